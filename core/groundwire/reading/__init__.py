@@ -1,0 +1,1 @@
+"""From a downloaded body to the text that a person would read."""

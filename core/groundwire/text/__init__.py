@@ -1,0 +1,1 @@
+"""Words, passages and pages of plain text, in any language."""
