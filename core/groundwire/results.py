@@ -1,0 +1,110 @@
+"""What a search and a fetch return."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import Any, Literal, overload
+
+import attrs
+import msgspec
+
+Enforcement = Literal["native", "local", "unsupported"]
+
+
+@attrs.frozen(kw_only=True)
+class Source:
+    """One page that a search listed or a fetch opened."""
+
+    title: str
+    url: str
+
+    source: str
+    """The site's host name."""
+
+    published_at: datetime | None
+    retrieved_at: datetime
+    snippet: str
+
+    search_provider: str | None
+    """None for a page that was opened without a search."""
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the seven fields as JSON values."""
+        fields: dict[str, Any] = msgspec.to_builtins(self)
+        return fields
+
+
+@attrs.frozen(kw_only=True)
+class SearchResults(Sequence[Source]):
+    """The hits of one search, best first."""
+
+    query: str
+    results: tuple[Source, ...]
+
+    text: str
+    """What a model is shown."""
+
+    provider: str
+    """Who answered; several names are joined by `+`."""
+
+    filters: Mapping[str, Enforcement]
+    """For each filter of the call, who applied it."""
+
+    notes: tuple[str, ...] = ()
+    cached: bool = False
+    usd: float = 0.0
+
+    storable: bool = True
+    """False where the provider's results must be kept out of storage."""
+
+    @overload
+    def __getitem__(self, index: int) -> Source: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Source]: ...
+    def __getitem__(self, index: int | slice) -> Source | Sequence[Source]:
+        return self.results[index]
+
+    def __iter__(self) -> Iterator[Source]:
+        return iter(self.results)
+
+    def __len__(self) -> int:
+        return len(self.results)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the fields as JSON values."""
+        return _json_fields(self)
+
+
+@attrs.frozen(kw_only=True)
+class Page:
+    """The part of a page that one fetch asked for."""
+
+    url: str
+    """The address after redirects."""
+
+    title: str
+    content: str
+    published_at: datetime | None
+    retrieved_at: datetime
+
+    next_start: int | None
+    """Pass it as `start` to go on; None when nothing is left."""
+
+    total_chars: int
+
+    note: str | None
+    """What was left out, and how to get it."""
+
+    text: str
+    """What a model is shown."""
+
+    fetcher: str
+    cached: bool = False
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the fields as JSON values."""
+        return _json_fields(self)
+
+
+def _json_fields(result: SearchResults | Page) -> dict[str, Any]:
+    fields: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(result))
+    return fields

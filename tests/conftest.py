@@ -1,0 +1,48 @@
+"""A clean environment for every test, and the fixtures that most of them share."""
+
+import os
+import re
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import groundwire
+from tests.support.server import Server
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+AMBIENT = re.compile(
+    r"GROUNDWIRE_.*|.*_API_KEY|.*_proxy|(AZURE_OPENAI|SEARXNG|LANGSMITH|OTEL)_.*", re.IGNORECASE
+)
+
+
+@pytest.fixture(autouse=True)
+def clean_environment(tmp_path_factory, monkeypatch):
+    for name in filter(AMBIENT.fullmatch, list(os.environ)):
+        monkeypatch.delenv(name)
+    folder = tmp_path_factory.mktemp("user")
+    (folder / "config.toml").touch()
+    monkeypatch.setenv("GROUNDWIRE_HOME", str(folder / "data"))
+    monkeypatch.setenv("GROUNDWIRE_CONFIG", str(folder / "config.toml"))
+
+
+@pytest.fixture
+def site():
+    with Server() as server:
+        yield server
+
+
+@pytest.fixture
+def make_web():
+    made = []
+
+    def make(*arguments, **settings):
+        made.append(groundwire.Web(*arguments, **settings))
+        return made[-1]
+
+    yield make
+    for web in made:
+        web.close()
