@@ -1,0 +1,80 @@
+"""Search terms in any language, without a dictionary."""
+
+import re
+import unicodedata
+from functools import cache, lru_cache
+
+# Thai, Lao, Myanmar, Khmer, kana and Han leave no space between words, and Korean joins its particles on.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
+_VOWELS = "aeiouyаеиоуыэюяьіαεηιουω"
+_PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "ى": "ي", "ة": "ه", "ـ": ""}
+_STEM_CHARS = 6
+
+
+def terms(text: str) -> list[str]:
+    """Return the text's search terms, in order.
+
+    Case and accents are folded and words are stemmed. A script without spaces gives each pair of
+    neighbouring characters, and each Han character too, since one is often a word.
+    """
+    folded = fold(text)
+    if folded.isascii() or not unspaced_runs().search(folded):
+        return list(map(stem, folded.split()))
+    found: list[str] = []
+    for index, part in enumerate(unspaced_runs().split(folded)):
+        found += _grams(part) if index % 2 else map(stem, part.split())
+    return found
+
+
+def fold(text: str) -> str:
+    """Return the text without case or accents, and with a space for whatever is not part of a word."""
+    return unicodedata.normalize("NFC", text).translate(FOLDED)
+
+
+@lru_cache(maxsize=1 << 15)
+def stem(word: str) -> str:
+    """Return the start of a folded word, which its inflections share in most languages that have suffixes."""
+    if len(word) <= 3 or any(map(str.isdigit, word)):
+        return word
+    for ending in ("ing", "ed", "s"):
+        if word.endswith(ending) and len(word) - len(ending) >= 3 and not word.endswith("ss"):
+            word = word.removesuffix(ending)
+            break
+    return word[: min(max(len(word.rstrip(_VOWELS)), 4), _STEM_CHARS)]
+
+
+@cache
+def unspaced_runs() -> re.Pattern[str]:
+    """Return a pattern that captures each run of a script without spaces."""
+    return re.compile(f"([{_UNSPACED}]+)")
+
+
+def _grams(run: str) -> list[str]:
+    pairs = [run[at : at + 2] for at in range(len(run) - 1)]
+    return pairs + [char for char in run if "\u3400" <= char <= "\u9fff"] if pairs else [run]
+
+
+def _fold_char(char: str) -> str:
+    kind = unicodedata.category(char)
+    if kind == "Nd":
+        return str(unicodedata.digit(char))
+    if kind == "Cf":
+        return " " if char == "\u200b" else ""
+    if kind[0] not in "LMN":
+        return " "
+    plain = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", char).casefold())
+    # Marks below U+0900 are accents or optional vowel points. Later ones, as in Hindi or Thai, spell the word.
+    kept = (c for c in plain if not unicodedata.combining(c) or c >= "\u0900")
+    letters = (_PLAIN_LETTERS.get(c, c) if unicodedata.category(c)[0] in "LMN" else " " for c in kept)
+    return "" if "\ufe00" <= char <= "\ufe0f" else unicodedata.normalize("NFC", "".join(letters))
+
+
+class _Folded(dict[int, str]):
+    """A table for `str.translate` that works each character out when it first meets it."""
+
+    def __missing__(self, code: int) -> str:
+        folded = self[code] = _fold_char(chr(code))
+        return folded
+
+
+FOLDED = _Folded()
