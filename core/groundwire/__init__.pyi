@@ -36,6 +36,7 @@ from .plugin.records import Evidence as Evidence
 from .plugin.records import Usage as Usage
 from .policy.urls import canonical_url as canonical_url
 from .reading.document import Document as Document
+from .reading.formats import read_document as read_document
 from .reading.html import read_html as read_html
 from .results import Page as Page
 from .results import SearchResults as SearchResults

@@ -1,0 +1,170 @@
+"""Read a body of any format, going by what it holds more than by its label."""
+
+import re
+from email.message import Message
+from typing import Literal
+
+import attrs
+import msgspec
+
+from groundwire.errors import UnreadablePage, UnsupportedContent
+from groundwire.reading.document import Document
+from groundwire.text.clean import strip_invisible
+
+Format = Literal["html", "pdf", "markdown", "json", "xml", "text", "other"]
+
+_HEAD_BYTES = 4096
+_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_PDF = re.compile(rb"%PDF-\d\.\d\s*[\r\n]")
+_FIRST_TAG = re.compile(r"(?:\s|<\?[^>]*+>|<!--.*?-->)*+<(?:!doctype\s+)?([a-z][\w:.-]*)", re.I | re.S)
+_COMMON_TAG = re.compile(
+    rb"<(?:!doctype html|html|head|body|title|meta|link|script|style|div|span|main|article|section|table"
+    rb"|pre|img|[uo]l|h[1-6]|br|[abip])[\s/>]",
+    re.I,
+)
+_MARKDOWN_URL = re.compile(r"[^?#]*\.(?:md|markdown)(?:[?#]|\Z)", re.I)
+_PAGE_ROOTS = {"html", "head", "body"}
+_FEED_ROOTS = {"rss", "feed", "rdf:rdf"}
+_TEXTUAL_FILES = {"{\\rtf": "an office file (RTF)", "%!PS": "a PostScript file"}
+
+
+def read_document(
+    body: bytes, url: str, *, content_type: str = "", status: int = 200, deadline: float | None = None
+) -> Document:
+    """Read HTML, PDF, Markdown, JSON, a feed or other text; raise `UnreadablePage` for anything else.
+
+    It blocks, and may be called from several threads. `deadline`, a `time.monotonic()`, bounds a PDF.
+    Under an error `status` the body is only examined for a bot challenge, and may read as empty.
+    """
+    label = Message()
+    label["content-type"] = content_type
+    charset = _known_charset(label.get_content_charset())
+    head = _head(body, charset)
+    kind = _format(body, head, content_type.partition(";")[0].strip().lower(), url)
+    if kind == "html":
+        from groundwire.reading.html import read_web_page
+
+        return read_web_page(body, url, charset=charset, status=status)
+    if status >= 400:
+        return Document(content="")
+    if kind == "other":
+        raise UnsupportedContent(f"This is {_describe(body, head)}, which has no text that can be read.")
+    if kind == "pdf":
+        from groundwire.reading.pdf import read_pdf
+
+        document = read_pdf(body, deadline)
+    else:
+        document = _read_text(_decode(body, charset), kind, url)
+    # Escapes and character references can spell invisible characters, so they go last.
+    content = strip_invisible(document.content).strip("\n").rstrip()
+    if not content:
+        raise UnreadablePage("The document is empty.")
+    return attrs.evolve(
+        document,
+        content=content,
+        title=" ".join(strip_invisible(document.title).split()),
+        visible_text=document.visible_text and strip_invisible(document.visible_text),
+    )
+
+
+def _known_charset(label: str | None) -> str | None:
+    """Return the encoding that a WHATWG label names. Browsers ignore any other label."""
+    import turbohtml
+
+    try:
+        return turbohtml.parse(b"", encoding=label).encoding if label else None
+    except (LookupError, ValueError):
+        return None
+
+
+def _decode(body: bytes, charset: str | None) -> str:
+    import turbohtml.detect
+
+    # Without its brackets, a <meta> tag that the text merely quotes does not choose the encoding.
+    encoding = turbohtml.parse(body.replace(b"<", b" "), encoding=charset, detect_encoding=True).encoding
+    return body.decode(f"whatwg-{encoding}").removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _head(body: bytes, charset: str | None) -> str:
+    """Return the start of the body, with its ASCII characters right."""
+    start = body[:_HEAD_BYTES]
+    if start.startswith(_UTF16_MARKS) or (charset or "").startswith("UTF-16"):
+        return _decode(start, charset).lstrip()
+    return start.removeprefix(b"\xef\xbb\xbf").decode("latin-1").lstrip(" \t\r\n")
+
+
+def _format(body: bytes, head: str, media_type: str, url: str) -> Format:
+    if head.startswith("%PDF-") or (_PDF.search(body, 0, 1024) and b"%%EOF" in body[-1024:]):
+        return "pdf"
+    tag = _FIRST_TAG.match(head)
+    root = tag[1].lower() if tag else ""
+    if root in _PAGE_ROOTS and media_type != "text/markdown":
+        return "html"
+    if len(_CONTROL.findall(head)) > 2 + len(head) // 50 or head.startswith(tuple(_TEXTUAL_FILES)):
+        return "other"
+    if root in _FEED_ROOTS:
+        return "xml"
+    if root == "svg" and not _COMMON_TAG.search(body.rpartition(b"</svg>")[2]):
+        return "other"
+    if head.startswith(("{", "[")) and ("json" in media_type or _is_json(body)):
+        return "json"
+    return _labelled_format(body, head, media_type, url)
+
+
+def _labelled_format(body: bytes, head: str, media_type: str, url: str) -> Format:
+    """Decide for text that could be several things: a fragment of HTML is also Markdown, and often XML."""
+    if "html" in media_type:
+        if head.startswith("<?xml") and not _COMMON_TAG.search(head.encode()):
+            return "xml"
+        return "html" if head.startswith("<") or _COMMON_TAG.search(body) else "text"
+    if "markdown" in media_type or _MARKDOWN_URL.match(url):
+        return "markdown"
+    if "xml" in media_type or head.startswith("<?xml"):
+        return "xml"
+    return "html" if _COMMON_TAG.match(head.encode()) else "text"
+
+
+def _is_json(body: bytes) -> bool:
+    try:
+        msgspec.json.decode(body.removeprefix(b"\xef\xbb\xbf"), type=msgspec.Raw)
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    return True
+
+
+def _read_text(text: str, kind: Format, url: str) -> Document:
+    if kind == "markdown" or (kind == "text" and text.startswith("---\n")):
+        from groundwire.reading.markdown import read_markdown
+
+        return read_markdown(text)
+    if kind == "xml":
+        from groundwire.reading.feeds import read_xml_feed
+
+        return read_xml_feed(text, url) or Document(content=text)
+    if kind == "json":
+        from groundwire.reading.feeds import read_json_feed
+        from groundwire.reading.json import read_json
+
+        return read_json_feed(text, url) or read_json(text)
+    return Document(content=text)
+
+
+def _describe(body: bytes, head: str) -> str:
+    import filetype
+
+    for start, description in _TEXTUAL_FILES.items():
+        if head.startswith(start):
+            return description
+    found = filetype.guess(body)
+    if found is None:
+        return "an image (SVG)" if "<svg" in head else "binary data"
+    families = {
+        "an image": filetype.is_image,
+        "a video": filetype.is_video,
+        "a sound file": filetype.is_audio,
+        "a font": filetype.is_font,
+        "an office file": filetype.is_document,
+    }
+    family = next((name for name, holds in families.items() if holds(body)), "an archive or a binary file")
+    return f"{family} ({found.extension.upper()})"

@@ -1,0 +1,26 @@
+"""Show JSON as its author wrote it, so that no number is rounded and no depth is a problem."""
+
+import re
+
+import msgspec
+
+from groundwire.reading.document import Document
+
+# The first branch steps over an escaped backslash, after which "u" begins no escape.
+_ESCAPES = re.compile(r"\\\\|(?:\\u(?!00[0-7])[0-9a-fA-F]{4})+")
+# Inside a string the quote would have to be escaped, so this matches only between two objects.
+_BETWEEN_RECORDS = re.compile(r'\}, ?(?=\{"\w)')
+
+
+def read_json(text: str) -> Document:
+    """Return the text with letters in place of their escapes, and a line for each record."""
+    return Document(content=_BETWEEN_RECORDS.sub("},\n", _ESCAPES.sub(_letters, text)))
+
+
+def _letters(escapes: re.Match[str]) -> str:
+    if escapes[0] == "\\\\":
+        return escapes[0]
+    try:
+        return msgspec.json.decode(f'"{escapes[0]}"', type=str)
+    except msgspec.DecodeError:  # Half of a surrogate pair.
+        return escapes[0]
