@@ -1,4 +1,8 @@
+from ..net.clients import service_client as service_client
+from .adapter import HistoryAdapter as HistoryAdapter
+from .adapter import ModelTurn as ModelTurn
 from .adapter import ProtocolAdapter as ProtocolAdapter
+from .adapter import StreamReader as StreamReader
 from .base import Context as Context
 from .base import NoSettings as NoSettings
 from .base import Plugin as Plugin
