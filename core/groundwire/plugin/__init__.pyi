@@ -1,4 +1,3 @@
-from ..net.clients import service_client as service_client
 from .adapter import HistoryAdapter as HistoryAdapter
 from .adapter import ModelTurn as ModelTurn
 from .adapter import ProtocolAdapter as ProtocolAdapter
@@ -8,10 +7,13 @@ from .base import NoSettings as NoSettings
 from .base import Plugin as Plugin
 from .base import Spec as Spec
 from .cache import CacheBackend as CacheBackend
+from .client import service_client as service_client
 from .fetcher import Download as Download
 from .fetcher import Fetcher as Fetcher
 from .fetcher import Gate as Gate
 from .fetcher import PageRequest as PageRequest
+from .hits import find_rows as find_rows
+from .hits import read_hits as read_hits
 from .hooks import Event as Event
 from .hooks import hookimpl as hookimpl
 from .provider import Capabilities as Capabilities
@@ -27,5 +29,7 @@ from .records import RecordFilter as RecordFilter
 from .records import RecordStore as RecordStore
 from .records import Spend as Spend
 from .records import Usage as Usage
+from .replies import dig as dig
+from .replies import parse_date as parse_date
 from .service import HttpService as HttpService
 from .service import ServiceSettings as ServiceSettings

@@ -1,0 +1,97 @@
+"""What both clients do with aiohttp: a session that keeps no state, and bodies read under a cap."""
+
+import asyncio
+import zlib
+from collections.abc import AsyncIterator
+
+import aiohttp
+
+from groundwire.net.environment import USER_AGENT
+
+DEFAULT_HEADERS = {"User-Agent": USER_AGENT, "Accept-Encoding": "gzip"}
+
+_STEP = 1 << 18
+
+
+class BodyTooLarge(aiohttp.ClientPayloadError):
+    """A body passed its cap, as sent or once inflated."""
+
+    def __init__(self, limit: int) -> None:
+        super().__init__(f"the reply is larger than {limit / 1e6:g} MB")
+
+
+def open_session(connector: aiohttp.BaseConnector) -> aiohttp.ClientSession:
+    """Return a session without cookies, timeouts, `.netrc` or inflation of its own."""
+    return aiohttp.ClientSession(
+        connector=connector,
+        cookie_jar=aiohttp.DummyCookieJar(),
+        timeout=aiohttp.ClientTimeout(),
+        auto_decompress=False,
+        # Content-Security-Policy and Link headers pass aiohttp's 8 KB on real sites.
+        max_line_size=1 << 16,
+        max_field_size=1 << 16,
+    )
+
+
+async def read_body(reply: aiohttp.ClientResponse, limit: int) -> AsyncIterator[bytes]:
+    """Yield the body, inflated in small steps. Raise a `ClientError` if it is cut or passes `limit` bytes."""
+    if (reply.content_length or 0) > limit:
+        raise BodyTooLarge(limit)
+    coding = reply.headers.get("Content-Encoding", "").lower()
+    if coding in ("br", "zstd") or "," in coding:
+        raise aiohttp.ClientPayloadError(f"the reply is compressed as {coding!r}, which was not asked for")
+    compressed = coding in ("gzip", "x-gzip", "deflate")
+    inflater = None
+    received = produced = 0
+    while data := await reply.content.readany():
+        received += len(data)
+        if received > limit:
+            raise BodyTooLarge(limit)
+        if not compressed:
+            yield data
+            continue
+        while data:
+            if inflater is None or inflater.eof:
+                if inflater and data[0] != 0x1F:
+                    break  # Padding after the stream, not a further gzip member.
+                # Many servers leave zlib's header off "deflate".
+                inflater = zlib.decompressobj(-15 if coding == "deflate" and data[0] & 15 != 8 else 47)
+            try:
+                piece = inflater.decompress(data, _STEP)
+            except zlib.error:
+                raise aiohttp.ClientPayloadError("the compressed reply is damaged") from None
+            data = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
+            if not data and not inflater.eof and len(piece) == _STEP:
+                piece += inflater.decompress(b"")
+            produced += len(piece)
+            if produced > limit:
+                raise BodyTooLarge(limit)
+            yield piece
+            if data:
+                await asyncio.sleep(0)
+    if inflater and not inflater.eof:
+        raise aiohttp.ClientPayloadError("the compressed reply was cut short")
+
+
+def describe(error: Exception) -> str:
+    """Say what failed, without aiohttp's habit of quoting URLs, which can hold keys and proxy passwords."""
+    match error:
+        case aiohttp.ClientHttpProxyError():
+            return f"the proxy answered HTTP {error.status}"
+        case aiohttp.ClientResponseError():
+            return "the reply is not valid HTTP"
+        case aiohttp.ClientConnectorCertificateError():
+            reason = getattr(error.certificate_error, "verify_message", "") or "it could not be verified"
+            return f"the certificate of {error.host} is not trusted: {reason}"
+        case aiohttp.ClientConnectorDNSError():
+            return f"the name {error.host} could not be resolved"
+        case aiohttp.ClientConnectorError():
+            proxy = "the proxy " if isinstance(error, aiohttp.ClientProxyConnectionError) else ""
+            return f"no connection to {proxy}{error.host}:{error.port}: {error.strerror or 'it was reset'}"
+        case TimeoutError():
+            return "the connection timed out"
+        case aiohttp.ClientPayloadError() if not error.__cause__:
+            return str(error)
+        case ValueError():
+            return "the URL or a header is not valid"
+    return "the connection was cut before the reply was whole"
