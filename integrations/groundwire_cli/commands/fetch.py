@@ -1,0 +1,49 @@
+"""`groundwire fetch`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from groundwire_cli import options, output
+from groundwire_cli.listing import dated
+
+
+@click.command("fetch")
+@click.argument("url")
+@click.option("--query", metavar="TEXT", help="Show the passages that best answer this.")
+@click.option("--find", metavar="TEXT", help="Show each match of this, in context.")
+@click.option("--start", type=int, default=0, help="Go on from this character.")
+@click.option("--max-chars", type=int, help="The most characters to show.")
+@options.folder_option
+@options.fresh_option
+@options.conversation_option
+@options.json_option
+@options.config_option
+def command(url: str, folder: Path | None, conversation: str | None, as_json: bool, **part: Any) -> None:
+    """Read a page or a PDF as Markdown.
+
+    With --folder, URL is the file:// address of one of that folder's hits.
+    """
+    access = options.within(options.open_web(folder=folder), conversation)
+    with output.working("Reading"):
+        page = access.fetch(url, **part)
+    if as_json:
+        output.show_json(page.as_dict())
+        return
+    if page.title:
+        output.show((page.title, "bold"), dated(page.published_at))
+    output.show_link(page.url)
+    output.show()
+    output.show(*_with_bold_headings(page.content))
+    if page.note:
+        output.tell(("Note: ", "yellow"), page.note)
+
+
+def _with_bold_headings(markdown: str) -> list[output.Span]:
+    spans: list[output.Span] = []
+    in_code = False
+    for line in markdown.splitlines(keepends=True):
+        in_code ^= line.startswith("```")
+        spans.append((line, "bold") if line.startswith("#") and not in_code else line)
+    return spans

@@ -1,0 +1,77 @@
+"""`groundwire search`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import groundwire
+from groundwire_cli import options, output
+from groundwire_cli.listing import show_sources
+
+if TYPE_CHECKING:
+    from groundwire import SearchResults
+
+
+@click.command("search")
+@click.argument("query", nargs=-1, required=True)
+@options.folder_option
+@options.provider_option
+@click.option("-n", "--count", type=int, help="How many hits.")
+@click.option("--freshness-days", type=int, metavar="DAYS", help="Only pages published this recently.")
+@click.option(
+    "--domain", "--allowed-domain", "allowed", metavar="HOST", multiple=True, help="Only this site."
+)
+@click.option(
+    "--block", "--blocked-domain", "blocked", metavar="HOST", multiple=True, help="Never this site."
+)
+@click.option("--language", metavar="TAG", help="Such as de or zh-TW.")
+@click.option("--country", metavar="CODE", help="Where the user is, such as DE.")
+@click.option("--region", help="The user's region.")
+@click.option("--city", help="The user's city.")
+@click.option("--timezone", metavar="NAME", help="The user's time zone, such as Europe/Berlin.")
+@click.option("--max-chars", type=int, help="The size of the result that a model would be shown.")
+@options.fresh_option
+@options.conversation_option
+@options.json_option
+@options.config_option
+def command(
+    query: tuple[str, ...],
+    folder: Path | None,
+    providers: tuple[str, ...],
+    allowed: tuple[str, ...],
+    blocked: tuple[str, ...],
+    conversation: str | None,
+    as_json: bool,
+    **filters: Any,
+) -> None:
+    """Search the web, or a folder.
+
+    --provider, --domain and --block may be repeated.
+    """
+    place = {part: filters.pop(part) for part in ("country", "region", "city", "timezone")}
+    access = options.within(options.open_web(folder=folder, providers=providers), conversation)
+    with output.working("Searching"):
+        results = access.search(
+            " ".join(query),
+            allowed_domains=allowed,
+            blocked_domains=blocked,
+            location=groundwire.Location(**place) if any(place.values()) else None,
+            **filters,
+        )
+    if as_json:
+        output.show_json(results.as_dict())
+        return
+    show_sources(results)
+    for note in results.notes:
+        output.tell(("Note: ", "yellow"), note)
+    output.tell((_summary(results), "dim"))
+
+
+def _summary(results: "SearchResults") -> str:
+    parts = [f"{output.counted(len(results), 'hit') if results else 'No hits'} from {results.provider}"]
+    if results.cached:
+        parts.append("cached")
+    if results.usd:
+        parts.append(output.dollars(results.usd))
+    return ", ".join(parts) + "."

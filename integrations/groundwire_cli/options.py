@@ -1,0 +1,70 @@
+"""The options that commands share, and the `Web` that they describe."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import groundwire
+
+if TYPE_CHECKING:
+    from groundwire import Access, Web
+
+_CONFIG = "groundwire.config"
+
+
+def _remember_config(context: click.Context, _: click.Parameter, path: Path | None) -> None:
+    if path is not None:
+        context.meta[_CONFIG] = path
+
+
+config_option = click.option(
+    "--config",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    expose_value=False,
+    callback=_remember_config,
+    help="The settings file.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+fresh_option = click.option("--fresh", is_flag=True, help="Skip the cache.")
+conversation_option = click.option("--conversation", metavar="ID", help="The conversation to continue.")
+folder_option = click.option(
+    "--folder", type=click.Path(path_type=Path), metavar="DIR", help="Use this folder's files, not the web."
+)
+provider_option = click.option(
+    "--provider", "providers", metavar="NAME", multiple=True, help="Whom to ask; repeat it for failover."
+)
+
+
+def open_web(*, folder: Path | None = None, providers: Sequence[str] = (), **settings: Any) -> "Web":
+    """Return a `Web` under `--config`, which is closed when the command ends."""
+    context = click.get_current_context()
+    if folder is not None:
+        settings["providers"] = {name: {} for name in providers} | {"folder": {"path": str(folder)}}
+    elif providers:
+        settings["providers"] = list(providers)
+    return context.with_resource(groundwire.Web(context.meta.get(_CONFIG), **settings))
+
+
+def within(web: "Web", conversation: str | None) -> "Access":
+    """Return the conversation, if one was named."""
+    return web if conversation is None else web.conversation(conversation)
+
+
+class Moment(click.ParamType):
+    """A date or time in ISO 8601, UTC unless it says otherwise, or an age such as `7d`."""
+
+    name = "when"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> datetime:
+        units = {"h": "hours", "d": "days", "w": "weeks"}
+        try:
+            if value[:-1].isdigit() and value[-1] in units:
+                return datetime.now(UTC) - timedelta(**{units[value[-1]]: int(value[:-1])})
+            moment = datetime.fromisoformat(value)
+        except (ValueError, OverflowError):
+            self.fail(f"{value!r} is neither a date such as 2026-03-31 nor an age such as 12h, 7d or 2w.")
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -1,0 +1,116 @@
+"""Write for a person on a terminal, or plainly for a pipe. Whatever is written stays text."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, TextIO
+
+import msgspec
+
+from groundwire.plugin import strip_invisible
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.text import Text
+
+Span = str | tuple[str, str]
+"""Text, or text and the name of a rich style."""
+
+# JSON allows these unescaped, but a terminal may act on them.
+_ACTIVE = "[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+
+
+def show(*spans: Span, indent: int = 0) -> None:
+    """Write a line of the result."""
+    _write(sys.stdout, spans, indent)
+
+
+def tell(*spans: Span) -> None:
+    """Write a line that is not part of the result: progress, a note or an error."""
+    sys.stdout.flush()
+    _write(sys.stderr, spans, 0)
+
+
+def show_link(url: str, *, indent: int = 0) -> None:
+    """Write a URL without breaking it, so that it can be clicked and copied."""
+    _write(sys.stdout, [" " * indent, (url, "cyan")], 0, wrap=False)
+
+
+def show_json(value: object, *, one_line: bool = False) -> None:
+    """Write attrs classes, dates and JSON values as JSON."""
+    unicode = (sys.stdout.encoding or "").lower() == "utf-8"
+    text = json.dumps(msgspec.to_builtins(value), ensure_ascii=not unicode, indent=None if one_line else 2)
+    print(re.sub(_ACTIVE, lambda found: f"\\u{ord(found[0]):04x}", text))
+
+
+def show_table(
+    headings: Sequence[str], rows: Iterable[Sequence[Span]], *, numbers: Sequence[str] = ()
+) -> None:
+    """Write columns, parted by tabs in a pipe. Those named in `numbers` are aligned to the right."""
+    if not sys.stdout.isatty():
+        print("\t".join(headings))
+        for row in rows:
+            print("\t".join(" ".join(_plain([cell]).split()) for cell in row))
+        return
+    from rich.table import Table
+
+    table = Table(box=None, pad_edge=False, header_style="bold dim")
+    for heading in headings:
+        table.add_column(
+            _styled([heading]), justify="right" if heading in numbers else "left", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*(_styled([cell]) for cell in row))
+    _console(sys.stdout).print(table)
+
+
+@contextmanager
+def working(message: str) -> Iterator[None]:
+    """Show a spinner on a terminal for as long as the block runs."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    with _console(sys.stderr).status(_styled([(message, "dim")]), spinner="line"):
+        yield
+
+
+def dollars(amount: float) -> str:
+    """Write a price with the digits that a fraction of a cent needs."""
+    return f"${amount:,.2f}" if amount >= 1 or amount == 0 else f"${amount:.4f}"
+
+
+def counted(number: int, noun: str) -> str:
+    """Write `1 call` or `2 calls`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _write(stream: TextIO, spans: Sequence[Span], indent: int, *, wrap: bool = True) -> None:
+    if not stream.isatty():
+        print(" " * indent + _plain(spans), file=stream)
+        return
+    from rich.padding import Padding
+
+    text = _styled(spans)
+    _console(stream).print(
+        Padding(text, (0, 0, 0, indent), expand=False) if indent else text, soft_wrap=not wrap
+    )
+
+
+def _plain(spans: Sequence[Span]) -> str:
+    return strip_invisible("".join(span if isinstance(span, str) else span[0] for span in spans))
+
+
+def _styled(spans: Sequence[Span]) -> "Text":
+    from rich.text import Text
+
+    return Text.assemble(*((_plain([span]), "" if isinstance(span, str) else span[1]) for span in spans))
+
+
+@cache
+def _console(stream: TextIO) -> "Console":
+    from rich.console import Console
+
+    return Console(file=stream, highlight=False, markup=False, emoji=False)
