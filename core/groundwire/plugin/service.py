@@ -1,17 +1,29 @@
 """The one HTTP path of plugins that call a JSON API."""
 
+import json as lenient_json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
-from urllib.parse import urlencode
+from urllib.parse import SplitResult, quote, unquote, urlencode, urlsplit
 
 import attrs
 import msgspec
 
-from groundwire.errors import BadKey, BadRequest, NoCredit, Outage, ProviderError, Throttled
-from groundwire.plugin.base import Plugin
+from groundwire.errors import BadKey, BadRequest, ConfigError, NoCredit, Outage, ProviderError, Throttled
+from groundwire.plugin.base import Context, Plugin
+from groundwire.plugin.replies import dig, error_codes, error_text, seconds_to_wait
 
 if TYPE_CHECKING:
     import httpx
+
+_LONGEST_QUOTATION = 200
+_BY_STATUS = {401: BadKey, 402: NoCredit, 403: BadKey, 408: Outage, 429: Throttled}
+_WORDING: Mapping[type[ProviderError], tuple[str, str]] = {
+    BadKey: ("does not accept the key", "check its api_key"),
+    NoCredit: ("has no credit or quota left", "top up the account or wait for the quota to renew"),
+    Throttled: ("is getting too many requests", "wait a little, or lower its rate_per_second"),
+    BadRequest: ("refused the request", "change the request or its options"),
+    Outage: ("failed", "try again later"),
+}
 
 
 @attrs.frozen(kw_only=True)
@@ -39,8 +51,21 @@ class HttpService(Plugin[S]):
 
     needs_key: ClassVar[bool] = False
 
+    errors: ClassVar[Mapping[str | int, type[ProviderError]]] = {}
+    """What the service's error codes (text) and unusual statuses (numbers) mean. Codes come first."""
+
+    advice: ClassVar[Mapping[type[ProviderError], str]] = {}
+    """What to do about a kind of error, where the usual advice does not fit."""
+
     stated_rate: float | None = None
     """Set it to the requests a second that the service's headers allow, and the core slows to that."""
+
+    def __init__(self, context: Context[S]) -> None:
+        super().__init__(context)
+        if self.settings.base_url is not None and not _is_web_address(self.settings.base_url):
+            raise ConfigError(
+                f"The base_url of {context.name} must be a URL such as https://host or http://host:8080."
+            )
 
     async def request(
         self,
@@ -50,36 +75,118 @@ class HttpService(Plugin[S]):
         params: Mapping[str, object] | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> Any:
-        """POST `json`, or GET without it, and return the decoded reply or raise what `failure` finds."""
+        """POST `json`, or GET without it, and return the decoded reply or raise what `failure` finds.
+
+        Fields and parameters that are None are left out, and so are objects with no field left.
+        """
         import httpx
 
-        url = (self.settings.base_url or self.base_url).rstrip("/") + path
-        if params:
-            url += "?" + urlencode({name: value for name, value in params.items() if value is not None})
+        base = urlsplit((self.settings.base_url or self.base_url).strip())
         sent = {"Accept": "application/json", **(headers or {})}
+        if not all(value.isascii() and value.isprintable() for value in sent.values()):
+            raise BadKey("has a key with a line break or a non-ASCII character in it; copy the key again")
         if json is not None:
             sent["Content-Type"] = "application/json"
+        # A password left in the URL would reach httpx's log.
+        login = base.username and (unquote(base.username), unquote(base.password or ""))
         try:
             reply = await self.context.http.request(
                 "GET" if json is None else "POST",
-                url,
+                _address(base, path, params or {}),
                 headers=sent,
-                content=None if json is None else msgspec.json.encode(json),
+                content=None if json is None else msgspec.json.encode(_without_none(json)),
+                auth=login or None,
+                follow_redirects=False,
             )
         except httpx.HTTPError as error:
-            raise Outage(f"could not be reached ({str(error) or type(error).__name__})") from None
-        try:
-            body = msgspec.json.decode(reply.content)
-        except msgspec.DecodeError:
-            body = None
+            cause = str(error) or type(error).__name__
+            raise Outage(f"no reply came from {_host(base)} ({cause}); try again later") from None
+        body = _decode(reply)
         if failure := self.failure(reply, body):
             raise failure
         return body
 
     def failure(self, reply: "httpx.Response", body: Any) -> ProviderError | None:
-        """Judge a reply by its status. Override it where the body knows better; `body` is None if not JSON."""
+        """Judge a reply by `errors` and its status. Override it to read more; `body` is None if not JSON."""
         status = reply.status_code
-        if reply.is_success:
-            return Outage("answered with something other than JSON") if body is None else None
-        kinds = {401: BadKey, 403: BadKey, 402: NoCredit, 429: Throttled, 408: Outage}
-        return kinds.get(status, Outage if status >= 500 else BadRequest)(f"HTTP {status}")
+        if reply.is_success and body is None:
+            return Outage("answered with something other than JSON; check its base_url and any proxy")
+        if reply.is_success and not dig(body, "error"):
+            return None
+        if 300 <= status < 400:
+            return BadRequest(f"redirected (HTTP {status}), which is never followed; check its base_url")
+        return self.error(self.error_kind(status, body), reply, body)
+
+    def error_kind(self, status: int, body: Any) -> type[ProviderError]:
+        """Say which error a failed reply is."""
+        for mark in (*error_codes(body), status):
+            if mark in self.errors:
+                return self.errors[mark]
+        return _BY_STATUS.get(status, BadRequest if 400 <= status < 500 else Outage)
+
+    def error(self, kind: type[ProviderError], reply: "httpx.Response", body: Any) -> ProviderError:
+        """Make an error that quotes the service's own words and says what to do."""
+        what, advice = _WORDING.get(kind, _WORDING[Outage])
+        is_plain = reply.headers.get("content-type", "").startswith("text/plain")
+        said = reply.text if body is None and is_plain else error_text(body)
+        # Secrets go before the cut, since half a key would no longer be recognised.
+        for secret in (self.settings.api_key, reply.request.headers.get("authorization", "").split(" ")[-1]):
+            if secret:
+                said = said.replace(secret, "***")
+        said = _one_line(said)
+        return kind(
+            f"{what} (HTTP {reply.status_code}{said and ': '}{said}); {self.advice.get(kind, advice)}",
+            retry_after=seconds_to_wait(reply.headers, self.context.clock()),
+        )
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url.strip())
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+def _host(base: SplitResult) -> str:
+    return base.netloc.rpartition("@")[2]
+
+
+def _address(base: SplitResult, path: str, params: Mapping[str, object]) -> str:
+    prefix = base.path
+    # People give a base as their vendor's SDK takes it, ending in the "/v1" with which the path begins.
+    for start in (index for index, character in enumerate(prefix) if character == "/"):
+        if path == prefix[start:] or path.startswith(prefix[start:].rstrip("/") + "/"):
+            prefix = prefix[:start]
+            break
+    given = {
+        name: str(value).lower() if isinstance(value, bool) else value
+        for name, value in params.items()
+        if value is not None
+    }
+    query = urlencode(given, quote_via=quote)
+    return f"{base.scheme}://{_host(base)}{prefix.rstrip('/')}{path}{query and '?'}{query}"
+
+
+def _without_none(value: object) -> object:
+    if isinstance(value, dict):
+        fields = ((name, _without_none(field)) for name, field in value.items())
+        return {name: field for name, field in fields if field is not None and field != {}}
+    return [_without_none(item) for item in value] if isinstance(value, list) else value
+
+
+def _decode(reply: "httpx.Response") -> Any:
+    try:
+        try:
+            return msgspec.json.decode(reply.content)
+        except ValueError:
+            # Services cut snippets in the middle of a character, and one such must not lose the whole reply.
+            return lenient_json.loads(reply.content.decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        return None
+
+
+def _one_line(text: str) -> str:
+    visible = "".join(c if c.isprintable() else " " for c in text[: 10 * _LONGEST_QUOTATION])
+    line = " ".join(visible.split()).rstrip(".")
+    return line if len(line) <= _LONGEST_QUOTATION else line[: _LONGEST_QUOTATION - 1] + "…"

@@ -1,0 +1,69 @@
+"""From a provider's JSON to hits."""
+
+from collections.abc import Sequence
+from datetime import UTC, tzinfo
+from typing import Any
+
+from groundwire.errors import Outage
+from groundwire.plugin.provider import Hit
+from groundwire.plugin.replies import dig, parse_date
+
+
+def find_rows(body: Any, path: str, *, or_only: Sequence[str] = ()) -> list[Any]:
+    """Return the list of results at a dotted path, or raise `Outage` if the body is not a search reply.
+
+    A null list means no hits. So does a missing one, if the body holds one of the fields `or_only`.
+    """
+    parent, _, name = path.rpartition(".")
+    holder = dig(body, parent) if parent else body
+    rows = dig(holder, name)
+    if isinstance(rows, list):
+        return rows
+    if isinstance(holder, dict):
+        is_empty = rows is None and (name in holder or _holds_any(body, or_only))
+    else:
+        is_empty = holder is None and _holds_any(body, or_only)
+    if not is_empty:
+        raise Outage(f"answered without a list of results at {path!r}; check its base_url and any proxy")
+    return []
+
+
+def read_hits(
+    rows: Sequence[Any],
+    *,
+    url: str = "url",
+    title: str = "title",
+    snippet: str | Sequence[str] = "snippet",
+    date: str = "",
+    zone: tzinfo = UTC,
+) -> list[Hit]:
+    """Make a hit of each row that has a URL, given the names of its fields.
+
+    Of several names for the snippet the first with text counts, and a list of texts is joined.
+    If there are rows and none has a URL, the reply is not understood, and that is an `Outage`.
+    """
+    snippets = (snippet,) if isinstance(snippet, str) else snippet
+    hits = [
+        Hit(
+            url=_text(address),
+            title=_text(row.get(title)),
+            snippet=next(filter(None, (_text(row.get(name)) for name in snippets)), ""),
+            published_at=parse_date(row.get(date), zone),
+        )
+        for row in rows
+        if isinstance(row, dict) and isinstance(address := row.get(url), str) and address.strip()
+    ]
+    if rows and not hits:
+        raise Outage(f"answered with results that have no {url!r}; its API may have changed")
+    return hits
+
+
+def _holds_any(body: Any, paths: Sequence[str]) -> bool:
+    return any(dig(body, path) is not None for path in paths)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list):
+        return " … ".join(filter(None, (_text(part) for part in value if isinstance(part, str))))
+    # Encoding drops half a surrogate pair, which nothing could store or print.
+    return value.encode(errors="ignore").decode().strip() if isinstance(value, str) else ""

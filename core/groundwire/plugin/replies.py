@@ -1,0 +1,75 @@
+"""Tolerant reading of what a JSON API sends back."""
+
+import math
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime, tzinfo
+from typing import Any
+
+_UNPADDED = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)(?: (\d\d?):(\d\d)(?::(\d\d))?)?")
+_WRITTEN = re.compile(r"(?:\w+, )?(?:\d\d? [A-Za-z]{3,9}|[A-Za-z]{3,9} \d\d?),? \d{4}\b")
+_EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001
+_CODE_FIELDS = ("error.code", "error.type", "tag", "code")
+_TEXT_FIELDS = ("error.message", "error.detail", "detail.error", "error", "message", "msg", "detail")
+
+
+def dig(body: Any, path: str) -> Any:
+    """Return the value at a dotted path such as `web.results`, or None where the body has no such thing."""
+    for name in path.split("."):
+        body = body.get(name) if isinstance(body, dict) else None
+    return body
+
+
+def parse_date(text: object, zone: tzinfo = UTC) -> datetime | None:
+    """Read a date that states its day, month and year; `zone` serves where it names none.
+
+    Anything else, such as "3 days ago", "03/04/2026" or a placeholder for no date, gives None.
+    """
+    if not isinstance(text, str):
+        return None
+    text = text.strip()
+    try:
+        if unpadded := _UNPADDED.fullmatch(text):
+            year, month, day, hour, minute, second = map(int, unpadded.groups("0"))
+            moment = datetime(year, month, day, hour, minute, second, tzinfo=zone)
+        elif _WRITTEN.match(text):
+            from email.utils import parsedate_to_datetime
+
+            moment = parsedate_to_datetime(text if ":" in text else f"{text} 00:00")
+        else:
+            moment = datetime.fromisoformat(text)
+    except (ValueError, OverflowError):
+        return None
+    if not 1000 < moment.year < 9999 or moment.replace(tzinfo=None) == _EPOCH:
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=zone)
+
+
+def error_codes(body: Any) -> list[str]:
+    """Return the error codes in a body, the most specific first."""
+    return [str(code) for path in _CODE_FIELDS if isinstance(code := dig(body, path), str | int)]
+
+
+def error_text(body: Any) -> str:
+    """Return the service's own account of an error."""
+    for path in _TEXT_FIELDS:
+        said = dig(body, path)
+        if isinstance(said, list):  # a validation error for each field
+            said = "; ".join(str(dig(fault, "msg") or fault) for fault in said)
+        if said and isinstance(said, str):
+            return said
+    return next(iter(error_codes(body)), "")
+
+
+def seconds_to_wait(headers: Mapping[str, str], now: float) -> float | None:
+    """Read `Retry-After`, which holds seconds or a date."""
+    stated = headers.get("retry-after", "")
+    if until := _WRITTEN.match(stated) and parse_date(stated):
+        # Measured against the server's own clock, ours may be wrong by any amount.
+        sent = parse_date(headers.get("date"))
+        return max(0.0, until.timestamp() - (sent.timestamp() if sent else now))
+    try:
+        seconds = float(stated)
+    except ValueError:
+        return None
+    return max(0.0, seconds) if math.isfinite(seconds) else None

@@ -1,0 +1,163 @@
+"""Brave Search: https://api-dashboard.search.brave.com/documentation"""
+
+import re
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import attrs
+
+from groundwire import BadKey, BadRequest, NoCredit, ProviderError, Throttled
+from groundwire.plugin import (
+    Capabilities,
+    Found,
+    ProviderSettings,
+    Query,
+    SearchProvider,
+    dig,
+    find_rows,
+    parse_date,
+    read_hits,
+)
+from groundwire_plugins.providers import filters
+
+if TYPE_CHECKING:
+    import httpx
+
+_COUNTRIES = """
+    AR AU AT BE BR CA CL DK FI FR DE HK IN ID IT JP KR MY MX NL NZ NO CN PL PT PH RU SA ZA ES SE CH TW TR
+    GB US
+"""
+_PLAIN_LANGUAGES = """
+    ar eu bn bg ca hr cs da nl en en-gb et fi fr gl de gu he hi hu is it kn ko lv lt ms ml mr nb pl pt-br
+    pt-pt pa ro ru sr sk sl es sv ta te th tr uk vi
+"""
+_LANGUAGES = {
+    **{tag: tag for tag in _PLAIN_LANGUAGES.split()},
+    **dict.fromkeys(("zh-hant", "zh-tw", "zh-hk", "zh-mo"), "zh-hant"),
+    "zh": "zh-hans",
+    "ja": "jp",
+    "no": "nb",
+    "pt": "pt-br",
+}
+_PERIODS: dict[int | None, str] = {1: "pd", 7: "pw", 31: "pm", 365: "py"}
+_PLAIN_HOST = re.compile(r"[a-z0-9._-]+")
+
+
+@attrs.frozen(kw_only=True)
+class BraveSettings(ProviderSettings):
+    mode: Literal["web", "context"] = "web"
+    """`context` gives passages from the pages instead of descriptions."""
+
+    safesearch: Literal["off", "moderate", "strict"] | None = None
+    extra_snippets: bool | None = None
+    spellcheck: bool | None = None
+
+
+class Brave(SearchProvider[BraveSettings]):
+    Settings = BraveSettings
+    base_url = "https://api.search.brave.com"
+    needs_key = True
+    capabilities = Capabilities(
+        max_count=20,
+        freshness="days",
+        allowed_domains=100,
+        blocked_domains=100,
+        language=True,
+        location=True,
+        max_query_chars=400,
+        usd_per_call=0.005,
+        rate_per_second=50,
+    )
+    errors: ClassVar = {
+        "SUBSCRIPTION_TOKEN_INVALID": BadKey,
+        "USAGE_LIMIT_EXCEEDED": NoCredit,
+        "QUOTA_LIMITED": NoCredit,
+        "OPTION_NOT_IN_PLAN": BadRequest,
+    }
+
+    def adapt(self, query: Query) -> Query:
+        # In a goggle anything but a plain host would be read as further instructions.
+        if not all(map(_PLAIN_HOST.fullmatch, query.allowed_domains + query.blocked_domains)):
+            query = attrs.evolve(query, allowed_domains=(), blocked_domains=())
+        query = attrs.evolve(query, language=query.language if _language(query) else None)
+        return filters.only_country(query, _COUNTRIES.split())
+
+    def query_fits(self, text: str) -> bool:
+        return super().query_fits(text) and len(text.split()) <= 50
+
+    async def search(self, query: Query) -> Found:
+        params = {
+            "q": query.text,
+            "count": query.count,
+            "freshness": _PERIODS.get(query.freshness_days)
+            or filters.date_range(query, self.context.clock(), "to"),
+            "goggles": _goggle(query),
+            "search_lang": _language(query),
+            "country": filters.country(query),
+        }
+        return await (self._web(params) if self.settings.mode == "web" else self._context(params))
+
+    async def _web(self, params: dict[str, Any]) -> Found:
+        body = await self._get(
+            "/res/v1/web/search",
+            **params,
+            result_filter="web",
+            text_decorations=False,
+            safesearch=self.settings.safesearch,
+            extra_snippets=self.settings.extra_snippets,
+            spellcheck=self.settings.spellcheck,
+        )
+        rows = find_rows(body, "web.results", or_only=["query.original", "query.bad_results", "mixed"])
+        for row in rows:
+            if isinstance(extra := dig(row, "extra_snippets"), list):
+                row["description"] = [row.get("description"), *extra]
+        altered = dig(body, "query.altered")
+        notes = [f'The spelling was corrected to "{altered}".'] if altered else []
+        return Found(read_hits(rows, snippet="description", date="page_age"), notes)
+
+    async def _context(self, params: dict[str, Any]) -> Found:
+        # This endpoint refuses parameters that only web search has.
+        body = await self._get(
+            "/res/v1/llm/context", **params | {"count": None, "maximum_number_of_urls": params["count"]}
+        )
+        rows = find_rows(body, "grounding.generic", or_only=["sources"])
+        sources = body["sources"] if isinstance(body.get("sources"), dict) else {}
+        for row in rows:
+            if isinstance(spellings := dig(sources.get(str(dig(row, "url"))), "age"), list):
+                row["date"] = next(filter(parse_date, spellings), None)
+        return Found(read_hits(rows, snippet="snippets", date="date"))
+
+    async def _get(self, path: str, **params: object) -> Any:
+        return await self.request(
+            path, params=params, headers={"X-Subscription-Token": self.settings.api_key or ""}
+        )
+
+    def failure(self, reply: "httpx.Response", body: Any) -> ProviderError | None:
+        # Each header lists one number for the second and one for the month. A limit of 0 is no limit.
+        limits, remaining, resets = (
+            [int(number) for number in re.findall(r"\d{1,12}", reply.headers.get(f"x-ratelimit-{name}", ""))]
+            for name in ("limit", "remaining", "reset")
+        )
+        if limits and limits[0]:
+            self.stated_rate = limits[0]
+        failure = super().failure(reply, body)
+        if isinstance(failure, Throttled):
+            quota, used = dig(body, "error.meta.quota_limit"), dig(body, "error.meta.quota_current")
+            if (isinstance(quota, int) and isinstance(used, int) and 0 < quota <= used) or (
+                any(limits[1:2]) and remaining[1:2] == [0]
+            ):
+                return self.error(NoCredit, reply, body)
+            if failure.retry_after is None and resets:
+                failure.retry_after = resets[0]
+        return failure
+
+
+def _language(query: Query) -> str | None:
+    subtags = (query.language or "").split("-")
+    return _LANGUAGES.get("-".join(subtags[:2])) or _LANGUAGES.get(subtags[0])
+
+
+def _goggle(query: Query) -> str | None:
+    rules = ["$discard"] if query.allowed_domains else []
+    rules += [f"$site={domain}" for domain in query.allowed_domains]
+    rules += [f"$discard,site={domain}" for domain in query.blocked_domains]
+    return "\n".join(rules) or None

@@ -1,0 +1,91 @@
+"""A SearXNG instance of your own: https://docs.searxng.org/dev/search_api.html"""
+
+import re
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import attrs
+
+from groundwire import BadKey, BadRequest, ConfigError, Outage, ProviderError, Throttled
+from groundwire.plugin import (
+    Capabilities,
+    Context,
+    Found,
+    ProviderSettings,
+    Query,
+    SearchProvider,
+    find_rows,
+    read_hits,
+)
+from groundwire_plugins.providers import filters
+
+if TYPE_CHECKING:
+    import httpx
+
+# A word that begins with one of these picks an engine, a language or a timeout, or redirects to another site.
+_COMMAND = re.compile(r"(?<!\S)[!:<?]\S*")
+_LANGUAGE = re.compile(r"([a-z]{2,3})(?:-([a-z]{2}))?(?![a-z])")
+_SCRIPTS = {"zh-hans": "zh-cn", "zh-hant": "zh-tw"}
+
+
+@attrs.frozen(kw_only=True)
+class SearxngSettings(ProviderSettings):
+    categories: tuple[str, ...] = ()
+    engines: tuple[str, ...] = ()
+    safesearch: Literal[0, 1, 2] | None = None
+
+
+class Searxng(SearchProvider[SearxngSettings]):
+    Settings = SearxngSettings
+    capabilities = Capabilities(freshness=filters.WINDOWS, language=True)
+    advice: ClassVar = {
+        BadKey: "put the login in its base_url, as in https://user:password@host",
+        Throttled: "add this machine to pass_ip in the instance's limiter.toml",
+    }
+
+    def __init__(self, context: Context[SearxngSettings]) -> None:
+        super().__init__(context)
+        if not self.settings.base_url:
+            raise ConfigError("searxng needs the address of an instance: set its base_url, or SEARXNG_URL.")
+
+    def adapt(self, query: Query) -> Query:
+        return query if _language(query) else attrs.evolve(query, language=None)
+
+    async def search(self, query: Query) -> Found:
+        body = await self.request(
+            "/search",
+            params={
+                "q": _COMMAND.sub(r'"\g<0>"', query.text),
+                "format": "json",
+                "time_range": filters.window(query),
+                "language": _language(query),
+                "categories": ",".join(self.settings.categories) or None,
+                "engines": ",".join(self.settings.engines) or None,
+                "safesearch": self.settings.safesearch,
+            },
+            headers={"Accept-Language": "*"},  # the limiter takes a client without one for a bot
+        )
+        hits = read_hits(find_rows(body, "results"), snippet="content", date="publishedDate")
+        silent = _unresponsive(body)
+        if silent and not hits:
+            raise Outage(f"found nothing while engines were failing ({silent}); wait, or enable others")
+        notes = [f"Some engines did not answer: {silent}."] if silent else []
+        if query.freshness_days and not hits:
+            notes.append("Engines that cannot filter by date were not asked; try without freshness_days.")
+        return Found(hits, notes)
+
+    def failure(self, reply: "httpx.Response", body: Any) -> ProviderError | None:
+        if reply.status_code == 403:
+            return BadRequest("refused JSON (HTTP 403); add json to search.formats in its settings.yml")
+        return super().failure(reply, body)
+
+
+def _language(query: Query) -> str | None:
+    tag = query.language or ""
+    found = _LANGUAGE.match(_SCRIPTS.get(tag[:7], tag))
+    return found and (f"{found[1]}-{found[2].upper()}" if found[2] else found[1])
+
+
+def _unresponsive(body: dict[str, Any]) -> str:
+    pairs = body.get("unresponsive_engines")
+    engines = pairs if isinstance(pairs, list) else []
+    return ", ".join(": ".join(map(str, e)) if isinstance(e, list) else str(e) for e in engines)[:200]

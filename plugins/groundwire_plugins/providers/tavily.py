@@ -1,0 +1,93 @@
+"""Tavily, with a key and without: https://docs.tavily.com/documentation/api-reference/endpoint/search"""
+
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import attrs
+
+from groundwire import BadKey, NoCredit, Outage, ProviderError, Throttled
+from groundwire.plugin import (
+    Capabilities,
+    Context,
+    Hit,
+    ProviderSettings,
+    Query,
+    SearchProvider,
+    dig,
+    find_rows,
+    read_hits,
+)
+from groundwire_plugins.providers import filters
+
+if TYPE_CHECKING:
+    import httpx
+
+
+@attrs.frozen(kw_only=True)
+class TavilySettings(ProviderSettings):
+    search_depth: Literal["basic", "fast", "ultra-fast", "advanced"] | None = None
+    topic: Literal["general", "news", "finance"] | None = None
+
+
+class Tavily(SearchProvider[TavilySettings]):
+    Settings = TavilySettings
+    base_url = "https://api.tavily.com"
+    needs_key: ClassVar[bool] = True
+    capabilities = Capabilities(
+        max_count=20,
+        freshness="days",
+        allowed_domains=300,
+        blocked_domains=150,
+        max_query_chars=1500,
+        usd_per_call=0.008,
+        rate_per_second=1000 / 60,
+    )
+    errors: ClassVar = {432: NoCredit, 433: NoCredit, 434: Outage}
+
+    def __init__(self, context: Context[TavilySettings]) -> None:
+        super().__init__(context)
+        if self.settings.search_depth == "advanced":
+            self.capabilities = attrs.evolve(
+                self.capabilities, usd_per_call=2 * self.capabilities.usd_per_call
+            )
+
+    async def search(self, query: Query) -> list[Hit]:
+        start = filters.since(query, self.context.clock())
+        body = await self.request(
+            "/search",
+            json={
+                "query": query.text,
+                "max_results": query.count,
+                "search_depth": self.settings.search_depth,
+                "topic": self.settings.topic,
+                "include_published_date": True,
+                "start_date": start,
+                "filter_by_published_date": start and True,
+                "include_domains": query.allowed_domains or None,
+                "exclude_domains": query.blocked_domains or None,
+            },
+            headers=self._credentials(),
+        )
+        rows = find_rows(body, "results", or_only=["query", "response_time"])
+        return read_hits(rows, snippet="content", date="published_date")
+
+    def _credentials(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.settings.api_key}"}
+
+    def failure(self, reply: "httpx.Response", body: Any) -> ProviderError | None:
+        failure = super().failure(reply, body)
+        if failure and isinstance(wait := dig(body, "error.retry_after_seconds"), int | float):
+            failure.retry_after = max(0, wait)
+        return failure
+
+
+class KeylessTavily(Tavily):
+    needs_key = False
+    capabilities = attrs.evolve(Tavily.capabilities, usd_per_call=0, rate_per_second=0)
+    errors: ClassVar = {**Tavily.errors, "hourly_cap_reached": Throttled}
+    advice: ClassVar = dict.fromkeys(
+        (BadKey, NoCredit, Throttled),
+        "keyless use is limited, so set TAVILY_API_KEY or another provider's key",
+    )
+
+    def _credentials(self) -> dict[str, str]:
+        return {"X-Tavily-Access-Mode": "keyless"}
