@@ -43,7 +43,9 @@ from .results import SearchResults as SearchResults
 from .results import Source as Source
 from .settings.schema import Budget as Budget
 from .settings.schema import Settings as Settings
+from .text.clean import strip_invisible as strip_invisible
 from .text.passages import select_passages as select_passages
+from .text.words import terms as terms
 from .tools.contract import ToolOptions as ToolOptions
 from .tools.contract import ToolSpec as ToolSpec
 from .tools.prompt import SYSTEM_PROMPT as SYSTEM_PROMPT

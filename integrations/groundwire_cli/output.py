@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TextIO
 
 import msgspec
 
-from groundwire.plugin import strip_invisible
+from groundwire import strip_invisible
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -1,5 +1,3 @@
-from ..text.clean import strip_invisible as strip_invisible
-from ..text.words import terms as terms
 from .adapter import HistoryAdapter as HistoryAdapter
 from .adapter import ModelTurn as ModelTurn
 from .adapter import ProtocolAdapter as ProtocolAdapter

@@ -5,6 +5,7 @@ be given a memory limit and be killed. Workers are started as plain commands, be
 would import the application's `__main__` again.
 """
 
+import atexit
 import os
 import subprocess
 import sys
@@ -114,9 +115,7 @@ class _Pool:
 _pool = _Pool()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.leave_to_parent)
-with suppress(RuntimeError):  # The interpreter is already on its way out.
-    # `atexit` would be too late: thread pools are joined first, and one may be waiting for a hung worker.
-    threading._register_atexit(_pool.kill)  # type: ignore[attr-defined]
+atexit.register(_pool.kill)
 
 
 def read_pdf(body: bytes, deadline: float | None) -> Document:
