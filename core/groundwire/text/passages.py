@@ -1,14 +1,69 @@
 """The passages of a text that best answer a query."""
 
-from groundwire.text.words import terms
+from collections.abc import Sequence
+
+import numpy as np
+
+from groundwire.text.clean import shorten
+from groundwire.text.matching import Floats, match
+from groundwire.text.ranking import relevance
+from groundwire.text.selection import Selection, longest_unit
+from groundwire.text.units import Unit, split_units
+
+# Both are in log-odds: what a unit outside the main content loses, and how far below the best one is padding.
+_ASIDE = 2.0
+_PADDING = 7.5
+_MOST_MISFITS = 25
 
 
 def select_passages(text: str, query: str, max_chars: int) -> str:
-    """Return the passages that best answer the query, in the text's order and within `max_chars`."""
-    wanted, lines = set(terms(query)), text.splitlines()
-    chosen, room = [], max_chars
-    for index in sorted(range(len(lines)), key=lambda index: -len(wanted.intersection(terms(lines[index])))):
-        if lines[index] and len(lines[index]) < room:
-            chosen.append(index)
-            room -= len(lines[index]) + 1
-    return "\n".join(lines[index] for index in sorted(chosen))
+    """Return the passages that best answer the query, within `max_chars`.
+
+    They keep the text's order and their headings, and `[…]` marks each gap. A text that fits is returned
+    whole, and one that has no word of the query is returned from its start.
+    """
+    if len(text) <= max_chars:
+        return text
+    return best_passages(text, query, max_chars) or shorten(text, max_chars)
+
+
+def best_passages(text: str, query: str, max_chars: int, main: str | None = None) -> str | None:
+    """Return the passages, or None if nothing matches. Lines that are also in `main` are preferred."""
+    units = split_units(text, longest_unit(max_chars))
+    matches = match(text, units, query)
+    if not matches.found:
+        return None
+    if main is None and len(text) <= max_chars:
+        return text
+    odds = relevance(text, units, matches)
+    wanted = odds > odds.max() - _PADDING
+    if main is not None:
+        aside = _outside(main, text, units)
+        odds -= _ASIDE * aside
+        wanted = np.where(aside, odds > odds.max() - _ASIDE - 1, wanted | (len(main) <= max_chars))
+    selection = Selection(text, units, max_chars)
+    best = int(odds.argmax())
+    if not selection.add(best):
+        return shorten(text[units[best].start : units[best].end], max_chars)
+    fill(selection, units, np.where(wanted, odds, -np.inf))
+    return selection.render()
+
+
+def fill(selection: Selection, units: Sequence[Unit], odds: Floats) -> None:
+    """Add the units that give the most evidence for their length, until no more fit."""
+    lengths = np.array([unit.end - unit.start for unit in units])
+    worth = 1 / (1 + np.exp(-odds)) / np.sqrt(lengths + 20)
+    misfits = 0
+    for index in np.argsort(-worth, kind="stable")[: np.count_nonzero(worth)].tolist():
+        misfits += lengths[index] > selection.room or not selection.add(index)
+        if misfits > _MOST_MISFITS:
+            return
+
+
+def _outside(main: str, text: str, units: Sequence[Unit]) -> Floats:
+    """Return 1 for each unit that starts on a line which the main content lacks."""
+    kept = set(map(str.strip, main.split("\n")))
+    lines = text.split("\n")
+    lacking = np.array([line.strip() not in kept for line in lines], dtype=np.float64)
+    ends = np.cumsum([len(line) + 1 for line in lines])
+    return lacking[np.searchsorted(ends, [unit.start for unit in units], side="right")]

@@ -39,6 +39,8 @@ def stem(word: str) -> str:
     for ending in ("ing", "ed", "s"):
         if word.endswith(ending) and len(word) - len(ending) >= 3 and not word.endswith("ss"):
             word = word.removesuffix(ending)
+            if ending != "s" and len(word) > 3 and word[-1] == word[-2] and word[-1] in "bgmnprt":
+                word = word[:-1]
             break
     return word[: min(max(len(word.rstrip(_VOWELS)), 4), _STEM_CHARS)]
 
@@ -58,7 +60,7 @@ def _fold_char(char: str) -> str:
     kind = unicodedata.category(char)
     if kind == "Nd":
         return str(unicodedata.digit(char))
-    if kind == "Cf":
+    if kind == "Cf" or "\ufe00" <= char <= "\ufe0f":
         return " " if char == "\u200b" else ""
     if kind[0] not in "LMN":
         return " "
@@ -66,7 +68,8 @@ def _fold_char(char: str) -> str:
     # Marks below U+0900 are accents or optional vowel points. Later ones, as in Hindi or Thai, spell the word.
     kept = (c for c in plain if not unicodedata.combining(c) or c >= "\u0900")
     letters = (_PLAIN_LETTERS.get(c, c) if unicodedata.category(c)[0] in "LMN" else " " for c in kept)
-    return "" if "\ufe00" <= char <= "\ufe0f" else unicodedata.normalize("NFC", "".join(letters))
+    folded = unicodedata.normalize("NFC", "".join(letters))
+    return f" {folded} " if kind == "No" and len(folded) > 1 else folded  # "6½" is not "61 2".
 
 
 class _Folded(dict[int, str]):
