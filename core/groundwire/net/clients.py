@@ -1,12 +1,14 @@
 """The client for providers and models: httpx's interface on aiohttp's connections."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
+from contextlib import aclosing
 from functools import lru_cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
 
 import aiohttp
 import httpx
+from aiohttp.typedefs import LooseHeaders
 from yarl import URL
 
 from groundwire.net.environment import Proxies, tls_context
@@ -24,7 +26,10 @@ def service_client() -> httpx.AsyncClient:
 
 
 class _ServiceClient(httpx.AsyncClient):
-    """Skips httpx's cookie, redirect and authentication rounds, and its log line, which would show queries."""
+    """Takes a plain request straight to aiohttp.
+
+    httpx's own way costs as much CPU again as the exchange itself, and logs each URL with its query.
+    """
 
     def __init__(self) -> None:
         self._wire = _Transport()
@@ -36,17 +41,29 @@ class _ServiceClient(httpx.AsyncClient):
             trust_env=False,
         )
 
+    async def request(self, method: str, url: httpx.URL | str, **options: Any) -> httpx.Response:
+        headers, content = options.get("headers") or {}, options.get("content") or b""
+        others = (value for name, value in options.items() if name not in ("headers", "content"))
+        if self.is_closed or _any_given(others) or type(headers) is not dict or type(content) is not bytes:
+            return await super().request(method, url, **options)
+        address, wire_address = _parse(str(url))
+        request = httpx.Request(method, address, headers=headers, stream=httpx.ByteStream(content))
+        reply = await self._wire.open(request, wire_address, headers, content)
+        try:
+            body = b"".join([piece async for piece in read_body(reply, MAX_REPLY_BYTES)])
+        except aiohttp.ClientError as error:
+            raise _translate(error, request) from None
+        finally:
+            reply.release()
+        return _Whole(reply.status, headers=_headers(reply), stream=httpx.ByteStream(body), request=request)
+
     async def send(self, request: httpx.Request, *, stream: bool = False, **options: Any) -> httpx.Response:
-        if self.is_closed or any(
-            value and value is not httpx.USE_CLIENT_DEFAULT for value in options.values()
-        ):
+        if self.is_closed or _any_given(options.values()):
             return await super().send(request, stream=stream, **options)
         response = await self._wire.handle_async_request(request)
         if not stream:
-            try:
+            async with aclosing(response):
                 await response.aread()
-            finally:
-                await response.aclose()
         return response
 
 
@@ -56,31 +73,47 @@ class _Transport(httpx.AsyncBaseTransport):
         self._session: aiohttp.ClientSession | None = None
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        url = _parse(str(request.url))[1]
+        reply = await self.open(request, url, request.headers.multi_items(), await request.aread())
+        return httpx.Response(
+            reply.status, headers=_headers(reply), stream=_Body(reply, request), request=request
+        )
+
+    async def open(
+        self, request: httpx.Request, url: URL, headers: LooseHeaders, content: bytes
+    ) -> aiohttp.ClientResponse:
         if self._session is None:
             self._session = open_session(aiohttp.TCPConnector(limit=0))
-        limits = request.extensions.get("timeout", {})
+        timeout = self._session.timeout
+        if limits := request.extensions.get("timeout"):
+            timeout = aiohttp.ClientTimeout(sock_connect=limits["connect"], sock_read=limits["read"])
         try:
-            url = _parse(str(request.url))
-            reply = await self._session.request(
+            return await self._session.request(
                 request.method,
                 url,
-                headers=request.headers.multi_items(),
-                data=await request.aread() or None,
+                headers=headers,
+                data=content or None,
                 allow_redirects=False,
                 proxy=self._proxies.for_url(url),
                 ssl=tls_context() if url.scheme == "https" else True,
-                timeout=aiohttp.ClientTimeout(
-                    sock_connect=limits.get("connect"), sock_read=limits.get("read")
-                ),
+                timeout=timeout,
             )
         except (aiohttp.ClientError, ValueError) as error:
             raise _translate(error, request) from None
-        headers = [pair for pair in reply.raw_headers if pair[0].lower() != b"content-encoding"]
-        return httpx.Response(reply.status, headers=headers, stream=_Body(reply, request), request=request)
 
     async def aclose(self) -> None:
         if self._session:
             await self._session.close()
+
+
+class _Whole(httpx.Response):
+    """A reply whose body is at hand, and need not pass through httpx's decoders and chunkers."""
+
+    stream: httpx.ByteStream
+
+    @property
+    def content(self) -> bytes:
+        return b"".join(self.stream)
 
 
 class _Body(httpx.AsyncByteStream):
@@ -100,8 +133,20 @@ class _Body(httpx.AsyncByteStream):
 
 
 @lru_cache(maxsize=64)
-def _parse(url: str) -> URL:
-    return URL(url, encoded=True)
+def _parse(url: str) -> tuple[httpx.URL, URL]:
+    parsed = httpx.URL(url)
+    return parsed, URL(str(parsed), encoded=True)
+
+
+def _any_given(options: Iterable[object]) -> bool:
+    return any(
+        not (value is None or value is False or value is httpx.USE_CLIENT_DEFAULT) for value in options
+    )
+
+
+def _headers(reply: aiohttp.ClientResponse) -> list[tuple[bytes, bytes]]:
+    # The body is inflated already, under a cap that httpx's decoders lack.
+    return [pair for pair in reply.raw_headers if pair[0].lower() != b"content-encoding"]
 
 
 _ERRORS: tuple[tuple[type[Exception], type[httpx.TransportError]], ...] = (

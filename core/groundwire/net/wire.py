@@ -24,6 +24,7 @@ def open_session(connector: aiohttp.BaseConnector) -> aiohttp.ClientSession:
     """Return a session without cookies, timeouts, `.netrc` or inflation of its own."""
     return aiohttp.ClientSession(
         connector=connector,
+        headers=DEFAULT_HEADERS,
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(),
         auto_decompress=False,
@@ -34,43 +35,53 @@ def open_session(connector: aiohttp.BaseConnector) -> aiohttp.ClientSession:
 
 
 async def read_body(reply: aiohttp.ClientResponse, limit: int) -> AsyncIterator[bytes]:
-    """Yield the body, inflated in small steps. Raise a `ClientError` if it is cut or passes `limit` bytes."""
+    """Yield the inflated body. Raise a `ClientError` if it is cut or passes `limit` bytes."""
     if (reply.content_length or 0) > limit:
         raise BodyTooLarge(limit)
-    coding = reply.headers.get("Content-Encoding", "").lower()
-    if coding in ("br", "zstd") or "," in coding:
-        raise aiohttp.ClientPayloadError(f"the reply is compressed as {coding!r}, which was not asked for")
-    compressed = coding in ("gzip", "x-gzip", "deflate")
-    inflater = None
+    inflater = _Inflater(reply.headers.get("Content-Encoding", "").lower())
     received = produced = 0
     while data := await reply.content.readany():
         received += len(data)
-        if received > limit:
-            raise BodyTooLarge(limit)
-        if not compressed:
-            yield data
-            continue
         while data:
-            if inflater is None or inflater.eof:
-                if inflater and data[0] != 0x1F:
-                    break  # Padding after the stream, not a further gzip member.
-                # Many servers leave zlib's header off "deflate".
-                inflater = zlib.decompressobj(-15 if coding == "deflate" and data[0] & 15 != 8 else 47)
-            try:
-                piece = inflater.decompress(data, _STEP)
-            except zlib.error:
-                raise aiohttp.ClientPayloadError("the compressed reply is damaged") from None
-            data = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
-            if not data and not inflater.eof and len(piece) == _STEP:
-                piece += inflater.decompress(b"")
+            piece, data = inflater.step(data)
             produced += len(piece)
-            if produced > limit:
+            if max(received, produced) > limit:
                 raise BodyTooLarge(limit)
             yield piece
             if data:
                 await asyncio.sleep(0)
-    if inflater and not inflater.eof:
-        raise aiohttp.ClientPayloadError("the compressed reply was cut short")
+    inflater.finish()
+
+
+class _Inflater:
+    """Inflates in small steps. aiohttp's own takes a gzip stream that was cut short for a whole one."""
+
+    def __init__(self, coding: str) -> None:
+        self._coding = coding
+        self._stream: zlib._Decompress | None = None
+
+    def step(self, data: bytes) -> tuple[bytes, bytes]:
+        """Return some output, and the input that is left."""
+        if self._coding not in ("gzip", "x-gzip", "deflate"):
+            if self._coding in ("br", "zstd") or "," in self._coding:
+                raise aiohttp.ClientPayloadError("the reply is compressed in a way that was not asked for")
+            return data, b""
+        if self._stream is None or self._stream.eof:
+            if self._stream and data[0] != 0x1F:
+                return b"", b""  # Padding after the stream, not a further gzip member.
+            # Many servers leave zlib's header off "deflate".
+            self._stream = zlib.decompressobj(-15 if self._coding == "deflate" and data[0] & 15 != 8 else 47)
+        try:
+            piece = self._stream.decompress(data, _STEP)
+            if left := self._stream.unused_data if self._stream.eof else self._stream.unconsumed_tail:
+                return piece, left
+            return piece + self._stream.decompress(b""), b""
+        except zlib.error:
+            raise aiohttp.ClientPayloadError("the compressed reply is damaged") from None
+
+    def finish(self) -> None:
+        if self._stream and not self._stream.eof:
+            raise aiohttp.ClientPayloadError("the compressed reply was cut short")
 
 
 def describe(error: Exception) -> str:
