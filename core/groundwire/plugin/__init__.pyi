@@ -33,3 +33,8 @@ from .replies import dig as dig
 from .replies import parse_date as parse_date
 from .service import HttpService as HttpService
 from .service import ServiceSettings as ServiceSettings
+from .transfer import JournalEntry as JournalEntry
+from .transfer import SpendTotal as SpendTotal
+from .transfer import Stored as Stored
+from .transfer import UsageTotal as UsageTotal
+from .transfer import copy_records as copy_records

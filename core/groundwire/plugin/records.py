@@ -1,14 +1,18 @@
 """The contract of a record store, and what it holds."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from datetime import date, datetime
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import attrs
 
+from groundwire.errors import StoreError
 from groundwire.plugin.base import Plugin, S
 from groundwire.results import Source
+
+if TYPE_CHECKING:
+    from groundwire.plugin.transfer import Stored
 
 
 @attrs.frozen(kw_only=True)
@@ -132,7 +136,10 @@ class RecordStore(Plugin[S], ABC):
 
     @abstractmethod
     async def add(self, record: CallRecord, spend: Sequence[Spend] = ()) -> None:
-        """Keep the record, count it in the usage totals and apply `spend` whatever its caps, all or nothing."""
+        """Keep the record, count it in the usage totals and apply `spend` whatever its caps, all or nothing.
+
+        The write goes on if the caller is cancelled. Adding a record that is there already changes nothing.
+        """
 
     @abstractmethod
     async def reserve(self, spend: Sequence[Spend]) -> Spend | None:
@@ -168,3 +175,14 @@ class RecordStore(Plugin[S], ABC):
 
         Return the number of records removed. Spend and usage totals stay.
         """
+
+    def export(self) -> AsyncIterator[Sequence["Stored"]]:
+        """Yield all that the store holds, in every namespace, a batch at a time. Optional, with `merge`."""
+        raise StoreError(f"The {self.context.name} record store cannot export its records.")
+
+    async def merge(self, batch: Sequence["Stored"]) -> int:
+        """Take in what is new in another store's batch, all or nothing, and return the number of new records.
+
+        The records are not counted in the usage totals, which come as items of their own.
+        """
+        raise StoreError(f"The {self.context.name} record store cannot take in another's records.")

@@ -1,0 +1,17 @@
+"""The built-in cache backends."""
+
+from groundwire.plugin import Spec, hookimpl
+
+
+@hookimpl
+def groundwire_cache_backends() -> list[Spec]:
+    return [
+        Spec("sqlite", "groundwire_plugins.caches.sqlite:SqliteCache"),
+        Spec("memory", "groundwire_plugins.caches.memory:MemoryCache"),
+        Spec(
+            "redis",
+            "groundwire_plugins.caches.redis:RedisCache",
+            env={"url": ("GROUNDWIRE_REDIS_URL",)},
+            extra="redis",
+        ),
+    ]

@@ -1,0 +1,146 @@
+"""A cache in one SQLite file, shared by the processes of a machine."""
+
+import itertools
+import logging
+import sqlite3
+from collections.abc import Awaitable, Callable
+from typing import Annotated, TypeVar
+
+import attrs
+from msgspec import Meta
+
+from groundwire import ConfigError
+from groundwire.plugin import CacheBackend, Context
+from groundwire_plugins.caches.sizes import LARGEST_SHARE, SMALL_BYTES
+from groundwire_plugins.sqlite import LOG_BYTES, Database, Job, error_code, transaction
+
+T = TypeVar("T")
+log = logging.getLogger("groundwire.cache")
+
+# A release that changes the table takes a new name, so that releases can run side by side.
+FILE_NAME = "cache-1.sqlite3"
+
+_PAGE_BYTES = 4096
+_LONG_WRITE_BYTES = 1 << 18
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+
+_CREATE = "CREATE TABLE IF NOT EXISTS entries (key TEXT UNIQUE NOT NULL, expires REAL NOT NULL, value BLOB)"
+_GET = "SELECT value FROM entries WHERE key = ? AND expires > ?"
+_SET = "REPLACE INTO entries VALUES (?, ?, ?)"
+_CLAIM = """INSERT INTO entries VALUES (?, ?, ?)
+    ON CONFLICT (key) DO UPDATE SET expires = excluded.expires, value = excluded.value WHERE expires <= ?"""
+_CHANGE = "UPDATE entries SET expires = ?, value = ? WHERE key = ? AND value = ? AND expires > ?"
+_RELEASE = "DELETE FROM entries WHERE key = ? AND value = ? AND expires > ?"
+_SWEEP = (
+    "DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries ORDER BY rowid LIMIT 128) AND expires <= ?"
+)
+_OLDEST = """SELECT rowid, length(key) + length(value) FROM entries
+    WHERE length(value) > ? OR expires <= ? ORDER BY rowid"""
+
+
+@attrs.frozen(kw_only=True)
+class SqliteSettings:
+    max_mb: Annotated[float, Meta(ge=1)] = 256
+
+
+class SqliteCache(CacheBackend[SqliteSettings]):
+    """SQLite itself refuses to grow past the size, and the oldest results then make room."""
+
+    Settings = SqliteSettings
+
+    def __init__(self, context: Context[SqliteSettings]) -> None:
+        super().__init__(context)
+        if context.home is None:
+            raise ConfigError(
+                'The sqlite cache needs a data folder. Set GROUNDWIRE_HOME, or [cache] backend = "memory".'
+            )
+        capacity = int(self.settings.max_mb * 1e6)
+        self._log_bytes = min(LOG_BYTES, capacity // 16)
+        self._max_pages = (capacity - 4 * self._log_bytes) // _PAGE_BYTES
+        self._largest = capacity // LARGEST_SHARE
+        self._sets = itertools.count()
+        self._database = Database(
+            context.home / FILE_NAME, prepare=self._prepare, patience=2, log_bytes=self._log_bytes
+        )
+
+    async def get(self, key: str) -> bytes | None:
+        def get(connection: sqlite3.Connection) -> bytes | None:
+            row = connection.execute(_GET, (key, self.context.clock())).fetchone()
+            return row[0] if row else None
+
+        return await self._healing(lambda: self._database.read(get))
+
+    async def set(self, key: str, value: bytes, ttl: float) -> None:
+        now = self.context.clock()
+        if next(self._sets) % 32 == 0:
+            await self._write(_SWEEP, (now,))
+        if len(value) > self._largest:
+            await self._write("DELETE FROM entries WHERE key = ?", (key,))
+        else:
+            await self._write(_SET, (key, now + ttl, value), len(value))
+
+    async def swap(self, key: str, expected: bytes | None, value: bytes | None, ttl: float) -> bool:
+        now = self.context.clock()
+        if value is None:
+            if expected is None:
+                return await self.get(key) is None
+            return await self._write(_RELEASE, (key, expected, now))
+        if expected is None:
+            return await self._write(_CLAIM, (key, now + ttl, value, now), len(value))
+        return await self._write(_CHANGE, (now + ttl, value, key, expected, now), len(value))
+
+    async def aclose(self) -> None:
+        await self._database.aclose()
+
+    def _prepare(self, connection: sqlite3.Connection) -> None:
+        connection.execute("PRAGMA synchronous = OFF")
+        connection.execute("PRAGMA secure_delete = OFF")
+        connection.execute(_CREATE)
+        (pages,) = connection.execute(f"PRAGMA max_page_count = {self._max_pages}").fetchone()
+        if pages > self._max_pages:  # max_mb has been lowered.
+            self._evict((pages - self._max_pages) * _PAGE_BYTES + self._log_bytes)(connection)
+            connection.execute("VACUUM")
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            connection.execute(f"PRAGMA max_page_count = {self._max_pages}")
+
+    async def _write(self, statement: str, values: tuple[object, ...], size: int = 0) -> bool:
+        def change(connection: sqlite3.Connection) -> bool:
+            return connection.execute(statement, values).rowcount > 0
+
+        async def write() -> bool:
+            evictions = 0
+            while True:
+                try:
+                    return await self._database.write(change, long=size > _LONG_WRITE_BYTES)
+                except sqlite3.OperationalError as error:
+                    if error_code(error) != sqlite3.SQLITE_FULL or evictions == 3:
+                        raise
+                evictions += 1
+                await self._database.write(self._evict(size + self._log_bytes // 4), long=True)
+
+        return await self._healing(write)
+
+    def _evict(self, size: int) -> Job[None]:
+        def evict(connection: sqlite3.Connection) -> None:
+            wanted = size
+            with transaction(connection):
+                for larger_than in (SMALL_BYTES, -1):
+                    doomed = []
+                    oldest = connection.execute(_OLDEST, (larger_than, self.context.clock()))
+                    while wanted > 0 and (row := oldest.fetchone()):
+                        doomed.append(row[:1])
+                        wanted -= row[1]
+                    oldest.close()
+                    connection.executemany("DELETE FROM entries WHERE rowid = ?", doomed)
+
+        return evict
+
+    async def _healing(self, operation: Callable[[], Awaitable[T]]) -> T:
+        try:
+            return await operation()
+        except sqlite3.DatabaseError as error:
+            if error_code(error) not in _DAMAGED:
+                raise
+            log.warning("The cache file is damaged (%s); starting an empty one.", error)
+        await self._database.discard()
+        return await operation()
