@@ -1,5 +1,6 @@
 from .access import Access as Access
 from .conversation import Conversation as Conversation
+from .conversation import Spent as Spent
 from .errors import AddressRefused as AddressRefused
 from .errors import BadKey as BadKey
 from .errors import BadRequest as BadRequest
@@ -41,6 +42,9 @@ from .reading.html import read_html as read_html
 from .results import Page as Page
 from .results import SearchResults as SearchResults
 from .results import Source as Source
+from .runtime.registry import PluginInfo as PluginInfo
+from .search.batch import Progress as Progress
+from .settings.explain import SettingOrigin as SettingOrigin
 from .settings.schema import Budget as Budget
 from .settings.schema import Settings as Settings
 from .text.clean import strip_invisible as strip_invisible

@@ -7,6 +7,11 @@ from typing import Any, Literal, overload
 import attrs
 import msgspec
 
+from groundwire.policy.urls import host_of
+from groundwire.text.clean import shorten
+
+_SNIPPET_CHARS = 300
+
 Enforcement = Literal["native", "local", "unsupported"]
 
 
@@ -27,10 +32,19 @@ class Source:
     search_provider: str | None
     """None for a page that was opened without a search."""
 
+    def completed_by(self, other: "Source") -> "Source":
+        """Return this source with its gaps filled from another sighting of the same page."""
+        return attrs.evolve(
+            self,
+            title=self.title or other.title,
+            snippet=self.snippet or other.snippet,
+            published_at=self.published_at or other.published_at,
+            search_provider=self.search_provider or other.search_provider,
+        )
+
     def as_dict(self) -> dict[str, Any]:
         """Return the seven fields as JSON values."""
-        fields: dict[str, Any] = msgspec.to_builtins(self)
-        return fields
+        return _json_fields(self)
 
 
 @attrs.frozen(kw_only=True)
@@ -100,11 +114,23 @@ class Page:
     fetcher: str
     cached: bool = False
 
+    def as_source(self) -> Source:
+        """Describe the page in the seven fields, with the start of `content` as the snippet."""
+        return Source(
+            title=self.title,
+            url=self.url,
+            source=host_of(self.url) or "localhost",
+            published_at=self.published_at,
+            retrieved_at=self.retrieved_at,
+            snippet=shorten(" ".join(self.content[: 2 * _SNIPPET_CHARS].split()), _SNIPPET_CHARS),
+            search_provider=None,
+        )
+
     def as_dict(self) -> dict[str, Any]:
         """Return the fields as JSON values."""
         return _json_fields(self)
 
 
-def _json_fields(result: SearchResults | Page) -> dict[str, Any]:
+def _json_fields(result: Source | SearchResults | Page) -> dict[str, Any]:
     fields: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(result))
     return fields

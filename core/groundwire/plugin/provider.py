@@ -96,6 +96,9 @@ class Capabilities:
     rate_per_second: float = 0.0
     """The vendor's stated limit for a key; 0 for none."""
 
+    burst: int = 1
+    """How many requests may leave together, where the vendor counts over a longer window than a second."""
+
     timeout: float | None = None
     """Seconds for the whole call, for a service that needs more than the default allows."""
 

@@ -1,0 +1,1 @@
+"""Caching, shared calls and pacing, built on a cache backend's three operations."""

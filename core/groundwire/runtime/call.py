@@ -1,0 +1,188 @@
+"""One call from start to record: the policy check, the deadline, the attempts and their cost."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+from functools import cached_property
+from time import perf_counter
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+import attrs
+
+from groundwire.errors import DeadlineExceeded, GroundwireError, ProviderError
+from groundwire.plugin.records import Attempt, CallRecord
+from groundwire.policy.budget import Purse
+from groundwire.policy.caller import Caller
+from groundwire.policy.domains import DomainRules
+from groundwire.results import Page, SearchResults
+
+if TYPE_CHECKING:
+    from groundwire.runtime.engine import Engine
+
+log = logging.getLogger("groundwire")
+
+R = TypeVar("R", SearchResults, Page)
+
+
+@attrs.define
+class Charge:
+    """What an attempt costs. Its maker may correct it from the reply."""
+
+    usd: float
+
+
+class Call:
+    """The ledger of one search or fetch."""
+
+    domains: DomainRules
+    """The operator's rules, narrowed by the caller's."""
+
+    deadline: float
+    """In the event loop's time."""
+
+    def __init__(
+        self,
+        engine: "Engine",
+        caller: Caller,
+        tool: Literal["search", "fetch"],
+        request: str,
+        options: Mapping[str, Any],
+    ) -> None:
+        self.engine = engine
+        self.caller = caller
+        self.id = engine.new_call_id()
+        self.started_at = self.now()
+        self.attempts: list[Attempt] = []
+
+        self.usd_saved = 0.0
+        """A service sets it to what a cached answer first cost."""
+
+        self._tool, self._request, self._options = tool, request, options
+        self._started = perf_counter()
+
+    def now(self) -> datetime:
+        """Return the time by the `Web`'s clock."""
+        return datetime.fromtimestamp(self.engine.clock(), UTC)
+
+    @property
+    def usd(self) -> float:
+        """What the attempts so far have cost."""
+        return round(sum(attempt.usd for attempt in self.attempts), 9)
+
+    async def perform(self, work: Callable[[], Awaitable[R]], timeout: float) -> R:
+        """Run a service's work under the policy and the deadline, and commit the record before returning."""
+        engine, task = self.engine, asyncio.current_task()
+        assert task is not None
+        await engine.current_records()
+        engine.running.add(task)
+        try:
+            result = await self._within(work, timeout)
+        except BaseException as error:
+            if isinstance(error, GroundwireError):
+                error.args = (engine.redact(str(error)),)
+            await self._commit(**self._describe_failure(error))
+            raise
+        else:
+            await self._commit(outcome="ok", **self._describe(result))
+            return result
+        finally:
+            engine.running.discard(task)
+
+    @asynccontextmanager
+    async def attempt(
+        self, provider: str, usd: float = 0.0, *, counted: bool = True
+    ) -> AsyncIterator[Charge]:
+        """Wrap one request: refuse it past a cap, else time, price and record it.
+
+        A request that the service refused costs no money. One that timed out or was cancelled may have been
+        billed, so it keeps its price. `counted=False` is for work on this machine.
+        """
+        if counted:
+            await self._purse.reserve(self.engine.records, usd)
+        charge, started_at, started = Charge(usd), self.now(), perf_counter()
+        ending: dict[str, Any] = {"outcome": "ok"}
+        try:
+            yield charge
+        except BaseException as error:
+            ending = self._describe_failure(error)
+            if isinstance(error, ProviderError):
+                charge.usd = 0.0
+            raise
+        finally:
+            seconds = perf_counter() - started
+            attempt = Attempt(
+                provider=provider, started_at=started_at, seconds=seconds, usd=charge.usd, **ending
+            )
+            self.attempts.append(attempt)
+            self.engine.emit(attempt)
+            if counted and charge.usd != usd:
+                await self._purse.correct(self.engine.records, usd, charge.usd)
+
+    @cached_property
+    def _purse(self) -> Purse:
+        settings = self.engine.settings
+        return Purse(settings.namespace, settings.budget, self.caller, self.started_at.date())
+
+    async def _within(self, work: Callable[[], Awaitable[R]], timeout: float) -> R:
+        self.domains = self.engine.configuration.ceiling.domains().narrowed(self.caller.domains)
+        self.deadline = asyncio.get_running_loop().time() + timeout
+        try:
+            async with asyncio.timeout_at(self.deadline):
+                return await work()
+        except DeadlineExceeded:
+            raise
+        except TimeoutError:
+            message = f"The {self._tool} did not finish within {timeout:g} s ({self._tool}.timeout)."
+            raise DeadlineExceeded(message) from None
+
+    def _describe_failure(self, error: BaseException) -> dict[str, Any]:
+        if isinstance(error, GroundwireError):
+            return {"outcome": error.code, "error": self.engine.redact(str(error))}
+        if isinstance(error, Exception):
+            return {"outcome": GroundwireError.code, "error": self.engine.redact(repr(error))}
+        return {"outcome": "cancelled"}
+
+    def _describe(self, result: SearchResults | Page) -> dict[str, Any]:
+        keeps_text = self.caller.conversation is not None
+        if isinstance(result, Page):
+            source = result.as_source()
+            sources = (source if keeps_text else attrs.evolve(source, snippet=""),)
+            provider, text, withheld = result.fetcher, result.content, False
+        else:
+            sources, provider, text, withheld = (
+                result.results,
+                result.provider,
+                result.text,
+                not result.storable,
+            )
+        if withheld:
+            sources = tuple(attrs.evolve(source, title="", snippet="") for source in sources)
+        return {
+            "provider": provider,
+            "cached": result.cached,
+            "usd_saved": self.usd_saved,
+            "sources": sources,
+            "text": text if keeps_text and not withheld else None,
+            "withheld": withheld,
+        }
+
+    async def _commit(self, **ending: Any) -> None:
+        engine = self.engine
+        record = CallRecord(
+            id=self.id,
+            namespace=engine.settings.namespace,
+            conversation=self.caller.conversation,
+            tool=self._tool,
+            request=engine.redact(self._request),
+            options=self._options,
+            started_at=self.started_at,
+            seconds=perf_counter() - self._started,
+            usd=self.usd,
+            attempts=tuple(self.attempts),
+            **ending,
+        )
+        await engine.records.add(record, self._purse.owed() if self.attempts else ())
+        log.debug("%s %s: %s in %.3f s", record.tool, record.id, record.outcome, record.seconds)
+        engine.emit(record)

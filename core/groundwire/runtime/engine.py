@@ -1,0 +1,172 @@
+"""Everything that one `Web` holds in one process."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from time import time_ns
+from typing import TYPE_CHECKING, Any
+
+from groundwire.cache.pacing import Pacer
+from groundwire.cache.shared import SharedCache
+from groundwire.cache.tolerant import TolerantBackend
+from groundwire.errors import ConfigError
+from groundwire.plugin.base import Context, Plugin
+from groundwire.plugin.hooks import Event
+from groundwire.plugin.records import RecordStore
+from groundwire.records.retention import Retention
+from groundwire.runtime.registry import Kind, Registry
+from groundwire.runtime.secrets import Secrets
+from groundwire.settings.configuration import Configuration
+from groundwire.settings.home import open_home
+from groundwire.settings.structure import structure
+
+if TYPE_CHECKING:
+    import httpx
+
+    from groundwire.fetch.service import FetchService
+    from groundwire.search.service import SearchService
+
+log = logging.getLogger("groundwire")
+
+_SECTIONS = {"provider": "providers.{}", "fetcher": "fetchers.{}", "cache": "cache", "records": "records"}
+
+
+class Engine:
+    """Makes each part when it is first needed. Its async parts live on the background loop."""
+
+    def __init__(
+        self, configuration: Configuration, plugins: Sequence[object], clock: Callable[[], float]
+    ) -> None:
+        self.configuration = configuration
+        self.settings = configuration.settings
+        self.clock = clock
+        self.retention = Retention(self.settings, clock)
+        self.running: set[asyncio.Task[Any]] = set()
+        self._given_plugins = plugins
+        self._made: dict[tuple[Kind, str], Any] = {}
+        self._token, self._numbers = os.urandom(4).hex(), count()
+
+        self.secrets = Secrets()
+        self.redact, self.keep_secret = self.secrets.redact, self.secrets.keep
+        for holder in (self.settings.server, *self.settings.models.values()):
+            self.secrets.keep_those_of(holder)
+
+    @cached_property
+    def registry(self) -> Registry:
+        return Registry(self._given_plugins)
+
+    @cached_property
+    def home(self) -> Path | None:
+        return open_home(self.settings.home)
+
+    @cached_property
+    def http(self) -> "httpx.AsyncClient":
+        from groundwire.net.clients import service_client
+
+        return service_client()
+
+    @cached_property
+    def backend(self) -> TolerantBackend:
+        name = self._store_name("cache.backend", self.settings.cache.backend)
+        return TolerantBackend(self.plugin("cache", name), self.redact)
+
+    @cached_property
+    def cache(self) -> SharedCache:
+        return SharedCache(self.backend, self.clock)
+
+    @cached_property
+    def pacer(self) -> Pacer:
+        return Pacer(self.backend)
+
+    @cached_property
+    def records(self) -> RecordStore[Any]:
+        chosen, budget = self.settings.records.store, self.settings.budget
+        name = self._store_name("records.store", chosen)
+        if name != chosen and (budget.usd_per_day, budget.calls_per_day) != (None, None):
+            raise ConfigError(
+                "A daily cap is set, but there is no data folder to keep it in. "
+                "Set GROUNDWIRE_HOME to a folder that can be written, or use the postgres record store."
+            )
+        store: RecordStore[Any] = self.plugin("records", name)
+        return store
+
+    @cached_property
+    def searcher(self) -> "SearchService":
+        from groundwire.search.service import SearchService
+
+        return SearchService(self)
+
+    @cached_property
+    def fetcher(self) -> "FetchService":
+        from groundwire.fetch.service import FetchService
+
+        return FetchService(self)
+
+    async def current_records(self) -> RecordStore[Any]:
+        """Return the record store, rid of what `keep_days` no longer covers."""
+        await self.retention.apply(self.records)
+        return self.records
+
+    def plugin(self, kind: Kind, name: str) -> Any:
+        """Return this process's instance of a provider, fetcher, cache backend or record store."""
+        if (kind, name) not in self._made:
+            cls, spec = self.registry.load(kind, name), self.registry.spec(kind, name)
+            section = self.section(kind, name)
+            settings = self.configuration.plugin_settings(cls.Settings, spec, section)
+            if getattr(cls, "needs_key", False) and settings.api_key is None:
+                ways = " or ".join([*spec.env.get("api_key", ())[:1], f"api_key in [{section}]"])
+                raise ConfigError(f"{name} needs a key. Set {ways}.")
+            self.secrets.keep_those_of(settings)
+            in_memory = self.settings.cache.backend == self.settings.records.store == "memory"
+            self._made[kind, name] = self._make(cls, name, settings, None if in_memory else self.home)
+        return self._made[kind, name]
+
+    def adapter(self, name: str, options: dict[str, Any]) -> Any:
+        """Make a protocol adapter. Adapters are pure, so any thread may use one."""
+        cls = self.registry.load("adapter", name)
+        return self._make(cls, name, structure(cls.Settings, options), None)
+
+    @staticmethod
+    def section(kind: Kind, name: str) -> str:
+        """Name the table that holds a plugin's settings."""
+        return _SECTIONS[kind].format(name)
+
+    def new_call_id(self) -> str:
+        """Return an id that is unique among processes and sorts by time."""
+        return f"{time_ns():016x}{self._token}{next(self._numbers) & 0xFFFF:04x}"
+
+    def emit(self, event: Event) -> None:
+        """Tell each observer, whatever the others do."""
+        for observer in self.registry.observers:
+            try:
+                observer.function(*[event][: len(observer.argnames)])
+            except Exception as error:
+                log.warning("The observer %s failed: %s", observer.plugin_name, self.redact(repr(error)))
+
+    async def aclose(self) -> None:
+        """Let running calls end and be recorded, then release connections, files and processes."""
+        if others := self.running - {asyncio.current_task()}:
+            await asyncio.wait(others)
+        parts: Iterable[Any] = [vars(self).get("fetcher"), *self._made.values(), vars(self).get("http")]
+        for part in parts:
+            try:
+                if part is not None:
+                    await part.aclose()
+            except Exception as error:
+                log.warning("%s did not close: %s", type(part).__name__, self.redact(repr(error)))
+
+    def _make(self, cls: type[Plugin[Any]], name: str, settings: object, home: Path | None) -> Plugin[Any]:
+        return cls(
+            Context(name=name, settings=settings, clock=self.clock, home=home, client=lambda: self.http)
+        )
+
+    def _store_name(self, setting: str, name: str) -> str:
+        if name != "sqlite" or self.home is not None:
+            return name
+        if setting in self.configuration.origins:
+            raise ConfigError(f"{setting} is sqlite, but there is no data folder. Set GROUNDWIRE_HOME.")
+        return "memory"

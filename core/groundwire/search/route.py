@@ -1,0 +1,127 @@
+"""One attempt on one provider: fit the query, wait for a turn, pay, ask, and sift the hits."""
+
+import asyncio
+from collections import deque
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from groundwire.cache.keys import cache_key
+from groundwire.errors import DeadlineExceeded, GroundwireError, Outage, ProviderError, Throttled
+from groundwire.plugin.provider import Found, Query, SearchProvider
+from groundwire.results import Enforcement, Source
+from groundwire.runtime.call import Call
+from groundwire.search import filters
+from groundwire.search.health import Health
+from groundwire.search.hits import Sieve
+from groundwire.text.clean import plain_line, shorten
+
+if TYPE_CHECKING:
+    from groundwire.runtime.engine import Engine
+
+# These settings do not change what a provider answers.
+_NOT_IN_KEY = {"api_key", "rate_per_second", "usd_per_call"}
+
+
+@attrs.frozen(kw_only=True)
+class Answer:
+    """A search's outcome before it is cut to size. This is what the cache holds."""
+
+    sources: tuple[Source, ...]
+    provider: str
+    filters: dict[str, Enforcement]
+    notes: tuple[str, ...]
+    usd: float
+    storable: bool
+
+    complete: bool = True
+    """False where some of the providers that should have contributed did not."""
+
+
+class Route:
+    """A provider with its pacing, health and usual latency."""
+
+    def __init__(self, engine: "Engine", name: str) -> None:
+        self.name = name
+        self.provider: SearchProvider[Any] = engine.plugin("provider", name)
+        self.can = self.provider.capabilities
+        settings = self.provider.settings
+        options = attrs.asdict(
+            settings, filter=lambda f, value: f.name not in _NOT_IN_KEY and not callable(value)
+        )
+
+        self.identity = cache_key(name, options)
+        """Covers everything about the provider that changes its answers."""
+
+        account = (name, settings.base_url, settings.api_key)
+        self.health = Health(engine.backend, cache_key("health", account), engine.clock)
+        self._pace_key = cache_key("pace", account)
+        self._latencies: deque[float] = deque(maxlen=50)
+
+    def usual_seconds(self) -> float | None:
+        """Return the median of the latest answers' latency, once there have been a few."""
+        return sorted(self._latencies)[len(self._latencies) // 2] if len(self._latencies) >= 3 else None
+
+    async def ask(self, call: Call, asked: Query, deadline: float) -> Answer:
+        """Make one attempt, to end by `deadline`."""
+        sent = filters.fit(asked, self.provider)
+        configured = self.provider.settings.usd_per_call
+        price = self.provider.price(sent) if configured is None else configured
+        await self._wait_for_turn(call, deadline)
+        try:
+            async with call.attempt(self.name, price, counted=not self.can.local) as charge:
+                found, sources = await self._search(call, asked, sent, deadline)
+                if found.usd is not None and configured is None:
+                    charge.usd = found.usd
+        except (ProviderError, DeadlineExceeded) as error:
+            await self.health.failed(error, self.provider.stated_rate)
+            raise
+        self._latencies.append(call.attempts[-1].seconds)
+        await self.health.succeeded(self.provider.stated_rate)
+        notes = [shorten(call.engine.redact(plain_line(note)), 300) for note in found.notes[:5]]
+        if sent.text != asked.text:
+            notes.append(
+                f"The query was too long, so only its first {len(sent.text)} characters were searched."
+            )
+        return Answer(
+            sources=tuple(sources),
+            provider=self.name,
+            filters=filters.report(asked, sent, self.can, sources),
+            notes=tuple(notes),
+            usd=charge.usd,
+            storable=self.provider.settings.store_results,
+        )
+
+    async def _wait_for_turn(self, call: Call, deadline: float) -> None:
+        if pause := self.health.pause_left():
+            if pause >= deadline - asyncio.get_running_loop().time():
+                raise Throttled(f"asked not to be called for {pause:.0f} s more", retry_after=pause)
+            await asyncio.sleep(pause)
+        rate, burst = self.provider.settings.rate_per_second, 1
+        if rate is None:
+            listed, stated = self.can.rate_per_second, self.health.status.rate
+            rate, burst = (
+                (stated, 1) if stated and (not listed or stated < listed) else (listed, self.can.burst)
+            )
+        if rate:
+            # Setting up the client takes long enough to push the first request onto the second.
+            _ = call.engine.http
+            await call.engine.pacer.wait(self._pace_key, rate, deadline=deadline, burst=burst)
+
+    async def _search(
+        self, call: Call, asked: Query, sent: Query, deadline: float
+    ) -> tuple[Found, list[Source]]:
+        started = asyncio.get_running_loop().time()
+        try:
+            async with asyncio.timeout_at(deadline):
+                reply = await self.provider.search(sent)
+            found = reply if isinstance(reply, Found) else Found(reply)
+            sieve = Sieve(query=asked, domains=call.domains, now=call.now(), redact=call.engine.redact)
+            return found, sieve.sources(found.hits, self.name, local=self.can.local)
+        except GroundwireError:
+            raise
+        except TimeoutError:
+            waited = asyncio.get_running_loop().time() - started
+            raise DeadlineExceeded(f"gave no answer in {waited:.1f} s") from None
+        except Exception as error:
+            raise Outage(f"failed unexpectedly ({shorten(call.engine.redact(repr(error)), 200)})") from None

@@ -1,0 +1,120 @@
+"""The merged settings, and where each came from."""
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar
+
+import attrs
+
+from groundwire.errors import ConfigError
+from groundwire.plugin.base import Spec
+from groundwire.policy.ceiling import Ceiling
+from groundwire.settings.layers import Layer, argument_layer, config_path, environment_layers, file_layer
+from groundwire.settings.schema import CacheSettings, RecordSettings, Settings, Table
+from groundwire.settings.structure import structure, suggestion
+
+T = TypeVar("T")
+
+
+class Configuration:
+    """Arguments win over the environment, and that over the file; policies intersect."""
+
+    def __init__(self, file: str | os.PathLike[str] | None, arguments: Mapping[str, Any]) -> None:
+        self.environ = dict(os.environ)
+        self.path = config_path(file, self.environ)
+        self._file = file_layer(self.path)
+        self._overrides = [*environment_layers(self.environ), argument_layer(arguments)]
+        merged, self.origins = _merge([self._file, *self._overrides])
+        for name, cls in (("cache", CacheSettings), ("records", RecordSettings)):
+            if isinstance(merged.get(name), dict):
+                merged[name] = _set_options_apart(merged[name], cls)
+        settings = structure(Settings, merged)
+        self.ceiling = Ceiling(self.path, self._file, self._overrides)
+        self.settings = attrs.evolve(settings, policy=self.ceiling.as_settings())
+
+    def variables(self, spec: Spec) -> dict[str, str]:
+        """Return, for each of a plugin's settings that the environment gives, the variable's name."""
+        found = {}
+        for key, names in spec.env.items():
+            # A variable with a value comes before one that is set but empty.
+            if present := sorted((n for n in names if n in self.environ), key=lambda n: not self.environ[n]):
+                found[key] = present[0]
+        return found
+
+    def plugin_table(self, spec: Spec, section: str) -> tuple[Table, dict[str, str]]:
+        """Merge a plugin's table, such as `providers.brave`, with its own variables; give the origins too."""
+        own = [Layer(f"${name}", {key: self.environ[name]}) for key, name in self.variables(spec).items()]
+        file, *overrides = (_section(layer, section) for layer in (self._file, *self._overrides))
+        return _merge([file, *own, *overrides])
+
+    def plugin_settings(self, cls: type[T], spec: Spec, section: str) -> T:
+        """Check a plugin's table against its settings class."""
+        table, origins = self.plugin_table(spec, section)
+        if shared := {"cache": CacheSettings, "records": RecordSettings}.get(section):
+            table = _set_options_apart(table, shared)["options"]
+            _refuse_strangers(table, section, cls, shared)
+        if isinstance(key := table.get("api_key"), str):
+            table["api_key"] = _usable_key(key, f"The key of {spec.name} (from {origins['api_key']})")
+        if isinstance(url := table.get("base_url"), str) and not url.lower().startswith(
+            ("http://", "https://")
+        ):
+            raise ConfigError(f"Bad setting '{section}.base_url': it must begin with http:// or https://.")
+        return structure(cls, table, section)
+
+
+def flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield each value of nested tables under its dotted key."""
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _merge(layers: list[Layer]) -> tuple[Table, dict[str, str]]:
+    merged: Table = {}
+    origins = {}
+    for layer in layers:
+        _overlay(merged, layer.table)
+        origins.update({key: layer.origin for key, value in flatten(layer.table) if value is not None})
+    return merged, origins
+
+
+def _overlay(target: Table, source: Mapping[str, Any]) -> None:
+    for key, value in source.items():
+        if isinstance(value, Mapping):
+            if not isinstance(target.get(key), dict):
+                target[key] = {}
+            _overlay(target[key], value)
+        elif value is not None:
+            target[key] = value
+
+
+def _section(layer: Layer, section: str) -> Layer:
+    table = layer.table
+    for key in section.split(".", 1):
+        table = table.get(key) or {}
+    return Layer(layer.origin, table)
+
+
+def _set_options_apart(table: Table, cls: type[Any]) -> Table:
+    own = attrs.fields_dict(cls).keys() - {"options"}
+    options = {key: value for key, value in table.items() if key not in own}
+    return {**{key: table[key] for key in table.keys() & own}, "options": options}
+
+
+def _refuse_strangers(table: Table, section: str, *classes: type[Any]) -> None:
+    """A misspelt key may have been meant for the core or for the plugin, so suggest from both."""
+    known = [name for cls in classes for name in attrs.fields_dict(cls) if name != "options"]
+    for key in table:
+        if key not in known:
+            raise ConfigError(f"Unknown setting '{section}.{key}'. {suggestion(key, known)}")
+
+
+def _usable_key(key: str, described: str) -> str:
+    key = key.strip()
+    if not key:
+        raise ConfigError(f"{described} is empty. Give the key, or remove the setting.")
+    if not (key.isascii() and key.isprintable()):
+        raise ConfigError(f"{described} holds a character that no key has. Copy it again.")
+    return key

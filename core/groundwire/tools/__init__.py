@@ -1,0 +1,1 @@
+"""The two tools as a model sees them."""

@@ -1,0 +1,148 @@
+"""The entry point."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import UTC, date, datetime
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from groundwire.access import Access
+from groundwire.plugin.records import Attempt, CallRecord, RecordFilter, Usage
+from groundwire.policy.caller import Caller
+from groundwire.runtime import loop
+from groundwire.runtime.engine import Engine
+from groundwire.runtime.lifetime import Lifetime
+from groundwire.runtime.registry import PluginInfo
+from groundwire.search.choice import provider_names
+from groundwire.settings.configuration import Configuration
+
+if TYPE_CHECKING:
+    from groundwire.settings.explain import SettingOrigin
+
+_RECORDS_AT_ONCE = 500
+
+
+class Web(Access):
+    """Search and fetch, with one cache, one budget and one record of sources.
+
+    Args:
+        config: The settings file; by default `$GROUNDWIRE_CONFIG`, or else the user's `config.toml`.
+        providers: Names in order of preference, or a mapping from each name to its settings.
+        plugins: Modules or objects with hooks, besides those that are installed.
+        clock: Seconds since the epoch, for tests.
+        settings: Anything that the file can hold, such as `home="data"` or `budget={"usd_per_day": 5}`.
+    """
+
+    def __init__(
+        self,
+        config: str | os.PathLike[str] | None = None,
+        *,
+        providers: Iterable[str] | Mapping[str, Mapping[str, Any]] | None = None,
+        plugins: Iterable[object] = (),
+        clock: Callable[[], float] = time.time,
+        **settings: Any,
+    ) -> None:
+        configuration = Configuration(config, {"providers": providers, **settings})
+        super().__init__(Lifetime(partial(Engine, configuration, tuple(plugins), clock)), Caller())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    def close(self) -> None:
+        """Wait for running calls, then release connections and files. A later call opens them again."""
+        if (closing := self._lifetime.close()) and not loop.on_loop():
+            closing.result()
+
+    async def aclose(self) -> None:
+        """Like `close`."""
+        if closing := self._lifetime.close():
+            await asyncio.wrap_future(closing)
+
+    @property
+    def home(self) -> Path | None:
+        """The data folder, or None where the default one cannot be written."""
+        return self._engine.home
+
+    def records(
+        self,
+        *,
+        conversation: str | None = None,
+        id: str | None = None,  # noqa: A002
+        since: datetime | None = None,
+        before: datetime | None = None,
+        containing: str | None = None,
+        newest: bool = True,
+    ) -> Iterator[CallRecord]:
+        """Yield the namespace's records, a batch at a time, the newest first unless `newest` is false."""
+        which = RecordFilter(
+            namespace=self.settings.namespace,
+            conversation=conversation,
+            id=id,
+            since=since and since.astimezone(UTC),
+            before=before and before.astimezone(UTC),
+            containing=containing,
+        )
+
+        def batch(after: str | None) -> list[CallRecord]:
+            return loop.run(
+                self._with_records(
+                    lambda store: store.calls(which, limit=_RECORDS_AT_ONCE, after=after, newest=newest)
+                )
+            )
+
+        records = batch(None)
+        while records:
+            yield from records
+            records = batch(records[-1].id) if len(records) == _RECORDS_AT_ONCE else []
+
+    def usage(self, since: date | None = None) -> list[Usage]:
+        """Return spend, cache hits and latency by provider, from a UTC day on."""
+        return loop.run(self._with_records(lambda store: store.usage(self.settings.namespace, since)))
+
+    def prune(self, before: datetime) -> int:
+        """Remove the records older than this, and return their number. Spend totals stay."""
+        moment = before.astimezone(UTC)
+        return loop.run(
+            self._with_records(lambda store: store.delete(self.settings.namespace, before=moment))
+        )
+
+    def copy_records_to(self, other: "Web") -> int:
+        """Copy the whole record store into another's, and return the number of records that were new there."""
+        from groundwire.plugin.transfer import copy_records
+
+        return loop.run(self._with_records(lambda store: copy_records(store, other._engine.records)))
+
+    def plugins(self) -> list[PluginInfo]:
+        """List what the plugins offer, and those that would not load."""
+        return self._engine.registry.describe()
+
+    def active_providers(self) -> list[str]:
+        """Name the providers that a search would use, in order."""
+        return provider_names(self._engine.configuration, self._engine.registry)
+
+    def explain_settings(self) -> list["SettingOrigin"]:
+        """List the settings in force and where each came from, with secrets masked."""
+        from groundwire.settings.explain import explain_engine
+
+        return explain_engine(self._engine, self.active_providers())
+
+    def probe(self) -> list[Attempt]:
+        """Make one small, uncached search of each provider, and say how each went."""
+
+        async def probe_all() -> list[Attempt]:
+            searcher = self._engine.searcher
+            return await asyncio.gather(*map(searcher.probe, searcher.routes))
+
+        return loop.run(probe_all())
