@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterable
+from html.entities import html5
 from urllib.parse import urljoin
 
 import attrs
@@ -73,7 +74,7 @@ def read_xml_feed(text: str, url: str) -> Document | None:
 
 def _escaped(found: re.Match[str]) -> str:
     """Mend the commonest faults of feeds: a bare ampersand, and an entity that only HTML has."""
-    return found[0] if found[0].startswith("<") else html.escape(html.unescape(found[0]))
+    return found[0] if found[0].startswith("<") else html.escape(html5.get(found[0][1:], found[0]))
 
 
 def _children(parent: Element) -> dict[str, Element]:

@@ -24,6 +24,8 @@ _COMMON_TAG = re.compile(
     re.I,
 )
 _MARKDOWN_URL = re.compile(r"[^?#]*\.(?:md|markdown)(?:[?#]|\Z)", re.I)
+# A declaration that can be read as ASCII is wrong if it says UTF-16.
+_XML_ENCODING = re.compile(rb"""\s*<\?xml[^>]{1,40}encoding=["'](?!utf-?16)([\w.:-]+)""", re.I)
 _PAGE_ROOTS = {"html", "head", "body"}
 _FEED_ROOTS = {"rss", "feed", "rdf:rdf"}
 _TEXTUAL_FILES = {"{\\rtf": "an office file (RTF)", "%!PS": "a PostScript file"}
@@ -55,7 +57,9 @@ def read_document(
 
         document = read_pdf(body, deadline)
     else:
-        document = _read_text(_decode(body, charset), kind, url)
+        declared = _XML_ENCODING.match(body)
+        text = _decode(body, charset or _known_charset(declared and declared[1].decode()))
+        document = _read_text(text, kind, url)
     # Escapes and character references can spell invisible characters, so they go last.
     content = strip_invisible(document.content).strip("\n").rstrip()
     if not content:

@@ -1,12 +1,12 @@
 """Find a Markdown file's title and date."""
 
 import re
-from datetime import UTC, datetime
 
+from groundwire.plugin.replies import parse_date
 from groundwire.reading.document import Document
 
 _FRONT_MATTER = re.compile(
-    r"\s*+(---|\+\+\+)[ \t]*\n(?=\s*+[\w#-]++ ?[:= ])(.*?\n)(?:\1|\.\.\.)[ \t]*(?:\n|\Z)", re.S
+    r"\s*+(---|\+\+\+)[ \t]*\n(?=(?:\s|#[^\n]*+)*+[\w-]++ *[:=])(.*?\n)(?:\1|\.\.\.)[ \t]*(?:\n|\Z)", re.S
 )
 _FIELD = re.compile(r"^(title|date)[ \t]*[:=][ \t]*(?:[>|]-?\n)?(.+)", re.M | re.I)
 _FENCE = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.M | re.S)
@@ -23,7 +23,7 @@ def read_markdown(text: str) -> Document:
     return Document(
         content=content,
         title=fields.get("title") or _first_heading(content),
-        published_at=_date(fields.get("date", "")),
+        published_at=parse_date(fields.get("date")),
         visible_text=text if front else None,
     )
 
@@ -43,11 +43,3 @@ def _first_heading(content: str) -> str:
         title = _LINK.sub(lambda link: "" if link[1] else link[2], title)
     bare = title.rstrip().rstrip("#")
     return (bare if bare.endswith(" ") else title).replace("`", "").strip("* ")
-
-
-def _date(value: str) -> datetime | None:
-    try:
-        moment = datetime.fromisoformat(value)
-    except ValueError:
-        return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

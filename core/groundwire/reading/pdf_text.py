@@ -2,12 +2,13 @@
 
 import re
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import pairwise
 
 import pypdfium2
 
 from groundwire.errors import TooLarge, UnreadablePage, UnsupportedContent
+from groundwire.plugin.replies import parse_date
 from groundwire.reading.document import Document
 
 _MOST_CHARS = 20_000_000
@@ -67,11 +68,7 @@ def _date(value: str) -> datetime | None:
     if not found:
         return None
     day, clock, hours, minutes = found.groups("")
-    try:
-        moment = datetime.fromisoformat(f"{day}T{clock or '00'}{hours}{minutes}")
-    except ValueError:
-        return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return parse_date(f"{day}T{clock or '00'}{hours}{minutes}")
 
 
 def _page_text(pdf: pypdfium2.PdfDocument, index: int) -> str | None:
