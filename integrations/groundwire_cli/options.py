@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from groundwire import Access, Web
 
 _CONFIG = "groundwire.config"
+_INDEXING_SECONDS = 3600
 
 
 def _remember_config(context: click.Context, _: click.Parameter, path: Path | None) -> None:
@@ -43,7 +44,9 @@ def open_web(*, folder: Path | None = None, providers: Sequence[str] = (), **set
     """Return a `Web` under `--config`, which is closed when the command ends."""
     context = click.get_current_context()
     if folder is not None:
-        settings["providers"] = {name: {} for name in providers} | {"folder": {"path": str(folder)}}
+        # Indexing stops when the command does, so a search waits for all of it.
+        table = {"path": str(folder), "wait": _INDEXING_SECONDS}
+        settings["providers"] = {name: {} for name in providers} | {"folder": table}
     elif providers:
         settings["providers"] = list(providers)
     return context.with_resource(groundwire.Web(context.meta.get(_CONFIG), **settings))

@@ -1,0 +1,5 @@
+"""The `folder` provider."""
+
+from groundwire_plugins.providers.folder.provider import Folder
+
+__all__ = ["Folder"]

@@ -1,0 +1,121 @@
+"""Which files a folder offers, and the only way in which they are opened."""
+
+import os
+import stat
+import time
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote_to_bytes
+
+from groundwire import ConfigError, TooLarge
+
+_MEDIA_TYPES = {
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "text/html"),
+    **dict.fromkeys((".md", ".markdown", ".mdx"), "text/markdown"),
+    **dict.fromkeys((".txt", ".text", ".rst"), "text/plain"),
+    ".pdf": "application/pdf",
+}
+
+_SUFFIXES = tuple(_MEDIA_TYPES)
+_MOST_BYTES = 50_000_000
+_SECOND = 1_000_000_000
+# Without O_NONBLOCK, opening a named pipe would wait for a writer.
+_FLAGS = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+
+
+class Stamp(NamedTuple):
+    """What changes when a file does."""
+
+    size: int
+    modified: int
+    changed: int
+
+    def is_settled(self) -> bool:
+        """Say whether another edit would change the stamp; within one tick of the clock it might not."""
+        tick = 2 * _SECOND if self.modified % _SECOND == 0 else _SECOND // 50
+        return abs(time.time_ns() - self.changed) > tick
+
+
+class Listing(NamedTuple):
+    """A folder's files by their paths within it, and why any folders could not be listed."""
+
+    files: dict[str, Stamp]
+    problems: dict[str, str]
+
+
+def list_files(root: Path) -> Listing:
+    """Walk the folder, passing over what is hidden, linked or of another type."""
+    listing, waiting = Listing({}, {}), [""]
+    while waiting:
+        prefix = waiting.pop()
+        try:
+            with os.scandir(f"{root}/{prefix}") as entries:
+                for entry in entries:
+                    if entry.name.startswith("."):
+                        continue
+                    if entry.is_dir(follow_symlinks=False):
+                        waiting.append(f"{prefix}{entry.name}/")
+                    elif entry.name.lower().endswith(_SUFFIXES) and (stamp := _stamp(entry)):
+                        listing.files[prefix + entry.name] = stamp
+        except OSError as error:
+            if not prefix:
+                raise _unusable(root, error) from None
+            listing.problems[prefix] = error.strerror or str(error)
+    return listing
+
+
+def _unusable(root: Path, error: OSError) -> ConfigError:
+    reasons = {FileNotFoundError: "does not exist", NotADirectoryError: "is not a folder"}
+    reason = reasons.get(type(error), f"cannot be read ({error.strerror})")
+    return ConfigError(f"The folder to search, {root}, {reason}. Check --folder or providers.folder.path.")
+
+
+def _stamp(entry: os.DirEntry[str]) -> Stamp | None:
+    try:
+        status = entry.stat(follow_symlinks=False)
+    except FileNotFoundError:
+        return None
+    return (
+        Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        if stat.S_ISREG(status.st_mode)
+        else None
+    )
+
+
+def name_in(root: Path, url: str) -> str | None:
+    """Return the path within the folder that a URL spells, if a walk could have listed it."""
+    inside = unquote_to_bytes(root.as_uri().removesuffix("/") + "/")
+    spelt = unquote_to_bytes(url.partition("#")[0].encode(errors="replace"))
+    if not spelt.startswith(inside) or b"\0" in spelt:
+        return None
+    name = os.fsdecode(spelt.removeprefix(inside))
+    parts = name.replace(os.sep, "/").split("/")
+    if not name.lower().endswith(_SUFFIXES) or any(not part or part.startswith(".") for part in parts):
+        return None
+    return name if (root / name).is_relative_to(root) else None
+
+
+def read_file(root: Path, name: str) -> bytes | None:
+    """Return a regular file's bytes; None if it is anything else, or a link leads to it."""
+    path = root / name
+    if not _is_unlinked(path) or not stat.S_ISREG(path.lstat().st_mode):
+        return None
+    with open(path, "rb", opener=lambda path, flags: os.open(path, flags | _FLAGS)) as file:
+        # Checked again, since a link may have been put in the way meanwhile.
+        status = os.fstat(file.fileno())
+        if not (
+            stat.S_ISREG(status.st_mode) and _is_unlinked(path) and os.path.samestat(status, path.lstat())
+        ):
+            return None
+        if status.st_size > _MOST_BYTES:
+            raise TooLarge(f"The file is larger than {_MOST_BYTES // 1_000_000} MB.")
+        return file.read(status.st_size)
+
+
+def media_type(name: str) -> str:
+    """Return the type of a listed file."""
+    return _MEDIA_TYPES[name[name.rindex(".") :].lower()]
+
+
+def _is_unlinked(path: Path) -> bool:
+    return Path(os.path.realpath(path)) == path

@@ -1,0 +1,112 @@
+"""Order the files that hold a query's terms, and find the best passage of each.
+
+SQLite's BM25 only chooses the candidates. It gives no weight to a term that half of the files hold, which
+in a small folder is most of them, and it cannot tell whether the terms stand together.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+import attrs
+
+from groundwire import terms
+from groundwire_plugins.providers.folder.passages import BREAK, Entry, whole_words
+
+# Rarity discounts these in a large folder. In a small one "how" may be as rare as the subject.
+_ASKING_WORDS = frozenset(
+    terms(
+        "a an the of to in on at for and or is are was be do does did can i my me we you it this that with "
+        "what which who when where why how should about 什么 怎么 怎样 如何 为何 哪 的 是 吗 呢 了"
+    )
+)
+_MOST_TERMS = 64
+_TITLE = 1.0
+_PASSAGE = 0.7
+_PHRASE = 0.3
+_SIDE = 0.2
+
+
+@attrs.frozen
+class Question:
+    """The terms of a query."""
+
+    sequence: list[str]
+
+    weights: dict[str, float]
+    """A whole word repeats its stem, and a Han character is often only part of a word, so they count less."""
+
+    @classmethod
+    def parse(cls, text: str) -> "Question":
+        sequence = terms(text)
+        telling = [term for term in sequence if term not in _ASKING_WORDS] or sequence
+        weights = {term: 0.3 if _is_character(term) else 1.0 for term in telling[:_MOST_TERMS]}
+        return cls(sequence[:_MOST_TERMS], dict.fromkeys(whole_words(text)[:_MOST_TERMS], 0.4) | weights)
+
+
+@attrs.frozen
+class Candidates:
+    """The likeliest files by their names, and the figures of the whole folder."""
+
+    entries: Mapping[str, Entry]
+    files: int
+    mean_length: float
+
+    holders: Mapping[str, int]
+    """How many files hold each term."""
+
+
+def rank(question: Question, candidates: Candidates) -> list[tuple[str, str]]:
+    """Return the name and the best passage of each file that answers, best first."""
+    weights = {
+        f" {term} ": question.weights[term] * math.log(1 + (candidates.files - held + 0.5) / (held + 0.5))
+        for term, held in candidates.holders.items()
+    }
+    phrases = {
+        f" {first} {second} ": _PHRASE * (weights.get(f" {first} ", 0) + weights.get(f" {second} ", 0))
+        for first, second in pairwise(question.sequence)
+    }
+    scored = []
+    for name, entry in candidates.entries.items():
+        everything = entry.title_terms + entry.main_terms + entry.side_terms
+        held = {term: weight for term, weight in weights.items() if term in everything}
+        if _is_chance(question, [term.strip() for term in held]):
+            continue
+        marks = held | {phrase: weight for phrase, weight in phrases.items() if phrase in everything}
+        place, closeness = _best_passage(entry, marks)
+        in_title = sum(weight for mark, weight in marks.items() if mark in entry.title_terms)
+        score = _bm25(entry, held, candidates.mean_length) + _PASSAGE * closeness + _TITLE * in_title
+        scored.append((-score, name, entry.text.split(BREAK, place + 1)[place]))
+    return [(name, passage) for _, name, passage in sorted(scored)]
+
+
+def _bm25(entry: Entry, weights: Mapping[str, float], mean_length: float) -> float:
+    damping = 1.2 * (0.25 + 0.75 * len(entry.main_terms) / max(mean_length, 1))
+    score = 0.0
+    for term, weight in weights.items():
+        count = (
+            entry.main_terms.count(term) + (term in entry.title_terms) + _SIDE * (term in entry.side_terms)
+        )
+        score += weight * count * 2.2 / (count + damping)
+    return score
+
+
+def _best_passage(entry: Entry, marks: Mapping[str, float]) -> tuple[int, float]:
+    lines = (entry.main_terms + entry.side_terms).split("\n")
+    main = entry.main_terms.count("\n")
+    scores: dict[int, float] = defaultdict(float)
+    for mark, weight in marks.items():
+        for place in [place for place, line in enumerate(lines) if mark in line]:
+            scores[place] += weight if place < main else _SIDE * weight
+    return max(scores.items(), key=lambda item: (item[1], -item[0]), default=(0, 0.0))
+
+
+def _is_chance(question: Question, held: Sequence[str]) -> bool:
+    """Say whether all that matches is a few characters out of longer words."""
+    characters = sum(map(_is_character, question.weights))
+    return all(map(_is_character, held)) and len(held) <= characters // 2 and characters > 2
+
+
+def _is_character(term: str) -> bool:
+    return len(term) == 1 and term >= "\u3400"
