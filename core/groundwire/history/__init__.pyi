@@ -20,5 +20,7 @@ from .messages import Part as Part
 from .messages import Text as Text
 from .messages import ToolCall as ToolCall
 from .messages import ToolResult as ToolResult
+from .pairing import CallIds as CallIds
+from .pairing import paired as paired
 from .storage import dump_messages as dump_messages
 from .storage import load_messages as load_messages

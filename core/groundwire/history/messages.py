@@ -40,7 +40,7 @@ class Text:
     citations: tuple[Citation, ...] = ()
 
     extra: Opaque | None = None
-    """Fields that only their origin understands, such as an item's id or `cache_control`."""
+    """Fields that only their origin understands, such as an item's id and phase."""
 
 
 @attrs.frozen(kw_only=True)

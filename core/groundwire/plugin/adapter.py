@@ -28,7 +28,9 @@ class ModelTurn:
 
     calls: Sequence[ToolCall]
     text: str
+
     stop: StopReason = "end"
+    """Calls in a turn that was cut off, refused or garbled are answered with an error and not run."""
 
 
 class ProtocolAdapter(Plugin[S], ABC):
@@ -52,7 +54,10 @@ class StreamReader(ABC):
 
     @abstractmethod
     def feed(self, event: Json) -> Iterable[TextDelta | ReasoningDelta]:
-        """Take the data of one server-sent event, and return what it adds. An error event is a `ModelError`."""
+        """Take the data of one server-sent event, and return what it adds. An error event is a `ModelError`.
+
+        The marker `[DONE]` comes as an empty object.
+        """
 
     @abstractmethod
     def finish(self) -> Json:

@@ -1,0 +1,199 @@
+"""Running the calls in a model's reply, for a loop that the application owns."""
+
+import asyncio
+import inspect
+import logging
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import attrs
+import msgspec
+
+from groundwire.errors import ConversionError, GroundwireError, InvalidRequest
+from groundwire.history.exchange import StopReason
+from groundwire.history.messages import Json, ToolCall
+from groundwire.history.plain import plain
+from groundwire.runtime import loop
+from groundwire.tools.toolbox import Toolbox, ToolOutput
+
+if TYPE_CHECKING:
+    from groundwire.plugin.adapter import ModelTurn, ProtocolAdapter
+
+log = logging.getLogger("groundwire")
+
+Handlers: TypeAlias = Mapping[str, Callable[..., Any]]
+
+_MAX_THREADS = 32
+_NOT_RUN: dict[StopReason, str] = {
+    "length": "the reply reached its token limit, so the call may be incomplete. Make it again.",
+    "refusal": "the reply was withdrawn.",
+    "lost_calls": "the call was malformed. Make it again.",
+}
+
+
+@attrs.frozen(kw_only=True)
+class Turn:
+    """One reply of the model, with its calls answered."""
+
+    messages: list[Json]
+    """To add to the history: the model's turn, then the results in call order."""
+
+    done: bool
+    """The model called nothing, so `text` is its answer."""
+
+    text: str
+    stop: StopReason
+    calls: tuple[ToolCall, ...] = ()
+
+    outputs: tuple[ToolOutput, ...] = ()
+    """One for each of `calls`."""
+
+
+class Tools:
+    """The two tools in one protocol. Any number of threads and loops may share it."""
+
+    def __init__(self, toolbox: Toolbox, adapter: "ProtocolAdapter[Any]") -> None:
+        self.toolbox = toolbox
+        self._adapter = adapter
+
+    @property
+    def definitions(self) -> list[Json]:
+        """A new list of the tools, as a request takes them."""
+        return self._adapter.definitions(self.toolbox.specs)
+
+    @property
+    def system_prompt(self) -> str:
+        """The recommended instructions, with these tools' names."""
+        return self.toolbox.system_prompt
+
+    def run(self, reply: object, *, handlers: Handlers | None = None) -> Turn:
+        """Run a reply's calls, all at once. `reply` is the SDK's object or its dict.
+
+        `handlers` are the application's own tools, sync or async, and get the arguments by keyword.
+        A lone sync one runs on this thread; others get threads of their own.
+        """
+        turn, ours, theirs = self._read(reply, handlers or {})
+        if not theirs:
+            return self._finish(turn, loop.run(self._call_all(ours)) if ours else {})
+        pending = loop.submit(self._call_all(ours))
+        try:
+            if len(theirs) == 1 and not _loop_is_running():
+                handled = {place: job.run() for place, job in theirs.items()}
+            else:
+                with ThreadPoolExecutor(_MAX_THREADS) as pool:
+                    futures = {
+                        place: pool.submit(copy_context().run, job.run) for place, job in theirs.items()
+                    }
+                handled = {place: future.result() for place, future in futures.items()}
+            return self._finish(turn, pending.result() | handled)
+        finally:
+            pending.cancel()
+
+    async def arun(self, reply: object, *, handlers: Handlers | None = None) -> Turn:
+        """As `run`. Async handlers run on the caller's loop, and sync ones in threads."""
+        turn, ours, theirs = self._read(reply, handlers or {})
+        if not theirs:
+            return self._finish(turn, await loop.arun(self._call_all(ours)) if ours else {})
+        handling = asyncio.gather(*(job.arun() for job in theirs.values()))
+        outputs, handled = await asyncio.gather(loop.arun(self._call_all(ours)), handling)
+        return self._finish(turn, outputs | dict(zip(theirs, handled, strict=True)))
+
+    def _read(
+        self, reply: object, handlers: Handlers
+    ) -> tuple["ModelTurn", dict[int, ToolCall], dict[int, "_Job"]]:
+        for name, handler in handlers.items():
+            if not callable(handler):
+                raise InvalidRequest(f"The handler of {name!r} must be a function.")
+        try:
+            turn = self._adapter.read_turn(plain(reply))
+        except (LookupError, TypeError, AttributeError, ConversionError) as error:
+            raise ConversionError(
+                f"This {type(reply).__name__} is not a whole reply in the {self._adapter.context.name} protocol "
+                f"({type(error).__name__}: {error}). Pass what the SDK returned, or a stream's final reply."
+            ) from None
+        calls = {} if turn.stop in _NOT_RUN else dict(enumerate(turn.calls))
+        ours = {place: call for place, call in calls.items() if call.name not in handlers}
+        theirs = {
+            place: _Job(call, handlers[call.name], self.toolbox._access.redact)
+            for place, call in calls.items()
+            if place not in ours
+        }
+        return turn, ours, theirs
+
+    async def _call_all(self, calls: dict[int, ToolCall]) -> dict[int, ToolOutput]:
+        return dict(zip(calls, await call_all(self.toolbox, list(calls.values())), strict=True))
+
+    def _finish(self, turn: "ModelTurn", by_place: dict[int, ToolOutput]) -> Turn:
+        if not turn.calls:
+            return Turn(messages=turn.messages, done=turn.stop != "paused", text=turn.text, stop=turn.stop)
+        outputs = tuple(
+            by_place[place] if by_place else _failed(f"not run: {_NOT_RUN[turn.stop]}")
+            for place in range(len(turn.calls))
+        )
+        return Turn(
+            messages=turn.messages + self._adapter.results(list(zip(turn.calls, outputs, strict=True))),
+            done=False,
+            text=turn.text,
+            stop="tool_calls" if by_place else turn.stop,
+            calls=tuple(turn.calls),
+            outputs=outputs,
+        )
+
+
+async def call_all(toolbox: Toolbox, calls: Sequence[ToolCall]) -> list[ToolOutput]:
+    """Run calls at once, sparing a lone one the cost of a task."""
+    if len(calls) == 1:
+        return [await toolbox.acall(calls[0].name, calls[0].arguments)]
+    return await asyncio.gather(*(toolbox.acall(call.name, call.arguments) for call in calls))
+
+
+@attrs.frozen
+class _Job:
+    """A call of one of the application's own tools."""
+
+    call: ToolCall
+    handler: Callable[..., Any]
+    redact: Callable[[str], str]
+
+    def run(self) -> ToolOutput:
+        try:
+            value = self._start()
+            return _output(asyncio.run(_awaited(value)) if inspect.isawaitable(value) else value)
+        except Exception as error:
+            return self._failure(error)
+
+    async def arun(self) -> ToolOutput:
+        try:
+            is_async = inspect.iscoroutinefunction(self.handler)
+            value = self._start() if is_async else await asyncio.to_thread(self._start)
+            return _output(await value if inspect.isawaitable(value) else value)
+        except Exception as error:
+            return self._failure(error)
+
+    def _start(self) -> Any:
+        return self.handler(**msgspec.json.decode(self.call.arguments, type=Json))
+
+    def _failure(self, error: Exception) -> ToolOutput:
+        message = self.redact(f"{self.call.name} failed: {type(error).__name__}: {error}")
+        log.warning("The handler of %s", message)
+        return _failed(message)
+
+
+async def _awaited(value: Awaitable[Any]) -> Any:
+    return await value
+
+
+def _loop_is_running() -> bool:
+    return asyncio._get_running_loop() is not None
+
+
+def _output(value: object) -> ToolOutput:
+    if isinstance(value, ToolOutput):
+        return value
+    return ToolOutput(text=value if isinstance(value, str) else msgspec.json.encode(plain(value)).decode())
+
+
+def _failed(message: str) -> ToolOutput:
+    return ToolOutput(text=f"Error: {message}", error=GroundwireError(message))

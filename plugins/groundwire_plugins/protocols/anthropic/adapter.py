@@ -1,0 +1,202 @@
+"""Tools, requests and replies in the Messages protocol."""
+
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
+from typing import Any, ClassVar
+
+import attrs
+
+from groundwire import ConversionError, Page, ToolOutput, ToolSpec
+from groundwire.history import (
+    CallIds,
+    Json,
+    Message,
+    NamedTool,
+    Reply,
+    Request,
+    StopReason,
+    Text,
+    Tokens,
+    ToolCall,
+    paired,
+)
+from groundwire.plugin import HistoryAdapter, ModelTurn, StreamReader
+from groundwire_plugins.protocols.anthropic.reading import HistoryReader
+from groundwire_plugins.protocols.anthropic.stream import MessageStream
+from groundwire_plugins.protocols.anthropic.writing import write_messages
+from groundwire_plugins.protocols.common import (
+    REFUSALS,
+    Quirks,
+    arguments_object,
+    arguments_text,
+    blocks_of,
+    count,
+    failure,
+    present,
+    read_each,
+    reply_of,
+    stop_reason,
+)
+
+_CALL_ID = "[a-zA-Z0-9_-]+"
+_DEFAULT_MAX_TOKENS = 16_000
+_STOPS: dict[str, StopReason] = {
+    "tool_use": "tool_calls",
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "refusal": "refusal",
+    "pause_turn": "paused",
+    "schema_enforcement_failed": "lost_calls",
+}
+
+
+@attrs.frozen(kw_only=True)
+class AnthropicSettings(Quirks):
+    search_results: bool = False
+    """Give results as `search_result` blocks, which Claude cites natively."""
+
+    system_messages: bool = True
+    """Models before Opus 4.8 take no system message within the history; there it becomes the user's."""
+
+
+class Anthropic(HistoryAdapter[AnthropicSettings]):
+    Settings: ClassVar[type[Any]] = AnthropicSettings
+    path = "/v1/messages"
+    refusals: ClassVar[Mapping[str, Json]] = {
+        "role.{1,20}system|system.{1,20}role": {"system_messages": False},
+        **REFUSALS,
+    }
+    binds_reasoning = True
+
+    def headers(self, key: str | None) -> dict[str, str]:
+        # The older version, as compatible servers know no other.
+        return present({"anthropic-version": "2023-06-01", "x-api-key": key})
+
+    def definitions(self, tools: Sequence[ToolSpec]) -> list[Json]:
+        return [{"name": t.name, "description": t.description, "input_schema": t.parameters} for t in tools]
+
+    def read_turn(self, reply: Any) -> ModelTurn:
+        ids, calls, content = CallIds(_CALL_ID), [], []
+        if reply.get("tool_calls"):
+            raise ConversionError("it holds calls of the chat protocol")
+        for block in blocks_of(reply["content"]):
+            # The API refuses what the SDK adds, and empty text.
+            block = {k: v for k, v in block.items() if k not in ("parsed_output", "__json_buf")}
+            if block["type"] == "tool_use":
+                arguments = arguments_text(block.get("input"))
+                block["id"] = ids.claim(block.get("id"))
+                if not isinstance(block.get("input"), dict):
+                    block["input"] = arguments_object(arguments)
+                calls.append(ToolCall(block["id"], str(block.get("name") or ""), arguments))
+            if block.get("text") != "":
+                content.append(block)
+        return ModelTurn(
+            messages=[{"role": "assistant", "content": content}] if content else [],
+            calls=calls,
+            text="".join(block["text"] for block in content if block["type"] == "text"),
+            stop=stop_reason(_STOPS.get(reply.get("stop_reason"), "end"), bool(calls)),
+        )
+
+    def results(self, answered: Sequence[tuple[ToolCall, ToolOutput]]) -> list[Json]:
+        blocks = [
+            {
+                "type": "tool_result",
+                "tool_use_id": call.id,
+                "content": _citable(output)
+                if self.settings.search_results and output.sources
+                else output.text,
+                "is_error": output.is_error or None,
+            }
+            for call, output in answered
+        ]
+        return [{"role": "user", "content": list(map(present, blocks))}]
+
+    def read_history(self, items: Sequence[Json]) -> list[Message]:
+        reader = HistoryReader(self.origin)
+        read_each(items, "anthropic", reader.add)
+        return reader.finish()
+
+    def write_history(self, messages: Sequence[Message]) -> list[Json]:
+        return write_messages(paired(messages, self.origin, _CALL_ID), self.settings.system_messages)
+
+    def write_request(self, request: Request, *, model: str, stream: bool) -> Json:
+        quirks, wanted = self.settings, request.output_format
+        leading = list(takewhile(lambda message: message.role == "system", request.messages))
+        system = [request.system, *(p.text for m in leading for p in m.parts if isinstance(p, Text))]
+        output: Json = {}
+        if request.effort and quirks.effort:
+            output["effort"] = "low" if request.effort in ("none", "minimal") else request.effort
+        if wanted and wanted.schema is None:
+            system.append("Answer with one JSON object and nothing else.")
+        elif wanted:
+            output["format"] = {"type": "json_schema", "schema": wanted.schema}
+        tools = [
+            {**tool, "strict": True} if tool["name"] in request.strict_tools else tool
+            for tool in self.definitions(request.tools)
+        ]
+        body = {
+            "model": model,
+            "max_tokens": request.max_tokens or _DEFAULT_MAX_TOKENS,
+            "system": "\n\n".join(filter(None, system)) or None,
+            "messages": self.write_history(request.messages[len(leading) :]),
+            "tools": tools or None,
+            "tool_choice": self._tool_choice(request),
+            "stop_sequences": list(request.stop) or None,
+            "output_config": output or None,
+            **quirks.sampling_fields(request),
+            "stream": stream or None,
+        }
+        return present(body)
+
+    def read_reply(self, reply: Json) -> Reply:
+        if reply.get("error"):
+            raise failure(reply["error"])
+        turn, usage = self.read_turn(reply), reply.get("usage")
+        cached, written = count(usage, "cache_read_input_tokens"), count(usage, "cache_creation_input_tokens")
+        tokens = Tokens(
+            input=count(usage, "input_tokens") + cached + written,
+            output=count(usage, "output_tokens"),
+            cached=cached,
+            cache_write=written,
+            reasoning=count(usage, "output_tokens_details", "thinking_tokens"),
+        )
+        return reply_of(
+            (part for m in self.read_history(turn.messages) for part in m.parts), turn.stop, tokens
+        )
+
+    def stream_reader(self) -> StreamReader:
+        return MessageStream()
+
+    def _tool_choice(self, request: Request) -> Json | None:
+        choice = self.settings.choice(request)
+        if isinstance(choice, NamedTool):
+            written: Json = {"type": "tool", "name": choice.name}
+        else:
+            written = {"type": "any" if choice == "required" else choice}
+        if request.parallel_tool_calls is False and request.tools and choice != "none":
+            written["disable_parallel_tool_use"] = True
+        return None if written == {"type": "auto"} else written
+
+
+def _citable(output: ToolOutput) -> list[Json]:
+    """A text block is the least that Claude can cite, so a page is given by paragraphs."""
+    blocks = []
+    for source in output.sources:
+        if isinstance(output.data, Page):
+            texts = [*output.data.content.split("\n\n"), output.data.note or ""]
+        else:
+            texts = [source.snippet]
+        if source.published_at:
+            texts.append(f"Published: {source.published_at.date()}")
+        title = source.title or source.url
+        content = [{"type": "text", "text": text} for text in [t for t in texts if t.strip()] or [title]]
+        blocks.append(
+            {
+                "type": "search_result",
+                "source": source.url,
+                "title": title,
+                "content": content,
+                "citations": {"enabled": True},
+            }
+        )
+    return blocks

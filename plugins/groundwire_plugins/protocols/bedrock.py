@@ -1,0 +1,89 @@
+"""Bedrock Converse: https://docs.aws.amazon.com/bedrock/latest/userguide/tool-use.html"""
+
+from base64 import b64decode
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import attrs
+
+from groundwire import ToolOutput, ToolSpec
+from groundwire.history import CallIds, Json, StopReason, ToolCall
+from groundwire.plugin import ModelTurn, ProtocolAdapter
+from groundwire_plugins.protocols.common import arguments_text, stop_reason
+
+_STOPS: dict[str, StopReason] = {
+    "tool_use": "tool_calls",
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "guardrail_intervened": "refusal",
+    "content_filtered": "refusal",
+    "malformed_tool_use": "lost_calls",
+}
+
+
+@attrs.frozen(kw_only=True)
+class BedrockSettings:
+    error_status: bool = True
+    """Flag failed results. Only Nova and Claude are documented to take the flag."""
+
+
+class Base64(str):
+    """Bytes as JSON holds them. boto3 calls `encode` on a string where it wants bytes, and so gets them back."""
+
+    __slots__ = ()
+
+    def encode(self, encoding: str = "utf-8", errors: str = "strict") -> bytes:
+        return b64decode(str(self))
+
+
+class Bedrock(ProtocolAdapter[BedrockSettings]):
+    """The definitions go in `toolConfig={"tools": ...}`."""
+
+    Settings: ClassVar[type[Any]] = BedrockSettings
+
+    def definitions(self, tools: Sequence[ToolSpec]) -> list[Json]:
+        return [
+            {
+                "toolSpec": {
+                    "name": t.name,
+                    "description": t.description,
+                    "inputSchema": {"json": t.parameters},
+                }
+            }
+            for t in tools
+        ]
+
+    def read_turn(self, reply: Any) -> ModelTurn:
+        message = reply if "role" in reply else reply["output"]["message"]
+        ids, calls, content = CallIds(r"[a-zA-Z0-9_.:-]{1,64}"), [], []
+        for block in message["content"]:
+            use, reasoning = block.get("toolUse"), block.get("reasoningContent", {})
+            if use and use.get("type") != "server_tool_use":
+                use = {**use, "toolUseId": ids.claim(use.get("toolUseId"))}
+                calls.append(
+                    ToolCall(use["toolUseId"], use.get("name") or "", arguments_text(use.get("input")))
+                )
+                block = {**block, "toolUse": use}
+            elif "redactedContent" in reasoning:
+                block = {"reasoningContent": {"redactedContent": Base64(reasoning["redactedContent"])}}
+            # Some models write blank text before a call, and Bedrock refuses to take it back.
+            if block.get("text", "x").strip():
+                content.append(block)
+        return ModelTurn(
+            messages=[{**message, "content": content}] if content else [],
+            calls=calls,
+            text="".join(block.get("text", "") for block in message["content"]),
+            stop=stop_reason(_STOPS.get(reply.get("stopReason"), "end"), bool(calls)),
+        )
+
+    def results(self, answered: Sequence[tuple[ToolCall, ToolOutput]]) -> list[Json]:
+        content = []
+        for call, output in answered:
+            result = {
+                "toolUseId": call.id,
+                "content": [{"text": output.text if output.text.strip() else "(empty)"}],
+            }
+            if output.is_error and self.settings.error_status:
+                result["status"] = "error"
+            content.append({"toolResult": result})
+        return [{"role": "user", "content": content}]

@@ -1,0 +1,1 @@
+"""Chat Completions, as OpenAI, DeepSeek and most compatible servers speak it."""

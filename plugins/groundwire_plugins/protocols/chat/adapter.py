@@ -1,0 +1,170 @@
+"""Tools, requests and replies in Chat Completions."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import attrs
+
+from groundwire import ModelError, ToolOutput, ToolSpec
+from groundwire.history import (
+    CallIds,
+    Json,
+    Message,
+    NamedTool,
+    Reply,
+    Request,
+    StopReason,
+    Text,
+    Tokens,
+    ToolCall,
+    paired,
+)
+from groundwire.plugin import HistoryAdapter, ModelTurn, StreamReader
+from groundwire_plugins.protocols.chat.messages import read_message, write_message
+from groundwire_plugins.protocols.chat.stream import ChatStream, without_markup
+from groundwire_plugins.protocols.common import (
+    REFUSALS,
+    Quirks,
+    arguments_text,
+    count,
+    failure,
+    present,
+    read_each,
+    reply_of,
+    stop_reason,
+    unsupported,
+)
+
+_STOPS: dict[str, StopReason] = {"tool_calls": "tool_calls", "length": "length", "content_filter": "refusal"}
+
+
+@attrs.frozen(kw_only=True)
+class ChatQuirks(Quirks):
+    reasoning_content: bool = True
+    """Give other models' turns an empty `reasoning_content`, which DeepSeek demands and a few servers refuse."""
+
+    max_tokens_field: str = "max_tokens"
+    stream_usage: bool = True
+
+    effort_with_tools: str | None = None
+    """The only reasoning effort at which the model takes tools."""
+
+    call_id_pattern: str = ".{1,64}"
+
+
+class Chat(HistoryAdapter[ChatQuirks]):
+    Settings: ClassVar[type[Any]] = ChatQuirks
+    path = "/chat/completions"
+    refusals: ClassVar[Mapping[str, Json]] = {
+        r"function tools.*reasoning_effort": {"effort_with_tools": "none"},
+        "max_completion_tokens": {"max_tokens_field": "max_completion_tokens"},
+        "stream_options": {"stream_usage": False},
+        unsupported("reasoning_content"): {"reasoning_content": False},
+        "call id.*length of 9": {"call_id_pattern": "[a-zA-Z0-9]{9}"},
+        **REFUSALS,
+    }
+
+    def definitions(self, tools: Sequence[ToolSpec]) -> list[Json]:
+        functions = (
+            {"name": t.name, "description": t.description, "parameters": t.parameters} for t in tools
+        )
+        return [{"type": "function", "function": function} for function in functions]
+
+    def read_turn(self, reply: Any) -> ModelTurn:
+        choice = (
+            {"message": reply} if "role" in reply else reply if "message" in reply else reply["choices"][0]
+        )
+        # `parsed` is the SDK's addition, and servers refuse an empty list of calls.
+        message = {"role": "assistant", "content": None, **choice["message"]}
+        message.pop("parsed", None)
+        ids = CallIds()
+        if calls := [_mended(call, ids) for call in message.pop("tool_calls", None) or ()]:
+            message["tool_calls"] = calls
+        stated = _STOPS.get(choice.get("finish_reason"), "end")
+        content = message["content"]
+        if isinstance(content, str) and (cleaned := without_markup(content)) != content:
+            message["content"], stated = cleaned, "tool_calls"
+        elif content is None and not calls:
+            message["content"] = ""
+        read = read_message(message, self.origin)
+        return ModelTurn(
+            messages=[message],
+            calls=read.calls,
+            text=read.text,
+            stop=stop_reason("refusal" if message.get("refusal") else stated, bool(calls)),
+        )
+
+    def results(self, answered: Sequence[tuple[ToolCall, ToolOutput]]) -> list[Json]:
+        return [
+            {"role": "tool", "tool_call_id": call.id, "content": output.text} for call, output in answered
+        ]
+
+    def read_history(self, items: Sequence[Json]) -> list[Message]:
+        return read_each(items, "chat", lambda item: read_message(item, self.origin))
+
+    def write_history(self, messages: Sequence[Message]) -> list[Json]:
+        return [
+            written
+            for message in paired(messages, self.origin, self.settings.call_id_pattern)
+            for written in write_message(message, self.settings.reasoning_content)
+        ]
+
+    def write_request(self, request: Request, *, model: str, stream: bool) -> Json:
+        quirks, tools, wanted = self.settings, self.definitions(request.tools), request.output_format
+        for tool in tools:
+            if tool["function"]["name"] in request.strict_tools:
+                tool["function"]["strict"] = True
+        choice = quirks.choice(request)
+        body = {
+            "model": model,
+            "messages": self.write_history([Message("system", (Text(request.system),)), *request.messages]),
+            "tools": tools or None,
+            "tool_choice": {"type": "function", "function": {"name": choice.name}}
+            if isinstance(choice, NamedTool)
+            else None
+            if choice == "auto"
+            else choice,
+            "parallel_tool_calls": request.parallel_tool_calls if tools else None,
+            quirks.max_tokens_field: request.max_tokens,
+            "reasoning_effort": (quirks.effort_with_tools if tools else None)
+            or (request.effort if quirks.effort else None),
+            "stop": list(request.stop) or None,
+            **quirks.sampling_fields(request),
+            "stream": stream or None,
+            "stream_options": {"include_usage": True} if stream and quirks.stream_usage else None,
+        }
+        if wanted and wanted.schema is None:
+            body["response_format"] = {"type": "json_object"}
+        elif wanted:
+            body["response_format"] = {"type": "json_schema", "json_schema": attrs.asdict(wanted)}
+        return present(body)
+
+    def read_reply(self, reply: Json) -> Reply:
+        if reply.get("error"):
+            raise failure(reply["error"])
+        if reply["choices"][0].get("finish_reason") == "insufficient_system_resource":
+            raise ModelError("is overloaded.", 503)
+        turn, usage = self.read_turn(reply), reply.get("usage")
+        tokens = Tokens(
+            input=count(usage, "prompt_tokens"),
+            output=count(usage, "completion_tokens"),
+            cached=count(usage, "prompt_tokens_details", "cached_tokens")
+            or count(usage, "prompt_cache_hit_tokens"),
+            reasoning=count(usage, "completion_tokens_details", "reasoning_tokens"),
+        )
+        return reply_of(read_message(turn.messages[0], self.origin).parts, turn.stop, tokens)
+
+    def stream_reader(self) -> StreamReader:
+        return ChatStream()
+
+
+def _mended(call: Json, ids: CallIds) -> Json:
+    call = {**call, "id": ids.claim(call.get("id"))}
+    if call.get("type") != "custom":
+        function = dict(call.get("function") or {})
+        function.pop("parsed_arguments", None)
+        function.update(
+            name=str(function.get("name") or ""), arguments=arguments_text(function.get("arguments"))
+        )
+        call.update(type="function", function=function)
+    return call

@@ -1,0 +1,182 @@
+"""What the adapters share."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import attrs
+import msgspec
+
+from groundwire import ConversionError, ModelError
+from groundwire.history import (
+    Citation,
+    Json,
+    Media,
+    Message,
+    Opaque,
+    Part,
+    Reply,
+    Request,
+    StopReason,
+    Text,
+    Tokens,
+    ToolCall,
+    ToolChoice,
+    ToolResult,
+)
+
+T = TypeVar("T")
+
+
+@attrs.frozen(kw_only=True)
+class Quirks:
+    """What a server may not accept. Where one is false, that part of a request is left out."""
+
+    tool_choice: bool = True
+    forced_tool_choice: bool = True
+    sampling: bool = True
+    effort: bool = True
+
+    def choice(self, request: Request) -> ToolChoice:
+        """Return the tool choice to send; `auto` need not be sent."""
+        allowed = self.tool_choice and (self.forced_tool_choice or request.tool_choice == "none")
+        return request.tool_choice if allowed and request.tools else "auto"
+
+    def sampling_fields(self, request: Request) -> Json:
+        """Return the fields that steer sampling."""
+        return {"temperature": request.temperature, "top_p": request.top_p} if self.sampling else {}
+
+
+def unsupported(field: str) -> str:
+    """Return a pattern for a refusal of the field itself, as opposed to one of a bad value."""
+    words = (
+        "support|not allowed|not permitted|may not|cannot be|deprecated|unknown (field|param)|unrecognized"
+    )
+    return f"^(?=.*({field}))(?=.*({words}))"
+
+
+REFUSALS: Mapping[str, Json] = {
+    unsupported("tool_choice"): {"forced_tool_choice": False},
+    unsupported("tool.choice"): {"tool_choice": False},
+    unsupported("temperature|top_p"): {"sampling": False},
+    unsupported("effort"): {"effort": False},
+}
+
+
+def present(fields: Json) -> Json:
+    """Leave out what is None."""
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def arguments_text(value: object) -> str:
+    """Return a call's arguments as JSON text, whether they came as text, as an object or not at all."""
+    if isinstance(value, str) or value is None:
+        return value if value and not value.isspace() else "{}"
+    # Unlike msgspec, this does not refuse half of a surrogate pair, which a model can write.
+    return json.dumps(value, ensure_ascii=False)
+
+
+def arguments_object(text: str) -> Json:
+    """Return a call's arguments as an object. Broken ones are wrapped, as servers refuse them in a history."""
+    try:
+        return msgspec.json.decode(text, type=Json)
+    except (ValueError, RecursionError):
+        return {"invalid_json": text}
+
+
+def string(value: object) -> str:
+    """Return the value if it is a string."""
+    if not isinstance(value, str):
+        raise TypeError(f"expected a string, not {type(value).__name__}")
+    return value
+
+
+def blocks_of(content: Any, text_type: str = "text") -> list[Json]:
+    """Return a message's content as a list, however it was abbreviated."""
+    return [{"type": text_type, "text": content}] if isinstance(content, str) else list(content or ())
+
+
+def url_citation(annotation: Json, shift: int = 0) -> Citation:
+    """Read one of OpenAI's citations."""
+    return Citation(
+        url=string(annotation["url"]),
+        title=string(annotation.get("title") or ""),
+        start=shift + int(annotation.get("start_index") or 0),
+        end=shift + int(annotation.get("end_index") or 0),
+    )
+
+
+def unflagged_result(call_id: object, content: tuple[Text | Media | Opaque, ...]) -> ToolResult:
+    """Read a result in a protocol that has no error flag."""
+    failed = any(isinstance(part, Text) and part.text.startswith("Error:") for part in content[:1])
+    return ToolResult(string(call_id), content, failed)
+
+
+def flagged_text(result: ToolResult) -> str:
+    """Return a result's text for a protocol that has no error flag."""
+    text = result.text
+    return f"Error: {text}" if result.is_error and not text.startswith("Error") else text
+
+
+def read_each(items: Sequence[Json], protocol: str, read: Callable[[Json], T]) -> list[T]:
+    """Read a history, naming the place of what is malformed."""
+    done: list[T] = []
+    try:
+        for item in items:
+            done.append(read(item))  # noqa: PERF401 (the length tells the place)
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
+        problem = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
+        raise ConversionError(
+            f"Entry {len(done)} is not valid in the {protocol} protocol: {problem}."
+        ) from None
+    return done
+
+
+def misplaced(part: Part, where: str) -> ConversionError:
+    """Return the error for a part that the protocol has no place for."""
+    return ConversionError(
+        f"{getattr(part, 'kind', type(part).__name__).title()} content cannot stand in {where}."
+    )
+
+
+def stop_reason(stated: StopReason, has_calls: bool) -> StopReason:
+    """Trust the calls over the stated reason: servers get it wrong both ways."""
+    if stated in ("end", "tool_calls", "paused") and has_calls:
+        return "tool_calls"
+    return "lost_calls" if stated == "tool_calls" else stated
+
+
+def reply_of(parts: Iterable[Part], stop: StopReason, tokens: Tokens) -> Reply:
+    """Return a reply without the calls that must not be run."""
+    kept = (part for part in parts if stop == "tool_calls" or not isinstance(part, ToolCall))
+    return Reply(message=Message("assistant", tuple(kept)), stop=stop, tokens=tokens)
+
+
+def count(usage: Any, *path: str) -> int:
+    """Return a token count, or 0 where a server leaves it out."""
+    for name in path:
+        usage = (usage or {}).get(name)
+    return int(usage or 0)
+
+
+_STATUSES = {
+    "overloaded_error": 529,
+    "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+    "api_error": 500,
+    "server_error": 500,
+    "server_is_overloaded": 503,
+}
+
+
+def failure(error: Any) -> ModelError:
+    """Return the error that a stream or a successful HTTP reply reported."""
+    fields = error if isinstance(error, dict) else {"message": error}
+    code = fields.get("code") or fields.get("type")
+    status = code if isinstance(code, int) else _STATUSES.get(str(code))
+    return ModelError(f"reported an error: {fields.get('message') or code}", status)
+
+
+def cut_short() -> ModelError:
+    """Return the error for a stream without its last event."""
+    return ModelError("broke off its reply.", 502)

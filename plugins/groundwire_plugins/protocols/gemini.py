@@ -1,0 +1,65 @@
+"""Gemini's generateContent: https://ai.google.dev/gemini-api/docs/function-calling"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from groundwire import ToolOutput, ToolSpec
+from groundwire.history import Json, StopReason, ToolCall
+from groundwire.plugin import ModelTurn, NoSettings, ProtocolAdapter
+from groundwire_plugins.protocols.common import arguments_text, present, stop_reason
+
+_STOPS: dict[str | None, StopReason] = {
+    None: "end",
+    "STOP": "end",
+    "FINISH_REASON_UNSPECIFIED": "end",
+    "MAX_TOKENS": "length",
+    "MALFORMED_FUNCTION_CALL": "lost_calls",
+    "UNEXPECTED_TOOL_CALL": "lost_calls",
+}
+
+
+class Gemini(ProtocolAdapter[NoSettings]):
+    """Reads the REST API's spelling and the Python SDK's. Ids are optional, as results pair up by order."""
+
+    def definitions(self, tools: Sequence[ToolSpec]) -> list[Json]:
+        declarations = [
+            {"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters}
+            for tool in tools
+        ]
+        return [{"functionDeclarations": declarations}]
+
+    def read_turn(self, reply: Any) -> ModelTurn:
+        if "parts" in reply:
+            candidate = {"content": reply}
+        elif _field(reply, "promptFeedback", "prompt_feedback") and not reply.get("candidates"):
+            return ModelTurn(messages=[], calls=(), text="", stop="refusal")
+        else:
+            candidate = reply["candidates"][0]
+        parts = [present(part) for part in (candidate.get("content") or {}).get("parts") or ()]
+        calls = [
+            ToolCall(call.get("id") or "", call.get("name") or "", arguments_text(call.get("args")))
+            for part in parts
+            if (call := _field(part, "functionCall", "function_call"))
+        ]
+        stated = _STOPS.get(_field(candidate, "finishReason", "finish_reason"), "refusal")
+        return ModelTurn(
+            messages=[{"role": "model", "parts": parts}] if parts else [],
+            calls=calls,
+            text="".join(part.get("text", "") for part in parts if not part.get("thought")),
+            stop=stop_reason(stated, bool(calls)),
+        )
+
+    def results(self, answered: Sequence[tuple[ToolCall, ToolOutput]]) -> list[Json]:
+        responses = (
+            {
+                "id": call.id or None,
+                "name": call.name,
+                "response": {"error" if output.is_error else "output": output.text},
+            }
+            for call, output in answered
+        )
+        return [{"role": "user", "parts": [{"functionResponse": present(each)} for each in responses]}]
+
+
+def _field(fields: Json, wire_name: str, sdk_name: str) -> Any:
+    return fields.get(wire_name) or fields.get(sdk_name)

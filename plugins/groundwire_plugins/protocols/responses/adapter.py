@@ -1,0 +1,185 @@
+"""Tools, requests and replies in the Responses protocol."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar
+
+import attrs
+
+from groundwire import ToolOutput, ToolSpec
+from groundwire.history import (
+    CallIds,
+    Json,
+    Message,
+    NamedTool,
+    ReasoningDelta,
+    Reply,
+    Request,
+    StopReason,
+    TextDelta,
+    Tokens,
+    ToolCall,
+    paired,
+)
+from groundwire.plugin import HistoryAdapter, ModelTurn, StreamReader
+from groundwire_plugins.protocols.common import (
+    REFUSALS,
+    Quirks,
+    arguments_text,
+    count,
+    cut_short,
+    failure,
+    present,
+    reply_of,
+    stop_reason,
+    unsupported,
+)
+from groundwire_plugins.protocols.responses.items import read_call, read_items, read_text, write_message
+
+
+@attrs.frozen(kw_only=True)
+class ResponsesQuirks(Quirks):
+    encrypted_reasoning: bool = True
+    """Ask for the reasoning to come back sealed, as nothing is stored with the vendor."""
+
+
+class Responses(HistoryAdapter[ResponsesQuirks]):
+    Settings: ClassVar[type[Any]] = ResponsesQuirks
+    path = "/responses"
+    refusals: ClassVar[Mapping[str, Json]] = {
+        unsupported("encrypted.content"): {"encrypted_reasoning": False},
+        **REFUSALS,
+    }
+
+    def definitions(self, tools: Sequence[ToolSpec]) -> list[Json]:
+        return [
+            {
+                "type": "function",
+                "name": tool.name,
+                "description": tool.description,
+                "parameters": tool.parameters,
+                "strict": False,
+            }
+            for tool in tools
+        ]
+
+    def read_turn(self, reply: Any) -> ModelTurn:
+        whole = reply if isinstance(reply, dict) else {"output": reply}
+        ids = CallIds()
+        items = [_mended(item, ids) for item in whole["output"]]
+        calls = [read_call(item, self.origin) for item in items if item["type"] == "function_call"]
+        said = [item for item in items if item["type"] == "message"]
+        answer = [item for item in said if item.get("phase") != "commentary"] or said
+        stated: StopReason = "end"
+        if whole.get("status") == "incomplete":
+            filtered = (whole.get("incomplete_details") or {}).get("reason") == "content_filter"
+            stated = "refusal" if filtered else "length"
+        elif any(block["type"] == "refusal" for item in said for block in item["content"]):
+            stated = "refusal"
+        return ModelTurn(
+            messages=items,
+            calls=calls,
+            text="".join(read_text(item, self.origin).text for item in answer),
+            stop=stop_reason(stated, bool(calls)),
+        )
+
+    def results(self, answered: Sequence[tuple[ToolCall, ToolOutput]]) -> list[Json]:
+        return [
+            {"type": "function_call_output", "call_id": call.id, "output": out.text} for call, out in answered
+        ]
+
+    def read_history(self, items: Sequence[Json]) -> list[Message]:
+        return read_items(items, self.origin)
+
+    def write_history(self, messages: Sequence[Message]) -> list[Json]:
+        return [
+            item for message in paired(messages, self.origin, ".{1,64}") for item in write_message(message)
+        ]
+
+    def write_request(self, request: Request, *, model: str, stream: bool) -> Json:
+        quirks, wanted = self.settings, request.output_format
+        tools = [{**t, "strict": t["name"] in request.strict_tools} for t in self.definitions(request.tools)]
+        choice = quirks.choice(request)
+        body = {
+            "model": model,
+            "instructions": request.system or None,
+            "input": self.write_history(request.messages),
+            "tools": tools or None,
+            "tool_choice": {"type": "function", "name": choice.name}
+            if isinstance(choice, NamedTool)
+            else None
+            if choice == "auto"
+            else choice,
+            "parallel_tool_calls": request.parallel_tool_calls,
+            # The API refuses less.
+            "max_output_tokens": request.max_tokens and max(request.max_tokens, 16),
+            "reasoning": {"effort": request.effort} if request.effort and quirks.effort else None,
+            **quirks.sampling_fields(request),
+            "store": False,
+            "include": ["reasoning.encrypted_content"] if quirks.encrypted_reasoning else None,
+            "stream": stream or None,
+        }
+        if wanted:
+            schema = {"type": "json_schema", **attrs.asdict(wanted)}
+            body["text"] = {"format": {"type": "json_object"} if wanted.schema is None else schema}
+        return present(body)
+
+    def read_reply(self, reply: Json) -> Reply:
+        if reply.get("error"):
+            raise failure(reply["error"])
+        turn, usage = self.read_turn(reply), reply.get("usage")
+        tokens = Tokens(
+            input=count(usage, "input_tokens"),
+            output=count(usage, "output_tokens"),
+            cached=count(usage, "input_tokens_details", "cached_tokens"),
+            cache_write=count(usage, "input_tokens_details", "cache_write_tokens"),
+            reasoning=count(usage, "output_tokens_details", "reasoning_tokens"),
+        )
+        parts = (part for message in self.read_history(turn.messages) for part in message.parts)
+        return reply_of(parts, turn.stop, tokens)
+
+    def stream_reader(self) -> StreamReader:
+        return _Stream()
+
+
+def _mended(item: Json, ids: CallIds) -> Json:
+    # The API refuses what the SDK adds: a null status, and the values that it parsed.
+    item = {name: value for name, value in item.items() if name != "parsed_arguments"}
+    if item.get("status", "") is None:
+        del item["status"]
+    if item["type"] == "function_call":
+        item["call_id"] = ids.claim(item.get("call_id"))
+        item["name"], item["arguments"] = str(item.get("name") or ""), arguments_text(item.get("arguments"))
+    elif item["type"] == "message":
+        item["content"] = [{k: v for k, v in block.items() if k != "parsed"} for block in item["content"]]
+    return item
+
+
+class _Stream(StreamReader):
+    def __init__(self) -> None:
+        self._items: list[Json] = []
+        self._text: list[str] = []
+        self._response: Json | None = None
+
+    def feed(self, event: Json) -> Iterator[TextDelta | ReasoningDelta]:
+        match event.get("type"):
+            case "response.output_text.delta" | "response.refusal.delta":
+                self._text.append(event["delta"])
+                yield TextDelta(event["delta"])
+            case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
+                yield ReasoningDelta(event["delta"])
+            case "response.output_item.done":
+                self._items.append(event["item"])
+            case "response.completed" | "response.incomplete" | "response.failed":
+                self._response = event["response"]
+            case "error":
+                raise failure(event.get("error") or event)
+
+    def finish(self) -> Json:
+        if self._response is None:
+            raise cut_short()
+        # Some gateways leave the output out of the last event.
+        output = max(self._items, self._response.get("output") or [], key=len)
+        if self._text and not any(item["type"] == "message" for item in output):
+            content = [{"type": "output_text", "text": "".join(self._text)}]
+            output = [*output, {"type": "message", "role": "assistant", "content": content}]
+        return {**self._response, "output": output}
