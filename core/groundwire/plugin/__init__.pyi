@@ -8,6 +8,7 @@ from .base import Plugin as Plugin
 from .base import Spec as Spec
 from .cache import CacheBackend as CacheBackend
 from .client import service_client as service_client
+from .extras import requires as requires
 from .fetcher import Download as Download
 from .fetcher import Fetcher as Fetcher
 from .fetcher import Gate as Gate

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import date
+from typing import Any
 
 import attrs
 
@@ -34,7 +35,7 @@ class Purse:
                 scope = conversation_scope(namespace, caller.conversation)
                 self._cap(scope, caps.usd_per_conversation, caps.calls_per_conversation)
 
-    async def reserve(self, store: RecordStore, usd: float) -> None:
+    async def reserve(self, store: RecordStore[Any], usd: float) -> None:
         """Charge one request, or raise if that would pass a cap or the caps cannot be checked."""
         micro_usd = round(usd * MICRO)
         capped = [
@@ -50,7 +51,7 @@ class Purse:
                 raise BudgetExceeded(_explain(refused, await store.spent(refused.scope)))
         self._owe(self._caps.keys() - {cap.scope for cap in capped}, micro_usd, 1)
 
-    async def correct(self, store: RecordStore, reserved: float, actual: float) -> None:
+    async def correct(self, store: RecordStore[Any], reserved: float, actual: float) -> None:
         """Change a request's charge to what it really cost."""
         change = round(actual * MICRO) - round(reserved * MICRO)
         if change < 0 and (capped := [cap.scope for cap in self._capped(reserved)]):

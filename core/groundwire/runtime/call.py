@@ -16,7 +16,7 @@ from groundwire.plugin.records import Attempt, CallRecord
 from groundwire.policy.budget import Purse
 from groundwire.policy.caller import Caller
 from groundwire.policy.domains import DomainRules
-from groundwire.results import Page, SearchResults
+from groundwire.results import Page, SearchResults, Source
 
 if TYPE_CHECKING:
     from groundwire.runtime.engine import Engine
@@ -148,7 +148,7 @@ class Call:
         keeps_text = self.caller.conversation is not None
         if isinstance(result, Page):
             source = result.as_source()
-            sources = (source if keeps_text else attrs.evolve(source, snippet=""),)
+            sources: tuple[Source, ...] = (source if keeps_text else attrs.evolve(source, snippet=""),)
             provider, text, withheld = result.fetcher, result.content, False
         else:
             sources, provider, text, withheld = (

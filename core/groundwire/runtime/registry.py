@@ -11,7 +11,7 @@ import attrs
 import pluggy
 
 from groundwire.errors import ConfigError, GroundwireError, PluginError
-from groundwire.extras import requires
+from groundwire.plugin.extras import requires
 from groundwire.plugin import hooks
 from groundwire.plugin.base import Plugin, Spec
 from groundwire.settings.structure import suggestion

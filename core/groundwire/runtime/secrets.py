@@ -1,5 +1,6 @@
 """Keeping keys out of everything that leaves groundwire."""
 
+from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 import attrs
@@ -21,7 +22,7 @@ class Secrets:
         if len(secret) >= _SHORTEST and secret not in self._known:
             self._known = tuple(sorted({*self._known, secret, quote(secret, safe="")}, key=len, reverse=True))
 
-    def keep_those_of(self, settings: object) -> None:
+    def keep_those_of(self, settings: Any) -> None:
         """Mask each setting that is marked `repr=False`, and each password in a URL."""
         for field in attrs.fields(type(settings)):
             value = getattr(settings, field.name)

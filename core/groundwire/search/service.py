@@ -64,8 +64,13 @@ class SearchService:
             await call.perform(ask, self._timeout)
         except GroundwireError as error:
             if not call.attempts:
-                why = {"outcome": error.code, "error": str(error)}
-                return Attempt(provider=route.name, started_at=call.started_at, seconds=0.0, **why)
+                return Attempt(
+                    provider=route.name,
+                    started_at=call.started_at,
+                    seconds=0.0,
+                    outcome=error.code,
+                    error=str(error),
+                )
         return call.attempts[-1]
 
     async def _search(self, call: Call, request: SearchRequest) -> SearchResults:

@@ -82,13 +82,13 @@ class Settings:
 
     namespace: str = "default"
     home: str | None = None
-    search: SearchSettings = SearchSettings()
-    fetch: FetchSettings = FetchSettings()
-    policy: PolicySettings = PolicySettings()
-    budget: Budget = Budget()
-    cache: CacheSettings = CacheSettings()
-    records: RecordSettings = RecordSettings()
-    server: ServerSettings = ServerSettings()
+    search: SearchSettings = attrs.field(factory=SearchSettings)
+    fetch: FetchSettings = attrs.field(factory=FetchSettings)
+    policy: PolicySettings = attrs.field(factory=PolicySettings)
+    budget: Budget = attrs.field(factory=Budget)
+    cache: CacheSettings = attrs.field(factory=CacheSettings)
+    records: RecordSettings = attrs.field(factory=RecordSettings)
+    server: ServerSettings = attrs.field(factory=ServerSettings)
     models: dict[str, ModelSettings] = attrs.field(factory=dict)
 
     providers: dict[str, Table] = attrs.field(factory=dict, repr=False)

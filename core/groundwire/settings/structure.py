@@ -58,11 +58,12 @@ def _convert(value: object, hint: Any, where: str) -> Any:
     choices = get_args(hint) if get_origin(hint) in (Union, types.UnionType) else (hint,)
     if Any in choices or (value is None and type(None) in choices):
         return value
-    if callable(value) and Callable in map(get_origin, choices):
+    plain = [choice for choice in choices if get_origin(choice) is not Callable]
+    if callable(value) and len(plain) < len(choices):
         return value
     problem = "it must be a function"
-    for choice in choices:
-        if choice is not type(None) and get_origin(choice) is not Callable:
+    for choice in plain:
+        if choice is not type(None):
             try:
                 return _convert_to(value, choice, where)
             except msgspec.ValidationError as error:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 from hashlib import blake2b
+from typing import Any
 
 import attrs
 
@@ -89,7 +90,8 @@ def _shortened(sources: list[Source], field: str, excess: int) -> list[Source]:
         value = getattr(source, field)
         if len(value) <= limit:
             return source
-        return attrs.evolve(source, **{field: shorten(value, limit) if limit >= _SHORTEST_SNIPPET else ""})
+        change: dict[str, Any] = {field: shorten(value, limit) if limit >= _SHORTEST_SNIPPET else ""}
+        return attrs.evolve(source, **change)
 
     return list(map(cut, sources))
 
