@@ -57,5 +57,13 @@ from .tools.runner import Tools as Tools
 from .tools.runner import Turn as Turn
 from .tools.toolbox import Toolbox as Toolbox
 from .tools.toolbox import ToolOutput as ToolOutput
+from .verification.citations import Citation as Citation
+from .verification.citations import find_citations as find_citations
+from .verification.claims import ClaimCheck as ClaimCheck
 from .verification.claims import check_claim as check_claim
+from .verification.report import CitationCheck as CitationCheck
+from .verification.report import Opinion as Opinion
+from .verification.report import Quotation as Quotation
+from .verification.report import Verification as Verification
+from .verification.verify import verify as verify
 from .web import Web as Web

@@ -19,7 +19,6 @@ Floats = NDArray[np.float64]
 Codes = NDArray[np.uint32]
 
 _GRAM = 4
-_MOST_WORDS = 96
 _LONGEST_WORD = 24
 _BATCH_CHARS = 1 << 16
 _MULTIPLIER = 0x9E3779B1
@@ -52,9 +51,9 @@ class Matches(NamedTuple):
     """Some word occurs, be it only inside another."""
 
 
-def match(text: str, units: Sequence[Unit], query: str) -> Matches:
+def match(text: str, units: Sequence[Unit], query: str, most_words: int = 96) -> Matches:
     """Look for the query's words in each unit."""
-    words = list(dict.fromkeys(_words(query)))[:_MOST_WORDS]
+    words = list(dict.fromkeys(_words(query)))[:most_words]
     grams = {gram: row for row, gram in enumerate(dict.fromkeys(g for word in words for g in word.grams))}
     present = np.zeros((len(grams), len(units)), dtype=np.bool_)
     finder = _GramFinder(list(grams))

@@ -10,18 +10,17 @@ from groundwire.text.units import Unit
 
 # A logistic regression. `python -m tests.benchmarks.evidence_fit DATA` prints these.
 WEIGHTS = {
-    "bias": -5.57,
-    "match": 0.75,
-    "density": 1.78,
-    "best_for_a_word": 3.94,
-    "adds_to_the_best": 0.78,
-    "with_neighbours": 1.78,
-    "near_matches": 0.63,
-    "region": 1.58,
-    "paragraph": 2.45,
-    "shares_paragraph": -3.05,
-    "position": -0.39,
-    "length": -0.07,
+    "bias": -5.2,
+    "match": 2.26,
+    "density": 0.83,
+    "best_for_a_word": 4.29,
+    "adds_to_the_best": 0.71,
+    "with_neighbours": 2.29,
+    "near_matches": 0.76,
+    "region": 1.6,
+    "paragraph": -0.83,
+    "position": -0.46,
+    "length": -0.3,
 }
 
 _TINY = 1e-9
@@ -58,7 +57,6 @@ def features(text: str, units: Sequence[Unit], matches: Matches) -> dict[str, Fl
         [True, *("\n" in text[a.end : b.start] and b.kind != "code" for a, b in pairwise(units))]
     )
     paragraphs = _relative(np.maximum.reduceat(held, np.flatnonzero(opens), axis=1).sum(axis=0))
-    shares_paragraph = 1.0 - (opens & np.append(opens[1:], True))
     return {
         "bias": np.ones(len(units)),
         "match": np.sqrt(score),
@@ -68,8 +66,7 @@ def features(text: str, units: Sequence[Unit], matches: Matches) -> dict[str, Fl
         "with_neighbours": _relative(np.maximum(held, 0.7 * around).sum(axis=0)),
         "near_matches": _spread(score * score, 3),
         "region": _spread(score * score, 10),
-        "paragraph": paragraphs[opens.cumsum() - 1] ** 2 * shares_paragraph,
-        "shares_paragraph": shares_paragraph,
+        "paragraph": paragraphs[opens.cumsum() - 1] ** 2,
         "position": np.log1p(np.minimum(starts, _FAR) / 200),
         "length": np.log(lengths),
     }

@@ -1,0 +1,1 @@
+"""Checking an answer against what its model was shown."""

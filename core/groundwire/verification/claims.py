@@ -1,0 +1,137 @@
+"""Whether a text bears out a claim, judged by their words alone."""
+
+import math
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+
+from groundwire.text.clean import strip_invisible
+from groundwire.text.matching import Floats, Matches, match
+from groundwire.text.ranking import relevance
+from groundwire.text.units import Unit, split_units
+from groundwire.text.words import fold, unspaced_runs
+from groundwire.verification.facts import Token, flips_negation, missing_facts, tokens
+from groundwire.verification.lexicon import FUNCTION_WORDS
+
+# A logistic regression. `python -m tests.benchmarks.evidence_fit DATA` prints these.
+WEIGHTS = {
+    "bias": -1.7,
+    "in_text": 1.46,
+    "in_evidence": 2.11,
+    "absent": -0.12,
+}
+
+_LONGEST = 500
+_CLOSE_UNITS = 5
+_EVIDENCE_UNITS = 8
+
+
+@attrs.frozen(kw_only=True)
+class ClaimCheck:
+    """A heuristic's view of one claim. It compares words and figures, and does not understand them."""
+
+    supported: bool
+
+    score: float
+    """From 0 to 1; the claim counts as supported from 0.5."""
+
+    passage: str
+    """The part of the text that bears on the claim most; empty if they share no word."""
+
+    missing: tuple[str, ...] = ()
+    """The claim's numbers, dates and names that the text lacks or gives otherwise."""
+
+    negated: bool = False
+    """One of the claim and the passage denies what the other says."""
+
+
+@attrs.frozen(kw_only=True)
+class Findings:
+    """What a comparison found, before it is weighed."""
+
+    passage: str
+    missing: tuple[str, ...]
+    negated: bool
+    features: dict[str, float]
+
+
+def check_claim(claim: str, text: str) -> ClaimCheck:
+    """Estimate whether the text supports the whole claim. A wrong number, date or name is enough to say no."""
+    claim, text = strip_invisible(claim), strip_invisible(text)
+    units = split_units(text, _LONGEST)
+    parts = (
+        [claim] if len(claim) <= _LONGEST else [claim[u.start : u.end] for u in split_units(claim, _LONGEST)]
+    )
+    checks = [weigh(compare(part, text, units)) for part in parts or [""]]
+    missing = tuple(dict.fromkeys(fact for check in checks for fact in check.missing))
+    return attrs.evolve(min(checks, key=lambda check: check.score), missing=missing)
+
+
+def weigh(findings: Findings) -> ClaimCheck:
+    """Turn findings into a score."""
+    score = 1 / (1 + math.exp(-sum(WEIGHTS[name] * value for name, value in findings.features.items())))
+    if not findings.passage:
+        score = 0.0
+    elif findings.missing or findings.negated:
+        score /= 4
+    return ClaimCheck(
+        supported=score >= 0.5,
+        score=round(score, 3),
+        passage=findings.passage,
+        missing=findings.missing,
+        negated=findings.negated,
+    )
+
+
+def compare(claim: str, text: str, units: Sequence[Unit]) -> Findings:
+    """Find the units that bear on the claim, and what of the claim they and the whole text hold."""
+    claimed = tokens(claim)
+    matches = match(text, units, claim, most_words=_LONGEST)
+    if not matches.found:
+        return Findings(
+            passage="", missing=tuple(missing_facts(claimed, [[]], text)), negated=False, features={}
+        )
+    order = np.argsort(-relevance(text, units, matches), kind="stable")[:_EVIDENCE_UNITS]
+    weights = _weights(matches, claimed)
+    # The ranking favours what a reader should see first; a claim's own sentence is the one that holds most of it.
+    best = order[np.argmax((weights + 0.1) @ matches.whole[:, order])]
+    sentences = [text[units[index].start : units[index].end] for index in (best, *order[order != best])]
+    evidence = list(map(tokens, sentences))
+    in_text = _held(matches, matches.whole.max(axis=1))
+    in_evidence = _held(matches, matches.whole[:, order[:_CLOSE_UNITS]].max(axis=1))
+    figures = sum(token.figure is not None for token in claimed)
+    total = float(weights.sum()) + figures or 1.0
+    return Findings(
+        passage=sentences[0],
+        missing=tuple(missing_facts(claimed, evidence, text)),
+        negated=flips_negation(claimed, evidence[0]),
+        features={
+            "bias": 1.0,
+            "in_text": (weights @ in_text + figures) / total,
+            "in_evidence": (weights @ in_evidence + figures) / total,
+            "absent": math.log1p(weights @ (1 - in_text)),
+        },
+    )
+
+
+def _weights(matches: Matches, claimed: Sequence[Token]) -> Floats:
+    """Return how much of the claim each word is. Figures are left out, as they are compared by value."""
+    spelt = set(fold(" ".join(token.written for token in claimed if token.figure)).split())
+    return np.array(
+        [
+            0.0 if word.text in FUNCTION_WORDS or word.text in spelt else 0.5 if _is_gram(word.text) else 1.0
+            for word in matches.words
+        ]
+    )
+
+
+def _held(matches: Matches, held: Floats) -> Floats:
+    """Count a pair of characters that only spans two words, such as 队的, as held where its neighbours are."""
+    padded = np.pad(held, 1, mode="edge")
+    is_gram = np.array([_is_gram(word.text) for word in matches.words])
+    return np.maximum(held, is_gram * (padded[:-2] + padded[2:]) / 2)
+
+
+def _is_gram(word: str) -> bool:
+    return not word.isascii() and unspaced_runs().match(word) is not None

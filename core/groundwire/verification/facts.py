@@ -1,0 +1,201 @@
+"""The numbers, dates and names of a claim that a text does not bear out."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from groundwire.text.words import fold, stem, unspaced_runs
+from groundwire.verification.figures import Date, Number, dates_in, numbers_in
+from groundwire.verification.lexicon import FUNCTION_WORDS, MONTHS, NEGATIONS, OPENERS
+
+_CHUNK = re.compile(r"[^\s\-–—/'’]+")
+_YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
+_COMMON_ENDING = re.compile(r".{3}(?:ly|ing|ed|tion|sion|ment|ity|ness|[ae]nce|ship|ical|ive|[^aiosu]s)$")
+_VAGUE_NUMBERS = ("one", "first", "second", "一", "十")
+
+
+class Token(NamedTuple):
+    """A stem, a character of a script without spaces, a number or a date."""
+
+    key: str
+    written: str
+    figure: Number | Date | None = None
+    is_name: bool = False
+
+
+def tokens(text: str) -> list[Token]:
+    """Return the tokens of a sentence or two."""
+    lowered = _lower(text)
+    dates = dates_in(lowered)
+    for date in dates:
+        lowered = lowered[: date.start] + " " * (date.end - date.start) + lowered[date.end :]
+    figures: list[Number | Date] = [*dates, *numbers_in(lowered)]
+    found: list[Token] = []
+    position = 0
+    for figure in sorted(figures, key=lambda figure: figure.start):
+        found += _words(text, position, figure.start)
+        found.append(Token("#", text[figure.start : figure.end], figure))
+        position = figure.end
+    return found + list(_words(text, position, len(text)))
+
+
+def missing_facts(claim: Sequence[Token], evidence: Sequence[Sequence[Token]], text: str) -> list[str]:
+    """Return, as the claim writes them, the facts that the text lacks or that its evidence gives otherwise.
+
+    `evidence` is the sentences that bear on the claim, the best first. A name, a date or a year may stand
+    anywhere in the text, such as in its title or dateline. Any other number must be in the evidence.
+    """
+    page = _Page(text)
+    near = [token for sentence in evidence for token in sentence]
+    missing = []
+    for index, token in enumerate(claim):
+        if (token.figure is None and not token.is_name) or token.written.lower() in _VAGUE_NUMBERS:
+            continue
+        if (not any(_same(token, other) for other in near) and not page.has(token, _name_around(claim, index))) or _is_replaced(claim, index, evidence):
+            missing.append(token.written)
+    return list(dict.fromkeys(missing + list(_replaced_runs(claim, evidence[0], page))))
+
+
+def flips_negation(claim: Sequence[Token], sentence: Sequence[Token]) -> bool:
+    """Say whether a word that both have is negated in one and not in the other."""
+    mine, theirs = _polarities(claim), _polarities(sentence)
+    if any(mine.values()) == any(theirs.values()):
+        return False
+    return any(negated != theirs[pair] for pair, negated in mine.items() if pair in theirs)
+
+
+class _Page:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._dates: list[Date] | None = None
+        self.folded = f" {fold(text)} "
+
+    def has(self, token: Token, name: Sequence[Token]) -> bool:
+        if isinstance(token.figure, Date):
+            if self._dates is None:
+                self._dates = dates_in(_lower(self._text))
+            return token.figure.is_in(self._dates, self._text)
+        if token.figure:
+            return bool(
+                _YEAR.fullmatch(token.written) and re.search(rf"(?<!\d){token.written}(?!\d)", self.folded)
+            )
+        word = fold(token.written)
+        # An ending may differ, as in "Korea" and "Korean" or in a language with cases.
+        root = word if len(word) < 5 else word[: max(len(word) - 2, 5)]
+        if re.search(rf"{root}(?<![a-z]{root}){'s?(?![a-z])' * (len(word) < 5)}", self.folded):
+            return True
+        if token.written.isupper() and 1 < len(word) < 6:
+            return bool(re.search(r"(?:\w*+\.? ?(?:of |and |for |the )*)".join(token.written), self._text))
+        initials = "".join(part.written[0] for part in name)
+        return len(initials) > 1 and bool(re.search(r"\b" + r"\.?".join(initials) + r"\b", self._text))
+
+
+def _lower(text: str) -> str:
+    return text.replace("İ", "i").replace("\xa0", " ").replace("\u202f", " ").lower()
+
+
+def _words(text: str, start: int, end: int) -> Iterator[Token]:
+    for chunk in _CHUNK.finditer(text, start, end):
+        before = text[max(chunk.start() - 4, 0) : chunk.start()].rstrip(" \"“'‘(*_")
+        opens = not before or before[-1] in ".!?:|\n"
+        for index, part in enumerate([chunk[0]] if chunk[0].isascii() else unspaced_runs().split(chunk[0])):
+            if index % 2:
+                yield from (Token(char, char) for char in part)
+                opens = False
+                continue
+            for word in fold(part).split():
+                letters = re.search(r"\w(?:.*\w)?", part)
+                written = letters[0] if letters and fold(letters[0]) == word else word
+                yield Token(stem(word), written, None, _is_name(written, word, opens, part.endswith(",")))
+
+
+def _is_name(written: str, word: str, opens: bool, before_comma: bool) -> bool:
+    if written == written.lower() or len(word) < 2 or word in FUNCTION_WORDS or word in MONTHS:
+        return False
+    if not opens or not written[1:].islower():
+        return True
+    return not (before_comma or word in OPENERS or _COMMON_ENDING.search(word))
+
+
+def _name_around(claim: Sequence[Token], index: int) -> Sequence[Token]:
+    first = last = index
+    while first and claim[first - 1].is_name:
+        first -= 1
+    while last + 1 < len(claim) and claim[last + 1].is_name:
+        last += 1
+    return claim[first : last + 1]
+
+
+def _same(mine: Token, theirs: Token) -> bool:
+    if isinstance(mine.figure, Number):
+        return isinstance(theirs.figure, Number) and mine.figure.agrees_with(theirs.figure)
+    if isinstance(mine.figure, Date):
+        return isinstance(theirs.figure, Date) and mine.figure.is_in([theirs.figure], "")
+    return mine.key == theirs.key and fold(mine.written)[:-2] in fold(theirs.written)
+
+
+def _is_replaced(claim: Sequence[Token], index: int, evidence: Sequence[Sequence[Token]]) -> bool:
+    """Say whether the best sentence has another fact of the kind in the very place of this one."""
+    fact = claim[index]
+    rival = own = 0
+    for rank, sentence in enumerate(evidence):
+        for place, token in enumerate(sentence):
+            if _same(fact, token):
+                own = max(own, _shared_context(claim, index, sentence, place) + 2 * (rank == 0))
+            elif rank == 0 and _is_rival(fact, token) and not any(_same(mine, token) for mine in claim):
+                rival = max(rival, _shared_context(claim, index, sentence, place))
+    return rival >= own + 3 or (rival >= 2 and own == 0 and fact.figure is not None)
+
+
+def _is_rival(fact: Token, other: Token) -> bool:
+    if isinstance(fact.figure, Date) and isinstance(other.figure, Date):
+        return not other.figure.is_in([fact.figure], "")
+    return type(fact.figure) is type(other.figure) and fact.is_name == other.is_name
+
+
+def _shared_context(claim: Sequence[Token], index: int, sentence: Sequence[Token], place: int) -> int:
+    """Count the tokens, up to three each way, that are the same around both places."""
+    shared = 0
+    for step in (-1, 1):
+        for offset in range(step, 4 * step, step):
+            mine, theirs = index + offset, place + offset
+            if (
+                not (0 <= mine < len(claim) and 0 <= theirs < len(sentence))
+                or claim[mine].key != sentence[theirs].key
+            ):
+                break
+            shared += 1
+    return shared
+
+
+def _replaced_runs(claim: Sequence[Token], sentence: Sequence[Token], page: _Page) -> Iterator[str]:
+    """Without capitals, a name shows only as a few new characters in the place of others."""
+    if not any(unspaced_runs().match(token.key) for token in claim):
+        return
+    from difflib import SequenceMatcher
+
+    matcher = SequenceMatcher(None, [t.key for t in claim], [t.key for t in sentence], autojunk=False)
+    if sum(block.size for block in matcher.get_matching_blocks()) < 0.65 * len(claim):
+        return
+    for change, start, end, their_start, their_end in matcher.get_opcodes():
+        run = "".join(token.key for token in claim[start:end])
+        is_swap = change == "replace" and len(run) >= 2 and their_end - their_start >= 2
+        if is_swap and unspaced_runs().fullmatch(run) and fold(run) not in page.folded:
+            yield run
+
+
+def _polarities(sentence: Sequence[Token]) -> dict[tuple[str, str], bool]:
+    """Return each pair of neighbouring words of substance, and whether a negation comes just before either."""
+    words: list[tuple[str, bool]] = []
+    negated = False
+    for token in sentence:
+        word = token.written.lower()
+        if word in NEGATIONS or token.written == "t":  # As in "isn't".
+            negated = True
+        elif word == "only" or token.figure:  # "Not only" and "No. 1" deny nothing.
+            negated = False
+        elif word not in FUNCTION_WORDS:
+            words.append((token.key, negated))
+            negated = False
+    return {(first, second): one or other for (first, one), (second, other) in pairwise(words)}

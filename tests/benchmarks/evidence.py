@@ -1,0 +1,92 @@
+"""Score passage selection and claim checking: `python -m tests.benchmarks.evidence DATA`.
+
+DATA holds `passages-dev.jsonl.xz` and `claims-dev.jsonl.xz`; docs/passages.md describes them.
+"""
+
+import argparse
+import json
+import lzma
+import time
+from collections import defaultdict
+from pathlib import Path
+from statistics import mean
+
+from groundwire import check_claim, read_html, select_passages
+
+BUDGET = 1500
+
+
+def data_folder(description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path)
+    return parser.parse_args().data
+
+
+def rows_of(folder, name):
+    return [
+        json.loads(line) for line in lzma.decompress((folder / f"{name}.jsonl.xz").read_bytes()).splitlines()
+    ]
+
+
+def evidence_kept(shown, question):
+    """Return the share that is shown of the question's best covered set of evidence."""
+    shown = "".join(shown.split())
+    return max(mean("".join(part.split()) in shown for part in parts) for parts in question["evidence"])
+
+
+def print_means(title, groups):
+    print(title, *(f"{name} {mean(values):.3f}" for name, values in sorted(groups.items())), sep="  ")
+
+
+def print_claim_scores(title, labels, verdicts):
+    accepted = defaultdict(list)
+    for label, verdict in zip(labels, verdicts, strict=True):
+        accepted[label].append(bool(verdict))
+    wrongly = mean(accepted["partially_supported"] + accepted["not_supported"])
+    balanced = (mean(accepted["supported"]) + 1 - wrongly) / 2
+    print_means(f"{title}: balanced accuracy {balanced:.3f}; accepted:", accepted)
+
+
+def cpu_ms(function, calls):
+    """Return the results, and the least CPU time a call over three rounds."""
+    rounds = []
+    for _ in range(3):
+        started = time.process_time()
+        results = [function(*arguments) for arguments in calls]
+        rounds.append((time.process_time() - started) * 1000 / len(calls))
+    return results, min(rounds)
+
+
+def score_passages(rows):
+    kept = defaultdict(list)
+    for row in rows:
+        for question in row["questions"]:
+            kept[row["set"]].append(
+                evidence_kept(select_passages(row["text"], question["query"], BUDGET), question)
+            )
+    print_means(f"Evidence kept in {BUDGET} characters:", kept)
+
+
+def time_passages(pages):
+    """Compare with reading, on the pages that have about 30,000 characters of content."""
+    read = [(page["html"], read_html(page["html"])) for page in pages]
+    sized = [(html, page) for html, page in read if 20_000 <= len(page.content) <= 40_000]
+    _, reading = cpu_ms(read_html, [(html,) for html, _ in sized])
+    _, selecting = cpu_ms(select_passages, [(page.content, page.title, 6000) for _, page in sized])
+    print(
+        f"CPU ms on {len(sized)} pages of 20,000 to 40,000 characters: read {reading:.2f}, select {selecting:.2f}"
+    )
+
+
+def score_claims(rows):
+    checks, ms = cpu_ms(check_claim, [(row["claim"], row["text"]) for row in rows])
+    print_claim_scores(
+        f"Claims, {ms:.2f} CPU ms each", [row["label"] for row in rows], [c.supported for c in checks]
+    )
+
+
+if __name__ == "__main__":
+    data = data_folder(__doc__)
+    score_passages(rows_of(data, "passages-dev"))
+    score_claims(rows_of(data, "claims-dev"))
+    time_passages(rows_of(data, "pages-wcxb-dev"))
