@@ -19,6 +19,7 @@ from groundwire.history.exchange import Reply, Request, StreamEvent, TextDelta, 
 from groundwire.history.messages import Json
 from groundwire.history.pairing import without_reasoning
 from groundwire.plugin.adapter import HistoryAdapter
+from groundwire.plugin.replies import error_text, seconds_to_wait
 
 if TYPE_CHECKING:
     from groundwire.access import Access
@@ -192,19 +193,14 @@ class ModelClient:
             return msgspec.json.decode(content, type=Json)
         status = http.status_code
         try:
-            error = msgspec.json.decode(content)["error"]
-            detail = str(error["message"] if isinstance(error, dict) else error)
-        except (ValueError, LookupError, TypeError):
+            detail = error_text(msgspec.json.decode(content))
+        except ValueError:
             detail = http.text
         detail = " ".join(self._engine.redact(detail[:20_000]).split())[:600]
         advice = {401: " Check its key.", 404: " Check its base_url and model."}.get(status, "")
-        wait = http.headers.get("retry-after", "")
+        wait = seconds_to_wait(http.headers, self._engine.clock()) or 0
         busy = status in _BUSY and b"insufficient_quota" not in content
-        raise _Failure(
-            f"answered HTTP {status}: {detail}{advice}",
-            status,
-            wait=(float(wait) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", wait) else 0) if busy else None,
-        )
+        raise _Failure(f"answered HTTP {status}: {detail}{advice}", status, wait=wait if busy else None)
 
     async def _token(self) -> str:
         provider = self.settings.token_provider

@@ -21,7 +21,7 @@ class NamedTool:
 ToolChoice: TypeAlias = Literal["auto", "none", "required"] | NamedTool
 
 StopReason: TypeAlias = Literal["end", "tool_calls", "length", "refusal", "paused", "lost_calls"]
-"""`tool_calls` exactly when there are calls to run. `lost_calls`: the model tried to call, but none arrived."""
+"""`tool_calls` exactly when there are calls to run. `lost_calls`: the model's calls did not arrive."""
 
 
 @attrs.frozen(kw_only=True)

@@ -25,12 +25,13 @@ class CallIds:
 
     def claim(self, wanted: object) -> str:
         """Return the id, or else nine letters and digits, which every vendor accepts."""
-        if not isinstance(wanted, str) or wanted in self._taken or not self._valid(wanted):
+        chosen = wanted if isinstance(wanted, str) else ""
+        if chosen in self._taken or not self._valid(chosen):
             seed = str(len(self._taken)).encode() if self._repeatable else os.urandom(8)
-            while (wanted := (seed := blake2b(seed).digest()).hex()[:9]) in self._taken:
+            while (chosen := (seed := blake2b(seed).digest()).hex()[:9]) in self._taken:
                 pass
-        self._taken.add(wanted)
-        return wanted
+        self._taken.add(chosen)
+        return chosen
 
 
 def paired(messages: Iterable[Message], origin: str, id_pattern: str) -> list[Message]:
@@ -148,7 +149,8 @@ def _carried(parts: Iterable[Part], origin: str) -> Iterator[Part]:
 
 def _with_links(part: Text) -> str:
     """Write citations into the text, as no vendor takes another's."""
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for citation in sorted(part.citations, key=lambda citation: citation.end):
         end = max(done, citation.end)
         link = f" ([{citation.title.translate(_NO_BRACKETS) or 'source'}]({citation.url}))"

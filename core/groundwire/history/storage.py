@@ -1,4 +1,4 @@
-"""Messages as JSON values. Journals hold this form, so a part may gain fields but never lose or rename one."""
+"""Messages as JSON values. Journals hold this form, so a part may gain a field but never lose one."""
 
 from collections.abc import Iterable
 from typing import Any

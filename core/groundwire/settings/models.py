@@ -13,7 +13,7 @@ class ModelSettings:
     """One model's endpoint."""
 
     preset: str | None = None
-    """The vendor whose defaults apply. By default it is the one that the base URL or the table's name points to."""
+    """The vendor whose defaults apply. By default, the one that the base URL or the name points to."""
 
     protocol: str | None = None
 

@@ -111,7 +111,7 @@ class Tools:
         except (LookupError, TypeError, AttributeError, ConversionError) as error:
             raise ConversionError(
                 f"This {type(reply).__name__} is not a whole reply in the {self._adapter.context.name} protocol "
-                f"({type(error).__name__}: {error}). Pass what the SDK returned, or a stream's final reply."
+                f"({type(error).__name__}: {error}). Pass the SDK's reply, or a stream's final one."
             ) from None
         calls = {} if turn.stop in _NOT_RUN else dict(enumerate(turn.calls))
         ours = {place: call for place, call in calls.items() if call.name not in handlers}

@@ -28,7 +28,7 @@ class BedrockSettings:
 
 
 class Base64(str):
-    """Bytes as JSON holds them. boto3 calls `encode` on a string where it wants bytes, and so gets them back."""
+    """Bytes as JSON holds them. boto3 calls `encode` where it wants bytes, and so gets them back."""
 
     __slots__ = ()
 

@@ -77,7 +77,7 @@ def arguments_text(value: object) -> str:
 
 
 def arguments_object(text: str) -> Json:
-    """Return a call's arguments as an object. Broken ones are wrapped, as servers refuse them in a history."""
+    """Return a call's arguments as an object. Broken ones are wrapped, as servers refuse their replay."""
     try:
         return msgspec.json.decode(text, type=Json)
     except (ValueError, RecursionError):

@@ -41,7 +41,7 @@ _STOPS: dict[str, StopReason] = {"tool_calls": "tool_calls", "length": "length",
 @attrs.frozen(kw_only=True)
 class ChatQuirks(Quirks):
     reasoning_content: bool = True
-    """Give other models' turns an empty `reasoning_content`, which DeepSeek demands and a few servers refuse."""
+    """Give other models' turns an empty `reasoning_content`, which DeepSeek demands and some refuse."""
 
     max_tokens_field: str = "max_tokens"
     stream_usage: bool = True
@@ -80,18 +80,20 @@ class Chat(HistoryAdapter[ChatQuirks]):
         ids = CallIds()
         if calls := [_mended(call, ids) for call in message.pop("tool_calls", None) or ()]:
             message["tool_calls"] = calls
-        stated = _STOPS.get(choice.get("finish_reason"), "end")
+        stated = _STOPS.get(choice.get("finish_reason") or "", "end")
         content = message["content"]
         if isinstance(content, str) and (cleaned := without_markup(content)) != content:
             message["content"], stated = cleaned, "tool_calls"
         elif content is None and not calls:
             message["content"] = ""
+        if message.get("refusal"):
+            stated = "refusal"
         read = read_message(message, self.origin)
         return ModelTurn(
             messages=[message],
             calls=read.calls,
             text=read.text,
-            stop=stop_reason("refusal" if message.get("refusal") else stated, bool(calls)),
+            stop=stop_reason(stated, bool(calls)),
         )
 
     def results(self, answered: Sequence[tuple[ToolCall, ToolOutput]]) -> list[Json]:
