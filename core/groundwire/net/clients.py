@@ -1,5 +1,6 @@
 """The client for providers and models: httpx's interface on aiohttp's connections."""
 
+from base64 import b64encode
 from collections.abc import AsyncIterator, Iterable
 from contextlib import aclosing
 from functools import lru_cache
@@ -43,6 +44,9 @@ class _ServiceClient(httpx.AsyncClient):
 
     async def request(self, method: str, url: httpx.URL | str, **options: Any) -> httpx.Response:
         headers, content = options.get("headers") or {}, options.get("content") or b""
+        if type(login := options.get("auth")) is tuple and type(headers) is dict:
+            headers = options["headers"] = {**headers, "Authorization": _basic(*login)}
+            del options["auth"]
         others = (value for name, value in options.items() if name not in ("headers", "content"))
         if self.is_closed or _any_given(others) or type(headers) is not dict or type(content) is not bytes:
             return await super().request(method, url, **options)
@@ -136,6 +140,10 @@ class _Body(httpx.AsyncByteStream):
 def _parse(url: str) -> tuple[httpx.URL, URL]:
     parsed = httpx.URL(url)
     return parsed, URL(str(parsed), encoded=True)
+
+
+def _basic(user: str, password: str) -> str:
+    return f"Basic {b64encode(f'{user}:{password}'.encode()).decode()}"
 
 
 def _any_given(options: Iterable[object]) -> bool:

@@ -1,0 +1,110 @@
+"""A page as it is cached, with all that is needed to judge who may be shown it."""
+
+import os
+from datetime import datetime
+
+import attrs
+
+from groundwire.errors import AddressRefused
+from groundwire.net.target import Target
+from groundwire.policy.addresses import AddressRules, is_private
+from groundwire.policy.domains import DomainRules
+from groundwire.reading.document import Document
+
+
+@attrs.frozen
+class Hop:
+    """A place that was asked on the way to a page."""
+
+    origin: str
+    host: str
+    port: int
+
+    addresses: tuple[str, ...] = ()
+    """The peer of the connection, or what the name resolved to where someone else connected."""
+
+    @classmethod
+    def to(cls, target: Target, addresses: tuple[str, ...]) -> "Hop":
+        return cls(target.origin, target.host, target.port, addresses)
+
+    @property
+    def is_private(self) -> bool:
+        return is_private(self.host, self.addresses)
+
+
+@attrs.frozen
+class Rules:
+    """Where one caller may go."""
+
+    domains: DomainRules
+    addresses: AddressRules
+
+    @property
+    def fingerprint(self) -> str:
+        """The same text for the same rules, in any process."""
+        allowed = None if self.domains.allowed is None else sorted(self.domains.allowed)
+        return repr((allowed, sorted(self.domains.blocked), self.addresses.allowed))
+
+
+@attrs.frozen(kw_only=True)
+class Entry:
+    """A page that has been read."""
+
+    url: str
+    title: str
+    content: str
+    visible_text: str | None
+
+    published_at: str | None
+    """In ISO 8601, because the cache would turn a `datetime` to UTC, and with that perhaps its day."""
+
+    retrieved_at: datetime
+    fetcher: str
+    usd: float = 0.0
+
+    hops: tuple[Hop, ...] = ()
+    """The redirects and the page itself."""
+
+    parts: tuple[Hop, ...] = ()
+    """What a browser loaded for it."""
+
+    only_for: str | None = None
+    """The fingerprint of the rules that kept some of its parts from loading."""
+
+    headers: dict[str, str] = attrs.field(factory=dict)
+    """Those that govern caching."""
+
+    storable: bool = True
+
+    id: bytes = attrs.field(factory=lambda: os.urandom(12))
+    """The same for all copies of one download."""
+
+    @classmethod
+    def of(cls, document: Document, url: str, fetcher: str, retrieved_at: datetime) -> "Entry":
+        """Describe a document that was just read."""
+        return cls(
+            url=url,
+            title=document.title,
+            content=document.content,
+            visible_text=document.visible_text,
+            published_at=document.published_at.isoformat() if document.published_at else None,
+            retrieved_at=retrieved_at,
+            fetcher=fetcher,
+        )
+
+    @property
+    def size(self) -> int:
+        return len(self.content) + len(self.visible_text or "")
+
+    def serves(self, rules: Rules) -> bool:
+        """Say whether a caller with these rules would have been given the same page."""
+        if self.only_for is not None and self.only_for != rules.fingerprint:
+            return False
+        try:
+            for hop in (*self.hops, *self.parts):
+                rules.addresses.check(hop.host, hop.port, hop.addresses)
+                if not rules.domains.allows(hop.host):
+                    return False
+        except AddressRefused:
+            return False
+        return True

@@ -1,0 +1,81 @@
+"""From a fetcher's reply to a document, off the event loop."""
+
+import asyncio
+import time
+from functools import partial
+from http import HTTPStatus
+
+import attrs
+
+from groundwire.errors import GroundwireError, HttpError, NeedsBrowser, TooLarge, UnreadablePage
+from groundwire.fetch.capacity import Lanes
+from groundwire.plugin.fetcher import Download
+from groundwire.policy.urls import host_of
+from groundwire.reading.document import Document
+from groundwire.text.clean import plain_line, shorten, strip_invisible
+
+_LONGEST_TITLE = 300
+_MAY_BE_CHALLENGES = (403, 429, 503)
+_ADVICE = {
+    401: "The page needs a login.",
+    403: "The site does not let this client in; try another source.",
+    404: "Check the URL, or search for the page.",
+    410: "Search for a newer address.",
+    429: "Try again later.",
+}
+
+
+async def read(download: Download, lanes: Lanes, deadline: float) -> Document:
+    """Return the page's text, or raise what came instead. `deadline` is in the loop's time."""
+    lane = lanes.pdfs if download.body.startswith(b"%PDF-") else lanes.for_size(download.size)
+    until = time.monotonic() + deadline - asyncio.get_running_loop().time()
+    if 200 <= download.status < 300:
+        return await lane.run(partial(_read, download, until))
+    if download.status in _MAY_BE_CHALLENGES and download.body:
+        try:
+            await lane.run(partial(_read, download, until))
+        except NeedsBrowser:
+            raise
+        except (UnreadablePage, TooLarge):
+            pass
+    raise _http_error(download)
+
+
+def _read(download: Download, deadline: float) -> Document:
+    from groundwire.reading.formats import read_document
+
+    if given := download.document:
+        content, visible_text = strip_invisible(given.content).strip(), given.visible_text
+        if not content:
+            raise UnreadablePage("The page is empty.")
+        return Document(
+            content=content,
+            title=shorten(plain_line(given.title), _LONGEST_TITLE),
+            published_at=given.published_at,
+            visible_text=visible_text and strip_invisible(visible_text),
+        )
+    try:
+        document = read_document(
+            download.body,
+            download.url,
+            content_type=download.headers.get("content-type", ""),
+            status=download.status,
+            deadline=deadline,
+        )
+    except GroundwireError:
+        raise
+    except (MemoryError, RecursionError):
+        raise TooLarge("The page is too large or too deeply nested to be read.") from None
+    except Exception as error:
+        raise UnreadablePage(f"The page could not be read ({type(error).__name__}).") from error
+    return attrs.evolve(document, title=shorten(document.title, _LONGEST_TITLE))
+
+
+def _http_error(download: Download) -> HttpError:
+    # Nothing that the site wrote is quoted: an error is not fenced as untrusted.
+    status = download.status
+    phrase = next((f" {known.phrase}" for known in HTTPStatus if known == status), "")
+    advice = _ADVICE.get(
+        status, "Try again later, or another source." if status >= 500 else "Try another source."
+    )
+    return HttpError(f"{host_of(download.url)} answered HTTP {status}{phrase}. {advice}", status)

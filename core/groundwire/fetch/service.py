@@ -1,0 +1,159 @@
+"""A fetch from request to page: policy, cache, fetchers, and cutting to size."""
+
+from datetime import datetime
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+from groundwire.cache.keys import cache_key
+from groundwire.cache.shared import Made
+from groundwire.errors import NotCached, PolicyRefused
+from groundwire.fetch.capacity import Lanes
+from groundwire.fetch.entry import Entry, Rules
+from groundwire.fetch.recent import Recent
+from groundwire.fetch.request import FetchRequest
+from groundwire.net.target import Target
+from groundwire.policy.addresses import AddressRules, parse_address
+from groundwire.results import Page
+from groundwire.runtime.call import Call
+from groundwire.text.excerpt import excerpt
+from groundwire.tools.render import render_page
+
+if TYPE_CHECKING:
+    from groundwire.fetch.chain import Chain
+    from groundwire.plugin.fetcher import Fetcher
+    from groundwire.runtime.engine import Engine
+
+_READ_AGAIN = "The page may not be stored, so it was downloaded again and may have changed."
+
+
+class FetchService:
+    """Fetches for one engine."""
+
+    def __init__(self, engine: "Engine") -> None:
+        self._engine = engine
+        self._settings = engine.settings.fetch
+        self._addresses = AddressRules.parse(self._settings.allow_private)
+        self._lanes = Lanes()
+        self._recent = Recent(engine.clock)
+
+    async def fetch(self, call: Call, request: FetchRequest) -> Page:
+        """Return the part of the page that was asked for."""
+        url = request.url
+        if url[:5].lower() == "file:":
+            return await self._page(call, request, await self._open_file(call, url), cached=False)
+        if request.by_model and (self._settings.known_urls_only or call.caller.known_urls_only):
+            from groundwire.fetch.known import known_spelling
+
+            url = await known_spelling(call, url)
+        target, rules = Target.parse(url), Rules(call.domains, self._addresses)
+        rules.domains.check(target.url)
+        if parse_address(target.host):
+            rules.addresses.check(target.host, target.port)
+
+        place = (call.caller, target, request.find)
+        held = self._recent.get(place) if request.start and not request.fresh else None
+        if held and held.serves(rules):
+            entry, cached = held, True
+        else:
+            entry, cached = await self._entry(call, rules, target, request.fresh)
+            entry = self._recent.single(entry)
+        page = await self._page(call, request, entry, cached=cached)
+        if page.next_start is not None:
+            self._recent.put(place, entry)
+        return page
+
+    async def aclose(self) -> None:
+        """Close the connections. The engine closes the fetchers."""
+        if "_chain" in vars(self):
+            await self._chain.aclose()
+
+    @cached_property
+    def _fetchers(self) -> list["Fetcher[Any]"]:
+        return [self._engine.plugin("fetcher", name) for name in self._settings.fetchers]
+
+    @cached_property
+    def _identity(self) -> str:
+        settings = self._settings
+        fetchers = [(f.context.name, repr(f.settings)) for f in self._fetchers]
+        return cache_key("fetchers", fetchers, settings.obey_robots, settings.user_agent)
+
+    @cached_property
+    def _chain(self) -> "Chain":
+        from groundwire.fetch.chain import Chain
+
+        return Chain(self._engine, self._fetchers, self._addresses, self._lanes)
+
+    async def _entry(self, call: Call, rules: Rules, target: Target, fresh: bool) -> tuple[Entry, bool]:
+        """Return the page from the cache, from an identical call in flight, or from the web."""
+        key = cache_key("page", self._identity, target.url, target.route)
+        entry, cached = await self._obtain(key, call, rules, target, fresh)
+        if not cached or entry.serves(rules):
+            return entry, cached
+        for hop in entry.hops:
+            rules.domains.check(hop.origin)
+        # Someone with other rules got it, from an address or with parts that differ from this caller's.
+        return await self._obtain(cache_key("page", key, rules.fingerprint), call, rules, target, fresh)
+
+    async def _obtain(
+        self, key: str, call: Call, rules: Rules, target: Target, fresh: bool
+    ) -> tuple[Entry, bool]:
+        cache, settings = self._engine.cache, self._engine.settings.cache
+        if settings.offline or not call.caller.live_fetch:
+            if not fresh and (held := await cache.peek(key, Entry)):
+                return held, True
+            why = "Offline mode is on" if settings.offline else "Live fetching is off"
+            raise NotCached(f"{why}, and the cache does not hold this page.")
+
+        async def produce(stale: Entry | None) -> Made[Entry]:
+            usable = stale if stale and stale.serves(rules) else None
+            return await self._chain.get(call, rules, target, fresh=fresh, stale=usable)
+
+        ttl = settings.page_ttl
+        return await cache.obtain(key, Entry, produce, max_age=ttl, deadline=call.deadline, fresh=fresh)
+
+    async def _open_file(self, call: Call, url: str) -> Entry:
+        from groundwire.fetch.reading import read
+
+        if call.domains.allowed is not None:
+            raise PolicyRefused("A file is not among the allowed domains.")
+        for route in self._engine.searcher.routes:
+            if route.can.local and (download := await route.provider.open(url)):
+                async with call.attempt(route.name, counted=False):
+                    document = await read(download, self._lanes, call.deadline)
+                return Entry.of(document, download.url, route.name, call.now())
+        raise PolicyRefused(
+            "Only http and https URLs can be opened, and the files that a folder search lists."
+        )
+
+    async def _page(self, call: Call, request: FetchRequest, entry: Entry, *, cached: bool) -> Page:
+        cut = partial(
+            excerpt,
+            entry.content,
+            entry.visible_text,
+            query=request.query,
+            find=request.find,
+            start=request.start,
+            max_chars=request.max_chars or self._settings.max_chars,
+        )
+        part = await self._lanes.for_size(entry.size).run(cut) if request.query or request.find else cut()
+        note = part.note
+        if request.start and not cached and not entry.storable:
+            note = f"{_READ_AGAIN} {note or ''}".rstrip()
+        redact = self._engine.redact
+        shown: dict[str, Any] = {
+            "url": redact(entry.url),
+            "title": redact(entry.title),
+            "published_at": datetime.fromisoformat(entry.published_at) if entry.published_at else None,
+            "retrieved_at": entry.retrieved_at,
+            "content": redact(part.text),
+            "note": note,
+        }
+        call.usd_saved = entry.usd if cached else 0.0
+        return Page(
+            **shown,
+            next_start=part.next_start,
+            total_chars=part.total_chars,
+            text=render_page(**shown),
+            fetcher=entry.fetcher,
+            cached=cached,
+        )
