@@ -14,7 +14,8 @@ import time
 from aiohttp import web
 
 from groundwire.plugin import Hit
-from tests.support.providers_vendors import KEY, VENDORS, Refusal
+from tests.support.providers_rules import KEY, Refusal
+from tests.support.providers_vendors import VENDORS
 from tests.support.server import Server
 
 __all__ = ["KEY", "Hit", "MockProvider", "some_hits"]
@@ -74,7 +75,7 @@ class MockProvider(Server):
             return self._response(200, "<html>Please sign in to the network</html>")
         if mode:
             return self._response(*(self.vendor.errors[mode][0] if isinstance(mode, str) else mode))
-        return self._response(200, self.vendor.reply(seen, _given(self.hits, text)[:count]))
+        return self._response(*self.vendor.respond(seen, _given(self.hits, text)[:count]))
 
     def _over_rate(self):
         now = time.monotonic()

@@ -1,78 +1,22 @@
 """What each search service accepts, refuses and answers."""
 
-import re
 from email.utils import format_datetime
 from typing import ClassVar
 
-KEY = "test-key-0123456789abcdef"
-DAY = r"\d{4}-\d\d-\d\d"
-BAD_GATEWAY = (502, "<html><h1>502 Bad Gateway</h1></html>")
-VENDORS = {}
-
-
-class Refusal(Exception):
-    """Holds the status, the body and perhaps the headers of an error reply."""
-
-
-def text(pattern):
-    return lambda value: isinstance(value, str) and re.fullmatch(pattern, value, re.DOTALL)
-
-
-def number(low, high):
-    return lambda value: type(value) is int and low <= value <= high
-
-
-def items(most, rule):
-    return lambda value: isinstance(value, list) and 0 < len(value) <= most and all(map(rule, value))
-
-
-def fields(**rules):
-    """An object with some of these fields, no other, and no null."""
-    return lambda value: isinstance(value, dict) and all(n in rules and rules[n](v) for n, v in value.items())
-
-
-def flag(value):
-    return isinstance(value, bool)
-
-
-def domains(most):
-    return items(most, text(r"[a-z0-9.-]+"))
-
-
-def stamp(hit, form="%Y-%m-%dT%H:%M:%S"):
-    return hit.published_at and hit.published_at.strftime(form)
-
-
-class Vendor:
-    method = "POST"
-    settings: ClassVar = {"api_key": KEY}
-    credentials: ClassVar = {"Authorization": f"Bearer {KEY}"}
-
-    def __init_subclass__(cls, name=None):
-        if name:
-            VENDORS[name] = cls()
-
-    def accept(self, seen):
-        """Return the text and the count that were asked for, or raise the vendor's refusal."""
-        if seen.path not in self.paths or seen.method != self.method:
-            raise Refusal(404, "Not Found")
-        if any(seen.headers.get(name) != value for name, value in self.credentials.items()):
-            raise Refusal(*self.errors.get("bad_key", [(401, "Unauthorized")])[0])
-        if self.method == "POST":
-            self.require(seen.headers.get("Content-Type") == "application/json")
-        sent = seen.json if self.method == "POST" else seen.query
-        self.require(self.paths[seen.path](sent))
-        try:
-            return self.read(sent)
-        except KeyError:
-            raise Refusal(*self.errors["bad_request"][0]) from None
-
-    def require(self, condition):
-        if not condition:
-            raise Refusal(*self.errors["bad_request"][0])
-
-    def rate_headers(self, rate):
-        return {}
+from tests.support import providers_others as others
+from tests.support.providers_rules import (
+    BAD_GATEWAY,
+    DAY,
+    KEY,
+    Refusal,
+    Vendor,
+    domains,
+    fields,
+    flag,
+    number,
+    stamp,
+    text,
+)
 
 
 def brave_error(status, code, detail, **meta):
@@ -80,7 +24,7 @@ def brave_error(status, code, detail, **meta):
     return status, {"type": "ErrorResponse", "error": error, "time": 1798761600}
 
 
-class Brave(Vendor, name="brave"):
+class Brave(Vendor):
     method = "GET"
     credentials: ClassVar = {"X-Subscription-Token": KEY, "Accept": "application/json"}
     common: ClassVar = {
@@ -145,7 +89,7 @@ class Brave(Vendor, name="brave"):
         }
 
 
-class Tavily(Vendor, name="tavily"):
+class Tavily(Vendor):
     paths: ClassVar = {
         "/search": fields(
             query=text(".{1,1500}"),
@@ -188,7 +132,7 @@ class Tavily(Vendor, name="tavily"):
         return {"query": seen.json["query"], "results": rows, "response_time": 0.4, "request_id": "r1"}
 
 
-class KeylessTavily(Tavily, name="tavily-keyless"):
+class KeylessTavily(Tavily):
     settings: ClassVar = {}
     credentials: ClassVar = {"X-Tavily-Access-Mode": "keyless", "Authorization": None}
     errors: ClassVar = {
@@ -209,7 +153,7 @@ class KeylessTavily(Tavily, name="tavily-keyless"):
     }
 
 
-class Searxng(Vendor, name="searxng"):
+class Searxng(Vendor):
     method = "GET"
     settings: ClassVar = {}
     credentials: ClassVar = {}
@@ -244,3 +188,23 @@ class Searxng(Vendor, name="searxng"):
             {"url": h.url, "title": h.title, "content": h.snippet, "publishedDate": stamp(h)} for h in hits
         ]
         return {"query": seen.query["q"], "results": rows, "answers": [], "unresponsive_engines": []}
+
+
+VENDORS = {
+    "brave": Brave(),
+    "tavily": Tavily(),
+    "tavily-keyless": KeylessTavily(),
+    "searxng": Searxng(),
+    "perplexity": others.Perplexity(),
+    "exa": others.Exa(),
+    "baidu": others.Baidu(),
+    "bocha": others.Bocha(),
+    "serper": others.Serper(),
+    "parallel": others.Parallel(),
+    "linkup": others.Linkup(),
+    "firecrawl": others.Firecrawl(),
+    "you": others.You(),
+    "ddgs": others.Ddgs(),
+    "openai": others.OpenAI(),
+    "azure": others.Azure(),
+}

@@ -8,9 +8,11 @@ from urllib.parse import SplitResult, quote, unquote, urlencode, urlsplit
 import attrs
 import msgspec
 
-from groundwire.errors import BadKey, BadRequest, ConfigError, NoCredit, Outage, ProviderError, Throttled
-from groundwire.plugin.base import Context, Plugin
+from groundwire.errors import BadKey, BadRequest, NoCredit, Outage, ProviderError, Throttled
+from groundwire.plugin.base import Plugin
 from groundwire.plugin.replies import dig, error_codes, error_text, seconds_to_wait
+from groundwire.runtime.secrets import MASK
+from groundwire.text.clean import plain_line, shorten
 
 if TYPE_CHECKING:
     import httpx
@@ -60,13 +62,6 @@ class HttpService(Plugin[S]):
     stated_rate: float | None = None
     """Set it to the requests a second that the service's headers allow, and the core slows to that."""
 
-    def __init__(self, context: Context[S]) -> None:
-        super().__init__(context)
-        if self.settings.base_url is not None and not _is_web_address(self.settings.base_url):
-            raise ConfigError(
-                f"The base_url of {context.name} must be a URL such as https://host or http://host:8080."
-            )
-
     async def request(
         self,
         path: str,
@@ -81,13 +76,11 @@ class HttpService(Plugin[S]):
         """
         import httpx
 
-        base = urlsplit((self.settings.base_url or self.base_url).strip())
+        base = urlsplit(self.settings.base_url or self.base_url)
         sent = {"Accept": "application/json", **(headers or {})}
-        if not all(value.isascii() and value.isprintable() for value in sent.values()):
-            raise BadKey("has a key with a line break or a non-ASCII character in it; copy the key again")
         if json is not None:
             sent["Content-Type"] = "application/json"
-        # A password left in the URL would reach httpx's log.
+        # A password left in the URL would reach httpx's log and its errors.
         login = base.username and (unquote(base.username), unquote(base.password or ""))
         try:
             reply = await self.context.http.request(
@@ -98,6 +91,8 @@ class HttpService(Plugin[S]):
                 auth=login or None,
                 follow_redirects=False,
             )
+        except httpx.InvalidURL:
+            raise BadRequest("has a base_url that is not a valid URL; check its host and port") from None
         except httpx.HTTPError as error:
             cause = str(error) or type(error).__name__
             raise Outage(f"no reply came from {_host(base)} ({cause}); try again later") from None
@@ -119,7 +114,8 @@ class HttpService(Plugin[S]):
 
     def error_kind(self, status: int, body: Any) -> type[ProviderError]:
         """Say which error a failed reply is."""
-        for mark in (*error_codes(body), status):
+        marks: list[str | int] = [*error_codes(body), status]
+        for mark in marks:
             if mark in self.errors:
                 return self.errors[mark]
         return _BY_STATUS.get(status, BadRequest if 400 <= status < 500 else Outage)
@@ -132,20 +128,12 @@ class HttpService(Plugin[S]):
         # Secrets go before the cut, since half a key would no longer be recognised.
         for secret in (self.settings.api_key, reply.request.headers.get("authorization", "").split(" ")[-1]):
             if secret:
-                said = said.replace(secret, "***")
-        said = _one_line(said)
+                said = said.replace(secret, MASK)
+        said = shorten(plain_line(said[: 10 * _LONGEST_QUOTATION]).rstrip("."), _LONGEST_QUOTATION)
         return kind(
             f"{what} (HTTP {reply.status_code}{said and ': '}{said}); {self.advice.get(kind, advice)}",
             retry_after=seconds_to_wait(reply.headers, self.context.clock()),
         )
-
-
-def _is_web_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url.strip())
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
 
 
 def _host(base: SplitResult) -> str:
@@ -184,9 +172,3 @@ def _decode(reply: "httpx.Response") -> Any:
             return lenient_json.loads(reply.content.decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError):
         return None
-
-
-def _one_line(text: str) -> str:
-    visible = "".join(c if c.isprintable() else " " for c in text[: 10 * _LONGEST_QUOTATION])
-    line = " ".join(visible.split()).rstrip(".")
-    return line if len(line) <= _LONGEST_QUOTATION else line[: _LONGEST_QUOTATION - 1] + "…"

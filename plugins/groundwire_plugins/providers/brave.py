@@ -17,29 +17,13 @@ from groundwire.plugin import (
     parse_date,
     read_hits,
 )
-from groundwire_plugins.providers import filters
+from groundwire_plugins.providers import filters, locales
 
 if TYPE_CHECKING:
     import httpx
 
-_COUNTRIES = """
-    AR AU AT BE BR CA CL DK FI FR DE HK IN ID IT JP KR MY MX NL NZ NO CN PL PT PH RU SA ZA ES SE CH TW TR
-    GB US
-"""
-_PLAIN_LANGUAGES = """
-    ar eu bn bg ca hr cs da nl en en-gb et fi fr gl de gu he hi hu is it kn ko lv lt ms ml mr nb pl pt-br
-    pt-pt pa ro ru sr sk sl es sv ta te th tr uk vi
-"""
-_LANGUAGES = {
-    **{tag: tag for tag in _PLAIN_LANGUAGES.split()},
-    **dict.fromkeys(("zh-hant", "zh-tw", "zh-hk", "zh-mo"), "zh-hant"),
-    "zh": "zh-hans",
-    "ja": "jp",
-    "no": "nb",
-    "pt": "pt-br",
-}
+_LANGUAGES = {tag: tag for tag in locales.COMMON_LANGUAGES} | {"ja": "jp"}
 _PERIODS: dict[int | None, str] = {1: "pd", 7: "pw", 31: "pm", 365: "py"}
-_PLAIN_HOST = re.compile(r"[a-z0-9._-]+")
 
 
 @attrs.frozen(kw_only=True)
@@ -71,15 +55,12 @@ class Brave(SearchProvider[BraveSettings]):
         "SUBSCRIPTION_TOKEN_INVALID": BadKey,
         "USAGE_LIMIT_EXCEEDED": NoCredit,
         "QUOTA_LIMITED": NoCredit,
+        "RATE_LIMITED": Throttled,
         "OPTION_NOT_IN_PLAN": BadRequest,
     }
 
     def adapt(self, query: Query) -> Query:
-        # In a goggle anything but a plain host would be read as further instructions.
-        if not all(map(_PLAIN_HOST.fullmatch, query.allowed_domains + query.blocked_domains)):
-            query = attrs.evolve(query, allowed_domains=(), blocked_domains=())
-        query = attrs.evolve(query, language=query.language if _language(query) else None)
-        return filters.only_country(query, _COUNTRIES.split())
+        return locales.narrow(query, languages=_LANGUAGES, countries=locales.COMMON_COUNTRIES)
 
     def query_fits(self, text: str) -> bool:
         return super().query_fits(text) and len(text.split()) <= 50
@@ -91,8 +72,8 @@ class Brave(SearchProvider[BraveSettings]):
             "freshness": _PERIODS.get(query.freshness_days)
             or filters.date_range(query, self.context.clock(), "to"),
             "goggles": _goggle(query),
-            "search_lang": _language(query),
-            "country": filters.country(query),
+            "search_lang": _LANGUAGES.get(locales.language(query, _LANGUAGES) or ""),
+            "country": locales.country(query),
         }
         return await (self._web(params) if self.settings.mode == "web" else self._context(params))
 
@@ -106,7 +87,7 @@ class Brave(SearchProvider[BraveSettings]):
             extra_snippets=self.settings.extra_snippets,
             spellcheck=self.settings.spellcheck,
         )
-        rows = find_rows(body, "web.results", or_only=["query.original", "query.bad_results", "mixed"])
+        rows = find_rows(body, "web.results", or_only=["query", "mixed"])
         for row in rows:
             if isinstance(extra := dig(row, "extra_snippets"), list):
                 row["description"] = [row.get("description"), *extra]
@@ -149,11 +130,6 @@ class Brave(SearchProvider[BraveSettings]):
             if failure.retry_after is None and resets:
                 failure.retry_after = resets[0]
         return failure
-
-
-def _language(query: Query) -> str | None:
-    subtags = (query.language or "").split("-")
-    return _LANGUAGES.get("-".join(subtags[:2])) or _LANGUAGES.get(subtags[0])
 
 
 def _goggle(query: Query) -> str | None:

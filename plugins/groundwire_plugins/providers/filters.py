@@ -1,11 +1,8 @@
-"""Spellings of filters that several providers share."""
+"""Spellings of freshness and domain filters that several providers share."""
 
-from collections.abc import Container
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
-import attrs
-
-from groundwire.plugin import Location, Query
+from groundwire.plugin import Query
 
 BEIJING = timezone(timedelta(hours=8))
 WINDOW_NAMES = {1: "day", 7: "week", 30: "month", 365: "year"}
@@ -34,17 +31,14 @@ def window(query: Query) -> str | None:
     return next((name for size, name in WINDOW_NAMES.items() if days and days <= size), None)
 
 
-def country(query: Query) -> str | None:
-    return query.location.country if query.location else None
+def window_letter(query: Query, prefix: str = "") -> str | None:
+    name = window(query)
+    return name and prefix + name[0]
 
 
-def base_language(query: Query) -> str | None:
-    """Return `pt` for `pt-br`."""
-    return query.language and query.language.partition("-")[0]
-
-
-def only_country(query: Query, known: Container[str] | None = None) -> Query:
-    """Keep the location only if it names a country that the service knows."""
-    code = country(query)
-    usable = code is not None and (known is None or code in known)
-    return attrs.evolve(query, location=Location(country=code) if usable else None)
+def with_sites(text: str, query: Query) -> str:
+    """Add the domain lists to the text as `site:` operators."""
+    allowed = " OR ".join(f"site:{domain}" for domain in query.allowed_domains)
+    if len(query.allowed_domains) > 1:
+        allowed = f"({allowed})"
+    return " ".join(filter(None, [text, allowed, *(f"-site:{domain}" for domain in query.blocked_domains)]))

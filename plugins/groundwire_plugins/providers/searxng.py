@@ -16,7 +16,7 @@ from groundwire.plugin import (
     find_rows,
     read_hits,
 )
-from groundwire_plugins.providers import filters
+from groundwire_plugins.providers import filters, locales
 
 if TYPE_CHECKING:
     import httpx
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 # A word that begins with one of these picks an engine, a language or a timeout, or redirects to another site.
 _COMMAND = re.compile(r"(?<!\S)[!:<?]\S*")
 _LANGUAGE = re.compile(r"([a-z]{2,3})(?:-([a-z]{2}))?(?![a-z])")
-_SCRIPTS = {"zh-hans": "zh-cn", "zh-hant": "zh-tw"}
 
 
 @attrs.frozen(kw_only=True)
@@ -32,6 +31,9 @@ class SearxngSettings(ProviderSettings):
     categories: tuple[str, ...] = ()
     engines: tuple[str, ...] = ()
     safesearch: Literal[0, 1, 2] | None = None
+
+    site_operator: bool = False
+    """Send domain lists as `site:`, which only some engines understand."""
 
 
 class Searxng(SearchProvider[SearxngSettings]):
@@ -46,6 +48,8 @@ class Searxng(SearchProvider[SearxngSettings]):
         super().__init__(context)
         if not self.settings.base_url:
             raise ConfigError("searxng needs the address of an instance: set its base_url, or SEARXNG_URL.")
+        if self.settings.site_operator:
+            self.capabilities = attrs.evolve(self.capabilities, allowed_domains=5, blocked_domains=5)
 
     def adapt(self, query: Query) -> Query:
         return query if _language(query) else attrs.evolve(query, language=None)
@@ -54,7 +58,7 @@ class Searxng(SearchProvider[SearxngSettings]):
         body = await self.request(
             "/search",
             params={
-                "q": _COMMAND.sub(r'"\g<0>"', query.text),
+                "q": filters.with_sites(_COMMAND.sub(r'"\g<0>"', query.text), query),
                 "format": "json",
                 "time_range": filters.window(query),
                 "language": _language(query),
@@ -80,8 +84,7 @@ class Searxng(SearchProvider[SearxngSettings]):
 
 
 def _language(query: Query) -> str | None:
-    tag = query.language or ""
-    found = _LANGUAGE.match(_SCRIPTS.get(tag[:7], tag))
+    found = _LANGUAGE.match(locales.chinese_by_region(query) or query.language or "")
     return found and (f"{found[1]}-{found[2].upper()}" if found[2] else found[1])
 
 

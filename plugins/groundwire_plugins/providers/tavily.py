@@ -16,7 +16,7 @@ from groundwire.plugin import (
     find_rows,
     read_hits,
 )
-from groundwire_plugins.providers import filters
+from groundwire_plugins.providers import filters, locales
 
 if TYPE_CHECKING:
     import httpx
@@ -37,9 +37,12 @@ class Tavily(SearchProvider[TavilySettings]):
         freshness="days",
         allowed_domains=300,
         blocked_domains=150,
+        language=True,
+        location=True,
         max_query_chars=1500,
         usd_per_call=0.008,
         rate_per_second=1000 / 60,
+        burst=100,
     )
     errors: ClassVar = {432: NoCredit, 433: NoCredit, 434: Outage}
 
@@ -50,8 +53,13 @@ class Tavily(SearchProvider[TavilySettings]):
                 self.capabilities, usd_per_call=2 * self.capabilities.usd_per_call
             )
 
+    def adapt(self, query: Query) -> Query:
+        is_general = self.settings.topic in (None, "general")
+        return locales.narrow(query, countries=locales.COUNTRY_NAMES if is_general else ())
+
     async def search(self, query: Query) -> list[Hit]:
         start = filters.since(query, self.context.clock())
+        language = locales.chinese_by_region(query) or locales.language(query)
         body = await self.request(
             "/search",
             json={
@@ -64,6 +72,9 @@ class Tavily(SearchProvider[TavilySettings]):
                 "filter_by_published_date": start and True,
                 "include_domains": query.allowed_domains or None,
                 "exclude_domains": query.blocked_domains or None,
+                "language": language,
+                "filter_by_language": language and True,
+                "country": locales.COUNTRY_NAMES.get(locales.country(query) or ""),
             },
             headers=self._credentials(),
         )

@@ -1,0 +1,72 @@
+"""Firecrawl: https://docs.firecrawl.dev/api-reference/endpoint/search"""
+
+from math import ceil
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import attrs
+
+from groundwire import BadRequest, ProviderError
+from groundwire.plugin import (
+    Capabilities,
+    Hit,
+    ProviderSettings,
+    Query,
+    SearchProvider,
+    dig,
+    find_rows,
+    read_hits,
+)
+from groundwire_plugins.providers import filters, locales
+
+if TYPE_CHECKING:
+    import httpx
+
+
+@attrs.frozen(kw_only=True)
+class FirecrawlSettings(ProviderSettings):
+    categories: tuple[Literal["research", "pdf", "developer", "gov"], ...] = ()
+
+
+class Firecrawl(SearchProvider[FirecrawlSettings]):
+    Settings = FirecrawlSettings
+    base_url = "https://api.firecrawl.dev"
+    needs_key = True
+    capabilities = Capabilities(
+        max_count=100,
+        freshness=filters.WINDOWS,
+        allowed_domains=20,
+        blocked_domains=20,
+        both_domain_lists=False,
+        location=True,
+        max_query_chars=500,
+        usd_per_call=0.0076,  # two credits on the dearest plan
+    )
+    errors: ClassVar = {403: BadRequest}  # a site that it does not support
+
+    def adapt(self, query: Query) -> Query:
+        return locales.narrow(query, places=True)
+
+    def price(self, query: Query) -> float:
+        return super().price(query) * ceil(query.count / 10)
+
+    async def search(self, query: Query) -> list[Hit]:
+        body = await self.request(
+            "/v2/search",
+            json={
+                "query": query.text,
+                "limit": query.count,
+                "categories": [{"type": category} for category in self.settings.categories] or None,
+                "tbs": filters.window_letter(query, "qdr:"),
+                "country": locales.country(query),
+                "location": locales.place(query),
+                "includeDomains": query.allowed_domains or None,
+                "excludeDomains": query.blocked_domains or None,
+            },
+            headers={"Authorization": f"Bearer {self.settings.api_key}"},
+        )
+        return read_hits(find_rows(body, "data.web", or_only=["success"]), snippet="description")
+
+    def failure(self, reply: "httpx.Response", body: Any) -> ProviderError | None:
+        if dig(body, "success") is False:
+            return self.error(self.error_kind(reply.status_code, body), reply, body)
+        return super().failure(reply, body)

@@ -1,0 +1,60 @@
+"""Parallel: https://docs.parallel.ai/search/search-quickstart"""
+
+from typing import Literal
+
+import attrs
+
+from groundwire.plugin import Capabilities, Hit, ProviderSettings, Query, SearchProvider, find_rows, read_hits
+from groundwire_plugins.providers import filters, locales
+
+
+@attrs.frozen(kw_only=True)
+class ParallelSettings(ProviderSettings):
+    mode: Literal["turbo", "fast", "basic", "advanced"] | None = None
+    max_chars_total: int | None = None
+
+
+class Parallel(SearchProvider[ParallelSettings]):
+    Settings = ParallelSettings
+    base_url = "https://api.parallel.ai"
+    needs_key = True
+    capabilities = Capabilities(
+        max_count=20,
+        freshness="days",
+        allowed_domains=200,
+        blocked_domains=200,
+        both_domain_lists=False,
+        location=True,
+        max_query_chars=200,
+        usd_per_call=0.005,
+        rate_per_second=600 / 60,
+        burst=60,
+    )
+
+    def adapt(self, query: Query) -> Query:
+        return locales.narrow(query)
+
+    def price(self, query: Query) -> float:
+        return 0.001 if self.settings.mode in ("turbo", "fast") else super().price(query)
+
+    async def search(self, query: Query) -> list[Hit]:
+        body = await self.request(
+            "/v1/search",
+            json={
+                "search_queries": [query.text],
+                "mode": self.settings.mode,
+                "max_chars_total": self.settings.max_chars_total,
+                "advanced_settings": {
+                    "max_results": query.count,
+                    "location": locales.country(query),
+                    "source_policy": {
+                        "after_date": filters.since(query, self.context.clock()),
+                        "include_domains": query.allowed_domains or None,
+                        "exclude_domains": query.blocked_domains or None,
+                    },
+                },
+            },
+            headers={"x-api-key": self.settings.api_key or ""},
+        )
+        rows = find_rows(body, "results", or_only=["search_id"])
+        return read_hits(rows, snippet="excerpts", date="publish_date")

@@ -1,0 +1,68 @@
+"""Serper, which gives Google's results: https://serper.dev"""
+
+from typing import Any
+
+import attrs
+
+from groundwire import NoCredit, ProviderError
+from groundwire.plugin import (
+    Capabilities,
+    Hit,
+    ProviderSettings,
+    Query,
+    SearchProvider,
+    dig,
+    find_rows,
+    read_hits,
+)
+from groundwire_plugins.providers import filters, locales
+
+
+@attrs.frozen(kw_only=True)
+class SerperSettings(ProviderSettings):
+    autocorrect: bool | None = None
+
+
+class Serper(SearchProvider[SerperSettings]):
+    Settings = SerperSettings
+    base_url = "https://google.serper.dev"
+    needs_key = True
+    capabilities = Capabilities(
+        max_count=100,
+        freshness=filters.WINDOWS,
+        allowed_domains=5,  # Google reads only so many words, and each operator is one
+        blocked_domains=5,
+        language=True,
+        location=True,
+        max_query_chars=1000,
+        usd_per_call=0.001,
+        rate_per_second=50,
+    )
+
+    def adapt(self, query: Query) -> Query:
+        return locales.narrow(query, places=True)
+
+    def price(self, query: Query) -> float:
+        return super().price(query) * (2 if query.count > 10 else 1)
+
+    async def search(self, query: Query) -> list[Hit]:
+        country = locales.country(query)
+        body = await self.request(
+            "/search",
+            json={
+                "q": filters.with_sites(query.text, query),
+                "num": query.count,
+                "tbs": filters.window_letter(query, "qdr:"),
+                "hl": locales.chinese_by_region(query) or locales.language(query),
+                "gl": country and country.lower(),
+                "location": locales.place(query),
+                "autocorrect": self.settings.autocorrect,
+            },
+            headers={"X-API-KEY": self.settings.api_key or ""},
+        )
+        return read_hits(find_rows(body, "organic", or_only=["searchParameters"]), url="link", date="date")
+
+    def error_kind(self, status: int, body: Any) -> type[ProviderError]:
+        if "not enough credits" in str(dig(body, "message")).lower():
+            return NoCredit
+        return super().error_kind(status, body)

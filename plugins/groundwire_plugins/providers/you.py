@@ -1,0 +1,64 @@
+"""You.com: https://you.com/docs/api-reference/search"""
+
+from typing import Literal
+
+import attrs
+
+from groundwire.plugin import (
+    Capabilities,
+    Hit,
+    ProviderSettings,
+    Query,
+    SearchProvider,
+    dig,
+    find_rows,
+    read_hits,
+)
+from groundwire_plugins.providers import filters, locales
+
+_LANGUAGES = locales.COMMON_LANGUAGES | {"el"}
+
+
+@attrs.frozen(kw_only=True)
+class YouSettings(ProviderSettings):
+    safesearch: Literal["off", "moderate", "strict"] | None = None
+
+
+class You(SearchProvider[YouSettings]):
+    Settings = YouSettings
+    base_url = "https://ydc-index.io"
+    needs_key = True
+    capabilities = Capabilities(
+        max_count=50,
+        freshness="days",
+        allowed_domains=500,
+        blocked_domains=500,
+        both_domain_lists=False,
+        language=True,
+        location=True,
+        usd_per_call=0.005,
+    )
+
+    def adapt(self, query: Query) -> Query:
+        return locales.narrow(query, languages=_LANGUAGES, countries=locales.COMMON_COUNTRIES)
+
+    async def search(self, query: Query) -> list[Hit]:
+        language = locales.language(query, _LANGUAGES)
+        body = await self.request(
+            "/v1/search",
+            json={
+                "query": query.text,
+                "count": query.count,
+                "freshness": filters.date_range(query, self.context.clock(), "to"),
+                "language": language and language.upper(),
+                "country": locales.country(query),
+                "include_domains": query.allowed_domains or None,
+                "exclude_domains": query.blocked_domains or None,
+                "safesearch": self.settings.safesearch,
+            },
+            headers={"X-API-Key": self.settings.api_key or ""},
+        )
+        rows = find_rows(body, "results.web", or_only=["results", "metadata"])
+        if isinstance(news := dig(body, "results.news"), list):
+            rows += news
+        return read_hits(rows, snippet=("snippets", "description"), date="page_age")
