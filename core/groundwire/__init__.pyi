@@ -1,4 +1,10 @@
 from .access import Access as Access
+from .asking.answer import Action as Action
+from .asking.answer import Answer as Answer
+from .asking.answer import Step as Step
+from .asking.checkup import ModelCheck as ModelCheck
+from .asking.checkup import check_model as check_model
+from .asking.options import AskOptions as AskOptions
 from .conversation import Conversation as Conversation
 from .conversation import Spent as Spent
 from .errors import AddressRefused as AddressRefused

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import attrs
 import msgspec
@@ -16,6 +16,8 @@ from groundwire.results import Source
 from groundwire.runtime import loop
 
 if TYPE_CHECKING:
+    from groundwire.asking.answer import Answer
+    from groundwire.asking.options import AskOptions
     from groundwire.verification.verify import Verification
 
 
@@ -81,11 +83,17 @@ class Conversation(Access):
 
         return await checks.judge(verification, evidence, partial(complete, self, judge))
 
-    def ask(self, question: str, *, model: str, mode: str = "agentic", **options: Any) -> Any:
+    def ask(
+        self, question: str, *, model: str, mode: str = "agentic", **options: Unpack["AskOptions"]
+    ) -> "Answer":
         """Have a model answer with the two tools, going on from this conversation's earlier questions."""
-        return loop.run(self.aask(question, model=model, mode=mode, **options))
+        from groundwire.asking.loop import ask_and_wait
 
-    async def aask(self, question: str, *, model: str, mode: str = "agentic", **options: Any) -> Any:
+        return ask_and_wait(self, question, model=model, mode=mode, **options)
+
+    async def aask(
+        self, question: str, *, model: str, mode: str = "agentic", **options: Unpack["AskOptions"]
+    ) -> "Answer":
         """Like `ask`."""
         from groundwire.asking.loop import ask
 

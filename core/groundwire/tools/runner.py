@@ -110,7 +110,7 @@ class Tools:
             turn = self._adapter.read_turn(plain(reply))
         except (LookupError, TypeError, AttributeError, ConversionError) as error:
             raise ConversionError(
-                f"This {type(reply).__name__} is not a whole reply in the {self._adapter.context.name} protocol "
+                f"This {type(reply).__name__} is no whole {self._adapter.context.name} reply "
                 f"({type(error).__name__}: {error}). Pass the SDK's reply, or a stream's final one."
             ) from None
         calls = {} if turn.stop in _NOT_RUN else dict(enumerate(turn.calls))

@@ -1,0 +1,1 @@
+"""The loop for users who have none."""
