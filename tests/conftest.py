@@ -7,7 +7,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import groundwire
+from tests.support.providers import MockProvider
 from tests.support.server import Server
+from tests.support.services import postgres_server, redis_server  # noqa: F401 - fixtures
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -46,3 +48,21 @@ def make_web():
     yield make
     for web in made:
         web.close()
+
+
+@pytest.fixture
+def brave():
+    with MockProvider("brave") as provider:
+        yield provider
+
+
+@pytest.fixture
+def tavily():
+    with MockProvider("tavily") as provider:
+        yield provider
+
+
+@pytest.fixture
+def web_on(make_web):
+    """Make a `Web` on these mock providers, in this order."""
+    return lambda *mocks, **settings: make_web(providers={m.name: m.settings for m in mocks}, **settings)

@@ -18,6 +18,8 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
+from groundwire_plugins.threads import aside
+
 T = TypeVar("T")
 Job = Callable[[sqlite3.Connection], T]
 
@@ -97,7 +99,7 @@ class Database:
         logged = self._logged_bytes()
         if logged > self._log_bytes and time.monotonic() > self._no_checkpoint_until:
             if self._checkpointing is None or self._checkpointing.done():
-                self._checkpointing = asyncio.ensure_future(self._aside(self._checkpoint))
+                self._checkpointing = asyncio.ensure_future(aside(self._thread, self._checkpoint))
             if logged > 2 * self._log_bytes:
                 await asyncio.shield(self._checkpointing)
         return await self.read(job, long=long)
@@ -114,33 +116,26 @@ class Database:
 
     async def discard(self) -> None:
         """Delete the file that this process last opened, unless another has replaced it already."""
-        await self._aside(self._discard)
+        await aside(self._thread, self._discard)
 
     async def aclose(self) -> None:
         if self._checkpointing is not None:
             await self._checkpointing
-        await self._aside(self._close)
+        await aside(self._thread, self._close)
         self._thread.shutdown(wait=False)
 
     async def _try(self, job: Job[T], long: bool) -> T:
         if self._path is None:
             return self._run(self._near, job)
         if long:
-            return await self._aside(lambda: self._run(self._far, job))
+            return await aside(self._thread, lambda: self._run(self._far, job))
         if self._near.lock.acquire(blocking=False):
             try:
                 if self._near.connection is not None and self._near.inode == self._inode():
                     return job(self._near.connection)
             finally:
                 self._near.lock.release()
-        return await self._aside(lambda: self._run(self._near, job))
-
-    async def _aside(self, work: Callable[[], T]) -> T:
-        try:
-            running = self._thread.submit(work)
-        except RuntimeError:  # Thread pools take no work once the interpreter has begun to exit.
-            return work()
-        return await asyncio.wrap_future(running)
+        return await aside(self._thread, lambda: self._run(self._near, job))
 
     def _run(self, line: _Line, job: Job[T]) -> T:
         with line.lock:
@@ -179,7 +174,7 @@ class Database:
                 # The log of a deleted file must not be taken for the new one's.
                 for suffix in ("-wal", "-shm"):
                     Path(f"{path}{suffix}").unlink(missing_ok=True)
-                # Closing a descriptor drops the process's locks on that file, so it is made under another name.
+                # Closing a descriptor drops the process's locks on its file; hence the other name.
                 draft = Path(f"{path}-new")
                 draft.touch(mode=0o600)
                 draft.replace(path)

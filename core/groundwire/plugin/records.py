@@ -71,7 +71,7 @@ class CallRecord:
     """The search result or the part of the page that was shown. Only a conversation keeps it."""
 
     withheld: bool = False
-    """The provider's results may not be stored, so the sources have no title or snippet, and there is no text."""
+    """The provider's results may not be stored: the sources have no title or snippet, and `text` is None."""
 
 
 @attrs.frozen(kw_only=True)

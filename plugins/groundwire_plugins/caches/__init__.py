@@ -8,10 +8,5 @@ def groundwire_cache_backends() -> list[Spec]:
     return [
         Spec("sqlite", "groundwire_plugins.caches.sqlite:SqliteCache"),
         Spec("memory", "groundwire_plugins.caches.memory:MemoryCache"),
-        Spec(
-            "redis",
-            "groundwire_plugins.caches.redis:RedisCache",
-            env={"url": ("GROUNDWIRE_REDIS_URL",)},
-            extra="redis",
-        ),
+        Spec("redis", "groundwire_plugins.caches.redis:RedisCache", extra="redis"),
     ]

@@ -8,10 +8,5 @@ def groundwire_record_stores() -> list[Spec]:
     return [
         Spec("sqlite", "groundwire_plugins.records.sqlite:SqliteRecords"),
         Spec("memory", "groundwire_plugins.records.memory:MemoryRecords"),
-        Spec(
-            "postgres",
-            "groundwire_plugins.records.postgres:PostgresRecords",
-            env={"url": ("GROUNDWIRE_POSTGRES_URL",)},
-            extra="postgres",
-        ),
+        Spec("postgres", "groundwire_plugins.records.postgres:PostgresRecords", extra="postgres"),
     ]

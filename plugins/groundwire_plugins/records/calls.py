@@ -26,7 +26,10 @@ class Encoded:
 
     def __init__(self, record: CallRecord) -> None:
         self.record = record
-        self.text_hash, self.text = (None, b"") if record.text is None else to_text(record.text)
+        self.text_hash: bytes | None = None
+        self.text = b""
+        if record.text is not None:
+            self.text_hash, self.text = to_text(record.text)
         self.row = (
             to_key(record.namespace),
             to_key(record.id),

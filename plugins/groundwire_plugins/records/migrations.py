@@ -65,7 +65,7 @@ def check_version(session: Session) -> int:
     version: int = session.rows("SELECT max(number) FROM groundwire_migrations")[0][0]
     if version > len(MIGRATIONS):
         raise StoreError(
-            f"The record store was written by a newer release of groundwire (format {version}; this one knows "
+            f"The record store was written by a newer release of groundwire (format {version}, not "
             f"{len(MIGRATIONS)}) and has been left as it is. Upgrade groundwire, or use another store."
         )
     return version

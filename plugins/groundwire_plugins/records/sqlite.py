@@ -50,7 +50,7 @@ class SqliteSession(Session):
 
 
 class SqliteRecords(SqlRecords[S]):
-    """A commit is in the operating system's hands when it returns, so it outlives any death of the process."""
+    """A commit is in the operating system's hands when it returns, so it outlives the process."""
 
     def __init__(self, context: Context[S]) -> None:
         super().__init__(context)
@@ -69,7 +69,7 @@ class SqliteRecords(SqlRecords[S]):
     def _location(self) -> Path | None:
         if self.context.home is None:
             raise ConfigError(
-                'The sqlite record store needs a data folder. Set GROUNDWIRE_HOME, or [records] store = "memory".'
+                'The sqlite store needs a data folder. Set GROUNDWIRE_HOME, or [records] store = "memory".'
             )
         return self.context.home / FILE_NAME
 

@@ -21,7 +21,8 @@ _COUNT = f"""INSERT INTO groundwire_usage AS total VALUES (?, ?, ?, ?, '', {mark
     ON CONFLICT (namespace, day, provider, bucket, origin) DO UPDATE
     SET {", ".join(f"{name} = total.{name} + excluded.{name}" for name in COUNTS)}"""
 _USAGE = f"""SELECT provider, bucket, {", ".join(f"CAST(sum({name}) AS BIGINT)" for name in COUNTS)}
-    FROM groundwire_usage WHERE namespace = ? AND day >= ? GROUP BY provider, bucket ORDER BY provider, bucket"""
+    FROM groundwire_usage WHERE namespace = ? AND day >= ?
+    GROUP BY provider, bucket ORDER BY provider, bucket"""
 _SPEND = """INSERT INTO groundwire_spend AS total VALUES (?, '', ?, ?, ?, 1)
     ON CONFLICT (scope, origin) DO UPDATE
     SET micro_usd = total.micro_usd + excluded.micro_usd, calls = total.calls + excluded.calls,

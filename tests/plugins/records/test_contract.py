@@ -1,0 +1,27 @@
+import pytest
+
+from groundwire.testing import RecordStoreContract, make_plugin
+from groundwire_plugins.records.memory import MemoryRecords
+from groundwire_plugins.records.postgres import PostgresRecords
+from groundwire_plugins.records.sqlite import SqliteRecords
+
+
+class TestMemory(RecordStoreContract):
+    shared = False
+
+    def make(self, home, clock):
+        return make_plugin(MemoryRecords, clock=clock)
+
+
+class TestSqlite(RecordStoreContract):
+    def make(self, home, clock):
+        return make_plugin(SqliteRecords, home=home, clock=clock)
+
+
+class TestPostgres(RecordStoreContract):
+    @pytest.fixture(autouse=True)
+    def _server(self, postgres_server):
+        self.url = postgres_server.fresh()["url"]
+
+    def make(self, home, clock):
+        return make_plugin(PostgresRecords, clock=clock, url=self.url, timeout=30)
