@@ -171,7 +171,11 @@ class ModelClient:
                     async with aclosing(EventSource(http).aiter_sse()) as frames:
                         async for frame in frames:
                             for delta in reader.feed(_event(frame.data)) if frame.data else ():
-                                shown += len(delta.text) if isinstance(delta, TextDelta) else 0
+                                if isinstance(delta, TextDelta):
+                                    if not shown and (begun := reader.so_far()):
+                                        opening = adapter.read_reply(begun).message.parts
+                                        delta = TextDelta(delta.text, opening=opening)
+                                    shown += len(delta.text)
                                 yield delta
                     reply = adapter.read_reply(reader.finish())
                 else:
@@ -185,7 +189,7 @@ class ModelClient:
             problem = f"does not answer in the {self.protocol} protocol ({type(error).__name__}: {error})"
             raise ModelError(f"{problem}. Check its base_url and protocol.", 200) from None
         if rest := reply.message.text[shown:]:
-            yield TextDelta(rest)
+            yield TextDelta(rest, opening=() if shown else reply.message.parts)
         yield reply
 
     def _whole(self, http: httpx.Response, content: bytes) -> Json:

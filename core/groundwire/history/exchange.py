@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import attrs
 
-from groundwire.history.messages import Json, Message
+from groundwire.history.messages import Json, Message, Part
 
 if TYPE_CHECKING:
     from groundwire.tools.contract import ToolSpec
@@ -100,6 +100,9 @@ class TextDelta:
     """More of the answer. Joined, a stream's deltas are its reply's `message.text`."""
 
     text: str
+
+    opening: tuple[Part, ...] = attrs.field(default=(), eq=False, repr=False, kw_only=True)
+    """On the first delta, the reply's parts so far if it began with reasoning, which a relay must send first."""
 
 
 @attrs.frozen

@@ -63,6 +63,10 @@ class StreamReader(ABC):
     def finish(self) -> Json:
         """Return the reply as it would have come unstreamed, or raise `ModelError` if it was cut short."""
 
+    def so_far(self) -> Json | None:
+        """Return the reply as it stands at its first text, or None if no reasoning came before."""
+        return None
+
 
 class HistoryAdapter(ProtocolAdapter[S], ABC):
     """An adapter that also serves `convert`, `ask` and the gateway. Its settings are the vendors' quirks."""

@@ -41,13 +41,20 @@ class MessageStream(StreamReader):
     def finish(self) -> Json:
         if "stop_reason" not in self._message:
             raise cut_short()
+        return self._assembled()
+
+    def so_far(self) -> Json | None:
+        return self._assembled() if len(self._blocks) > 1 else None
+
+    def _assembled(self) -> Json:
+        blocks = {index: dict(block) for index, block in self._blocks.items()}
         for (index, field), pieces in self._pieces.items():
-            block, text = self._blocks[index], "".join(pieces)
+            block, text = blocks[index], "".join(pieces)
             if field != "partial_json":
                 block[field] = (block.get(field) or "") + text
             elif text:
                 block["input"] = arguments_object(text)
-        return {**self._message, "content": list(self._blocks.values()), "usage": self._usage}
+        return {**self._message, "content": list(blocks.values()), "usage": self._usage}
 
     def _extend(self, index: int, delta: Json) -> Iterator[TextDelta | ReasoningDelta]:
         if field := _FIELDS.get(delta["type"]):

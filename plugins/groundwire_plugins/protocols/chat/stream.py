@@ -83,6 +83,10 @@ class ChatStream(StreamReader):
         }
         return {"choices": [{"message": message, "finish_reason": self._finish_reason}], "usage": self._usage}
 
+    def so_far(self) -> Json | None:
+        fields = {**self._lists, **{field: "".join(pieces) for field, pieces in self._texts.items()}}
+        return {"choices": [{"message": fields}]} if fields.keys() - {"content"} else None
+
     def _released(self, more: str) -> str:
         """Hold back what may be call markup. If it was not, the client shows it at the end."""
         if self._held == _MARKUP:

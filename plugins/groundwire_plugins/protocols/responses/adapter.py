@@ -157,6 +157,7 @@ def _mended(item: Json, ids: CallIds) -> Json:
 class _Stream(StreamReader):
     def __init__(self) -> None:
         self._items: list[Json] = []
+        self._begun: list[Json] = []
         self._text: list[str] = []
         self._response: Json | None = None
 
@@ -167,12 +168,17 @@ class _Stream(StreamReader):
                 yield TextDelta(event["delta"])
             case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
                 yield ReasoningDelta(event["delta"])
+            case "response.output_item.added" if event["item"].get("type") == "message":
+                self._begun = [{**event["item"], "role": "assistant", "content": []}]
             case "response.output_item.done":
                 self._items.append(event["item"])
             case "response.completed" | "response.incomplete" | "response.failed":
                 self._response = event["response"]
             case "error":
                 raise failure(event.get("error") or event)
+
+    def so_far(self) -> Json | None:
+        return {"output": [*self._items, *self._begun]} if self._items else None
 
     def finish(self) -> Json:
         if self._response is None:
