@@ -35,6 +35,7 @@ from .errors import TooLarge as TooLarge
 from .errors import Unreachable as Unreachable
 from .errors import UnreadablePage as UnreadablePage
 from .errors import UnsupportedContent as UnsupportedContent
+from .fetch.known import urls_in as urls_in
 from .history.conversion import convert as convert
 from .plugin.provider import Location as Location
 from .plugin.records import Attempt as Attempt
@@ -56,9 +57,12 @@ from .settings.schema import Settings as Settings
 from .text.clean import strip_invisible as strip_invisible
 from .text.passages import select_passages as select_passages
 from .text.words import terms as terms
+from .tools.arguments import fetch_arguments as fetch_arguments
+from .tools.arguments import search_arguments as search_arguments
 from .tools.contract import ToolOptions as ToolOptions
 from .tools.contract import ToolSpec as ToolSpec
 from .tools.prompt import SYSTEM_PROMPT as SYSTEM_PROMPT
+from .tools.render import render_results as render_results
 from .tools.runner import Tools as Tools
 from .tools.runner import Turn as Turn
 from .tools.toolbox import Toolbox as Toolbox
