@@ -66,3 +66,12 @@ def tavily():
 def web_on(make_web):
     """Make a `Web` on these mock providers, in this order."""
     return lambda *mocks, **settings: make_web(providers={m.name: m.settings for m in mocks}, **settings)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs every server, so a skip there means that something went unchecked."""
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+    return report

@@ -39,6 +39,10 @@ class Access:
         self._lifetime = lifetime
         self._caller = caller
 
+    def __deepcopy__(self, memo: object) -> Self:
+        # Frameworks copy their tools, and the copies must go on sharing one engine.
+        return self
+
     @property
     def settings(self) -> Settings:
         """The settings as they were merged at the start."""

@@ -11,9 +11,9 @@ import attrs
 import pluggy
 
 from groundwire.errors import ConfigError, GroundwireError, PluginError
-from groundwire.plugin.extras import requires
 from groundwire.plugin import hooks
 from groundwire.plugin.base import Plugin, Spec
+from groundwire.plugin.extras import requires
 from groundwire.settings.structure import suggestion
 
 log = logging.getLogger("groundwire")

@@ -26,11 +26,13 @@ _SYNONYMS = {
     "allowed_domains": "domains",
     "include_domains": "domains",
     "domain": "domains",
+    "exclude_domains": "blocked_domains",
     "link": "url",
     "urls": "url",
     "offset": "start",
     "start_index": "start",
 }
+_LISTS = ("domains", "blocked_domains")
 _PERIODS = {"day": 1, "today": 1, "week": 7, "month": 31, "year": 365, "any": 0, "all": 0}
 _NOTHING = ("", "null", "None", "undefined")
 _SITE = re.compile(r"""(?:site:)?(?:\w+://)?([^\s,;/"'\[\]]+)[^\s,;]*""")
@@ -38,15 +40,16 @@ _WRAPPED_URL = re.compile(r"<(.*)>|\[[^\]]*\]\((.*)\)")
 
 
 def search_arguments(sent: object) -> dict[str, Any]:
-    """Return `query`, and those of `count`, `freshness_days` and `domains` that were meant."""
+    """Return `query`, and those of `count`, `freshness_days` and the domain lists that were meant."""
     given = _fields(sent)
     arguments: dict[str, Any] = {"query": _text(given, "query")}
     if count := _number(given.get("count")):
         arguments["count"] = min(count, MAX_TOOL_COUNT)
     if days := _days(given.get("freshness_days")):
         arguments["freshness_days"] = min(days, MAX_FRESHNESS_DAYS)
-    if domains := _SITE.findall(_text(given, "domains")):
-        arguments["domains"] = domains
+    for name in _LISTS:
+        if domains := _SITE.findall(_text(given, name)):
+            arguments[name] = domains
     return arguments
 
 
@@ -95,9 +98,9 @@ def _text(given: Mapping[str, Any], name: str) -> str:
     value = given.get(name, "")
     parts = value if isinstance(value, list | tuple) else [value]
     if not all(isinstance(part, str | int | float | None) for part in parts):
-        raise InvalidRequest(f"{name} must be {'a list of strings' if name == 'domains' else 'a string'}.")
+        raise InvalidRequest(f"{name} must be {'a list of strings' if name in _LISTS else 'a string'}.")
     text = " ".join(str(part) for part in parts if part is not None)[:MAX_ARGUMENT_CHARS]
-    return "" if name == "domains" and text in _NOTHING else text
+    return "" if name in _LISTS and text in _NOTHING else text
 
 
 def _number(value: object) -> int | None:

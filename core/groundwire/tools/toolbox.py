@@ -1,5 +1,6 @@
 """The tool contract: where every interface hands over a model's call."""
 
+import copy
 import logging
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -100,6 +101,14 @@ class Toolbox:
         """The recommended system prompt, with these tools' names."""
         return system_prompt(self.search.name, self.fetch.name)
 
+    def within(self, conversation: str) -> "Toolbox":
+        """Return the same tools for the conversation with this id, unless they already belong to one."""
+        if self._access._caller.conversation is not None:
+            return self
+        toolbox = copy.copy(self)
+        toolbox._access = self._access.conversation(conversation)
+        return toolbox
+
     def call(self, name: str, arguments: object) -> ToolOutput:
         """Run a tool on arguments given as a mapping or as JSON text."""
         return loop.run(self._call(name, arguments))
@@ -141,6 +150,7 @@ class Toolbox:
             "count": _lower(fixed.get("count"), arguments.get("count")),
             "freshness_days": _lower(fixed.get("freshness_days"), arguments.get("freshness_days")),
             "allowed_domains": arguments.get("domains"),
+            "blocked_domains": arguments.get("blocked_domains"),
             "language": fixed.get("language"),
             "location": fixed.get("location"),
             "max_chars": fixed.get("search_chars"),

@@ -1,0 +1,77 @@
+"""The tool contract as `BaseTool`s."""
+
+from typing import Any, ClassVar, Literal, Unpack
+
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import BaseTool, ToolException
+from pydantic import Field
+
+from groundwire import Access, Toolbox, ToolOptions, ToolOutput, Web
+
+Reply = tuple[str, list[dict[str, Any]]]
+
+
+class _WebTool(BaseTool):
+    role: ClassVar[Literal["search", "fetch"]]
+
+    web: Access = Field(exclude=True, repr=False)
+    toolbox: Toolbox = Field(exclude=True, repr=False)
+
+    def __init__(self, web: Access | None = None, *, name: str | None = None, **options: Any) -> None:
+        """Take a `Web` or a conversation, any of `ToolOptions`, and `BaseTool`'s own fields."""
+        own = {key: options.pop(key) for key in BaseTool.model_fields if key in options}
+        if name is not None:
+            options[f"{self.role}_name"] = name
+        web = web or Web()
+        toolbox = web.toolbox(**options)
+        spec = getattr(toolbox, self.role)
+        defaults = {
+            "description": spec.description,
+            "args_schema": spec.parameters,
+            "response_format": "content_and_artifact",
+            "handle_tool_error": True,
+        }
+        super().__init__(name=spec.name, web=web, toolbox=toolbox, **(defaults | own))
+
+    def _to_args_and_kwargs(self, tool_input: Any, tool_call_id: str | None) -> tuple[Any, dict[str, Any]]:
+        # The arguments travel as one value, so that a model's stray key cannot collide with `config`.
+        if isinstance(tool_input, str):
+            tool_input = {next(iter(self.args)): tool_input}
+        return (tool_input,), {}
+
+    def _run(self, arguments: object, config: RunnableConfig) -> Reply:
+        toolbox = self._toolbox_for(config)
+        return _reply(toolbox.call(getattr(toolbox, self.role).name, arguments))
+
+    async def _arun(self, arguments: object, config: RunnableConfig) -> Reply:
+        toolbox = self._toolbox_for(config)
+        return _reply(await toolbox.acall(getattr(toolbox, self.role).name, arguments))
+
+    def _toolbox_for(self, config: RunnableConfig | None) -> Toolbox:
+        thread = (config or {}).get("configurable", {}).get("thread_id")
+        return self.toolbox if thread in (None, "") else self.toolbox.within(str(thread))
+
+
+class WebSearchTool(_WebTool):
+    """`web_search`. The message's artifact is the hits, and the run's `thread_id` is the conversation."""
+
+    role = "search"
+
+
+class WebFetchTool(_WebTool):
+    """`web_fetch`. The message's artifact is the page's source, and the run's `thread_id` is the conversation."""
+
+    role = "fetch"
+
+
+def get_tools(web: Access | None = None, **options: Unpack[ToolOptions]) -> list[BaseTool]:
+    """Return both tools, on a `Web`, on a conversation, or on a new `Web` with the usual settings."""
+    web = web or Web()
+    return [WebSearchTool(web, **options), WebFetchTool(web, **options)]
+
+
+def _reply(output: ToolOutput) -> Reply:
+    if output.is_error:
+        raise ToolException(output.text)
+    # Plain values, so that every checkpointer can store the message.
+    return output.text, [source.as_dict() for source in output.sources]

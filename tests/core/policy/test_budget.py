@@ -1,0 +1,69 @@
+import asyncio
+
+import pytest
+
+from groundwire import Budget, BudgetExceeded, SearchResults, Spent
+from tests.support.clock import Clock
+from tests.support.providers import MockProvider
+
+
+@pytest.mark.parametrize("store", ["sqlite", "memory"])
+async def test_a_cap_holds_under_concurrency(tavily, web_on, store):
+    tavily.delay = 0.1
+    web = web_on(tavily, budget={"usd_per_day": 0.02}, records={"store": store})
+    outcomes = await asyncio.gather(*map(web.asearch, "abcde"), return_exceptions=True)
+    assert (
+        sorted(type(outcome).__name__ for outcome in outcomes)
+        == ["BudgetExceeded"] * 3 + ["SearchResults"] * 2
+    )
+    assert len(tavily.requests) == 2
+    assert sum(row.usd for row in web.usage()) == pytest.approx(0.016)
+
+
+def test_hits_are_free_and_a_new_day_begins_afresh(brave, web_on):
+    clock = Clock()
+    web = web_on(brave, budget={"calls_per_day": 1}, clock=clock)
+    assert all(web.search("a") for _ in range(3))
+    with pytest.raises(BudgetExceeded, match="calls_per_day"):
+        web.search("b")
+    clock.advance(86400)
+    assert web.search("b")
+
+
+def test_spend_from_before_the_cap_was_set_counts(brave, web_on):
+    web_on(brave).search("a")
+    with pytest.raises(BudgetExceeded, match=r"\$0\.005 spent"):
+        web_on(brave, budget={"usd_per_day": 0.009}).search("b")
+
+
+def test_a_refused_request_costs_a_call_but_no_money(brave, web_on):
+    brave.fail = ["outage"]
+    talk = web_on(brave, budget={"usd_per_conversation": 0.005}).conversation()
+    talk.search("a")
+    assert talk.spent() == Spent(usd=0.005, calls=2)
+
+
+def test_each_conversation_has_its_own_cap_which_deleting_does_not_reset(brave, web_on):
+    web = web_on(brave, budget={"calls_per_conversation": 1})
+    web.conversation("one").search("a")
+    web.conversation("one").delete()
+    with pytest.raises(BudgetExceeded, match="conversation"):
+        web.conversation("one").search("b")
+    assert all(
+        access.search(query) for access, query in [(web.conversation("two"), "c"), (web, "d"), (web, "e")]
+    )
+
+
+def test_an_account_has_its_own_cap_under_the_operators(brave, web_on):
+    web = web_on(brave, budget={"calls_per_day": 3})
+    first, second = (web.limited(account=name, budget=Budget(calls_per_day=2)) for name in "ab")
+    outcomes = first.search_many(["1", "2", "3"], concurrency=1) + second.search_many(
+        ["4", "5"], concurrency=1
+    )
+    assert [isinstance(outcome, SearchResults) for outcome in outcomes] == [True, True, False, True, False]
+
+
+def test_a_free_provider_takes_over_when_the_money_is_gone(brave, web_on):
+    with MockProvider("searxng") as searxng:
+        web = web_on(brave, searxng, budget={"usd_per_day": 0.005})
+        assert [web.search(query).provider for query in "ab"] == ["brave", "searxng"]
