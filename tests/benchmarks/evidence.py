@@ -73,9 +73,7 @@ def time_passages(pages):
     sized = [(html, page) for html, page in read if 20_000 <= len(page.content) <= 40_000]
     _, reading = cpu_ms(read_html, [(html,) for html, _ in sized])
     _, selecting = cpu_ms(select_passages, [(page.content, page.title, 6000) for _, page in sized])
-    print(
-        f"CPU ms on {len(sized)} pages of 20,000 to 40,000 characters: read {reading:.2f}, select {selecting:.2f}"
-    )
+    print(f"CPU ms on {len(sized)} such pages: read {reading:.2f}, select {selecting:.2f}")
 
 
 def score_claims(rows):

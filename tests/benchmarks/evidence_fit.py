@@ -1,4 +1,4 @@
-"""Fit and cross-validate the weights for passages and claims: `python -m tests.benchmarks.evidence_fit DATA`."""
+"""Fit and cross-validate both sets of weights: `python -m tests.benchmarks.evidence_fit DATA`."""
 
 from collections import Counter, defaultdict
 from unittest.mock import patch
@@ -27,6 +27,9 @@ PASSAGE_FOLDS = 3
 
 # XQuAD has eight times as many questions.
 WICE_WEIGHT = 8
+
+# Accepting a wrong claim is worse than doubting a right one.
+CAUTION = 1.25
 
 
 def fit(names, table, targets, weights, strength):
@@ -59,7 +62,7 @@ def passage_examples(rows):
                 **row,
                 "question": question,
                 "fold": seen[row["set"]] % PASSAGE_FOLDS,
-                "features": ranking.features(text, units, match(text, units, question["query"])),
+                "features": ranking.features(units, match(text, units, question["query"])),
                 "targets": targets.clip(0, 1),
                 "weights": np.full(len(units), WICE_WEIGHT if row["set"] == "wice" else 1),
             }
@@ -84,15 +87,15 @@ def validate_passages(title, examples, key):
 
 
 def fit_claims(findings, supported):
-    """Fit on the claims that no rule has already refused, weighing the two classes equally over all claims."""
-    weights = np.where(supported, 0.5 / supported.mean(), 0.5 / (1 - supported.mean()))
+    """Fit on the claims that no rule has already refused, with classes balanced over all claims."""
+    weights = np.where(supported, 0.5 / supported.mean(), 0.5 * CAUTION / (1 - supported.mean()))
     rest = [i for i, found in enumerate(findings) if found.passage and not (found.missing or found.negated)]
     table = np.array([list(findings[i].features.values()) for i in rest])
     return fit(findings[rest[0]].features, table, supported[rest].astype(float), weights[rest], 0.1)
 
 
 def validate_claims(rows):
-    findings = [claims.compare(row["claim"], row["text"], split_units(row["text"], 500)) for row in rows]
+    findings = [claims.compare(row["claim"], row["text"], claims.sentences_of(row["text"])) for row in rows]
     supported = np.array([row["label"] == "supported" for row in rows])
     print("claims.WEIGHTS =", fit_claims(findings, supported))
     labels, verdicts = [], []

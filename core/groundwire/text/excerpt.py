@@ -57,7 +57,7 @@ def _page(content: str, start: int, max_chars: int) -> Excerpt:
         return Excerpt(content[start:], None, note, total)
     earliest = start + max_chars * 3 // 4
     end = last_edge(content, earliest, start + max_chars)
-    last_line = content.rfind("\n", earliest, end - 2) + 1
+    last_line = content.rfind("\n", earliest, max(end - 2, 0)) + 1
     if last_line and content.startswith("#", last_line):  # A heading goes with what follows it.
         end = last_line
     note = f"Characters {start}-{end} of {total}. Continue with start={end}."
@@ -77,8 +77,8 @@ def _query(content: str, visible_text: str | None, query: str, max_chars: int) -
     if text in (content, visible_text):
         return Excerpt(text, None, None, len(content))
     note = (
-        f"The passages that best match the query, from a page of {len(content)} characters; {GAP} marks a cut. "
-        "For more, change the query, use find, or leave both out and read on with start."
+        f"The passages that best match the query, from a page of {len(content)} characters; {GAP} marks a "
+        "cut. For more, change the query, use find, or leave both out and read on with start."
     )
     return Excerpt(text, None, note, len(content))
 

@@ -11,8 +11,8 @@ from groundwire.text.selection import Selection, longest_unit
 from groundwire.text.units import Unit, split_units
 
 # Both are in log-odds: what a unit outside the main content loses, and how far below the best one is padding.
-_ASIDE = 2.0
-_PADDING = 7.5
+_ASIDE = 2.5
+_PADDING = 9.5
 _MOST_MISFITS = 25
 
 
@@ -40,7 +40,7 @@ def best_passages(text: str, query: str, max_chars: int, main: str | None = None
     if main is not None:
         aside = _outside(main, text, units)
         odds -= _ASIDE * aside
-        wanted = np.where(aside, odds > odds.max() - _ASIDE - 1, wanted | (len(main) <= max_chars))
+        wanted = np.where(aside, odds > odds.max() - _ASIDE - 1.5, wanted | (len(main) <= max_chars))
     selection = Selection(text, units, max_chars)
     best = int(odds.argmax())
     if not selection.add(best):

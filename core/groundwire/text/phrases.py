@@ -44,7 +44,7 @@ class Phrases:
         return bisect_left(range(len(self._flat)), position, key=self._position)
 
     def _flatten(self, text: str) -> tuple[str, "array[int]", "array[int]"]:
-        """Return the text as it is read, and the pairs of positions at which it and the original agree again."""
+        """Return the text as it is read, and the positions at which it and the original agree again."""
         text = text.replace("İ", "i").lower()  # The one letter whose lower case is longer.
         for plain, lookalikes in _LOOKALIKES.items():
             for lookalike in lookalikes:

@@ -10,18 +10,20 @@ from groundwire.text.units import Unit
 
 # A logistic regression. `python -m tests.benchmarks.evidence_fit DATA` prints these.
 WEIGHTS = {
-    "bias": -5.2,
-    "match": 2.26,
-    "density": 0.83,
-    "best_for_a_word": 4.29,
-    "adds_to_the_best": 0.71,
-    "with_neighbours": 2.29,
-    "near_matches": 0.76,
-    "region": 1.6,
-    "paragraph": -0.83,
-    "position": -0.46,
-    "length": -0.3,
+    "bias": -4.97,
+    "match": 1.93,
+    "density": 0.9,
+    "best_for_a_word": 3.65,
+    "adds_to_the_best": 0.75,
+    "with_neighbours": 2.18,
+    "near_matches": 0.45,
+    "region": 1.79,
+    "position": -0.47,
+    "length": -0.33,
 }
+
+# This weight is not fitted, as in the labelled data paragraphs only tell one set from the other.
+_PARAGRAPH = 2.0
 
 _TINY = 1e-9
 _FAR = 20_000
@@ -29,8 +31,9 @@ _FAR = 20_000
 
 def relevance(text: str, units: Sequence[Unit], matches: Matches) -> Floats:
     """Return each unit's log-odds of holding evidence."""
-    odds = np.zeros(len(units))
-    for name, values in features(text, units, matches).items():
+    held = _weighted(matches)
+    odds = _PARAGRAPH * _paragraph_scores(text, units, held) ** 2
+    for name, values in features(units, matches).items():
         odds += WEIGHTS[name] * values
     # A heading names what its section is about, so what follows it need not repeat the words.
     headings = np.array([unit.heading for unit in units])
@@ -38,7 +41,7 @@ def relevance(text: str, units: Sequence[Unit], matches: Matches) -> Floats:
     return np.where(headings >= 0, np.maximum(odds, inherited), odds)
 
 
-def features(text: str, units: Sequence[Unit], matches: Matches) -> dict[str, Floats]:
+def features(units: Sequence[Unit], matches: Matches) -> dict[str, Floats]:
     """Describe each unit by where the query's words fall in it and around it. No language is assumed."""
     starts = np.array([unit.start for unit in units])
     lengths = np.array([unit.end for unit in units]) - starts
@@ -53,10 +56,6 @@ def features(text: str, units: Sequence[Unit], matches: Matches) -> dict[str, Fl
     np.maximum(around[:, 1:], held[:, :-1], out=around[:, 1:])
     np.maximum(around[:, :-1], held[:, 1:], out=around[:, :-1])
 
-    opens = np.array(
-        [True, *("\n" in text[a.end : b.start] and b.kind != "code" for a, b in pairwise(units))]
-    )
-    paragraphs = _relative(np.maximum.reduceat(held, np.flatnonzero(opens), axis=1).sum(axis=0))
     return {
         "bias": np.ones(len(units)),
         "match": np.sqrt(score),
@@ -66,17 +65,26 @@ def features(text: str, units: Sequence[Unit], matches: Matches) -> dict[str, Fl
         "with_neighbours": _relative(np.maximum(held, 0.7 * around).sum(axis=0)),
         "near_matches": _spread(score * score, 3),
         "region": _spread(score * score, 10),
-        "paragraph": paragraphs[opens.cumsum() - 1] ** 2,
         "position": np.log1p(np.minimum(starts, _FAR) / 200),
         "length": np.log(lengths),
     }
 
 
+def _paragraph_scores(text: str, units: Sequence[Unit], held: Floats) -> Floats:
+    """Return how well each unit's paragraph matches. Code belongs to the paragraph that introduces it."""
+    opens = np.array(
+        [True, *("\n" in text[a.end : b.start] and b.kind != "code" for a, b in pairwise(units))]
+    )
+    scores = np.maximum.reduceat(held, np.flatnonzero(opens), axis=1).sum(axis=0)
+    return _relative(scores).take(opens.cumsum() - 1)
+
+
 def _weighted(matches: Matches) -> Floats:
-    """Return what each word is worth in each unit. Short words say less, unless they are numbers or Chinese."""
+    """Return what each word is worth in each unit. Short words say less, except numbers and Chinese."""
     sizes = [1 if w.text >= "\u0e00" or w.text.isdigit() else min(len(w.text), 6) / 6 for w in matches.words]
     rare = rarity(matches.whole.sum(axis=1, keepdims=True), matches.whole.shape[1])
-    return (matches.whole * rare + matches.partial) * np.array(sizes)[:, None]
+    worth: Floats = (matches.whole * rare + matches.partial) * np.array(sizes)[:, None]
+    return worth
 
 
 def _relative(values: Floats) -> Floats:

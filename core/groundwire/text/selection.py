@@ -69,7 +69,7 @@ class Selection:
         if left is None:
             return f"{GAP}\n{right.opening}"
         if right.kind == "row" and right.opening:
-            # The rows of one table share one header, which need not be repeated or have a gap marked before it.
+            # The rows of one table share one header.
             if left.opening is right.opening or units[before + 1].opening is right.opening:
                 return f"\n{GAP}\n"
             return f"{left.closing}\n{GAP}\n\n{right.opening}"

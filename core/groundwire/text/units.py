@@ -7,7 +7,6 @@ from typing import Literal, NamedTuple
 Kind = Literal["prose", "heading", "code", "row"]
 
 _MOST_UNITS = 20_000
-_SHORT_LINE = 240
 _SHORT_SENTENCE = 30
 
 _LINE = re.compile(r"\S[^\n]*")
@@ -40,9 +39,12 @@ class Unit(NamedTuple):
     """The fence that must follow if the unit after is left out."""
 
 
-def split_units(text: str, longest: int) -> list[Unit]:
-    """Return units of at most about `longest` characters, with only white space between them."""
-    splitter = _Splitter(text, longest)
+def split_units(text: str, longest: int, whole_line: int = 240) -> list[Unit]:
+    """Return units of at most about `longest` characters, with only white space between them.
+
+    A line of up to `whole_line` characters is not split into sentences.
+    """
+    splitter = _Splitter(text, longest, whole_line)
     # With a line end put first, a block's position in `padded` is that of its first character in `text`.
     padded, position = f"\n{text}\n", 0
     while block := _BLOCK.search(padded, position):
@@ -78,10 +80,11 @@ def last_edge(text: str, earliest: int, latest: int) -> int:
 
 
 class _Splitter:
-    def __init__(self, text: str, longest: int) -> None:
+    def __init__(self, text: str, longest: int, whole_line: int) -> None:
         self.units: list[Unit] = []
         self._text = text
         self._longest = longest
+        self._whole_line = min(whole_line, longest)
         # Very many tiny lines are taken together, which bounds the work done for each unit.
         self._shortest = min(len(text) // _MOST_UNITS, longest // 2)
         self._headings = [(0, -1)]
@@ -97,7 +100,7 @@ class _Splitter:
     def add_prose(self, start: int, end: int) -> None:
         heading = self._headings[-1][1]
         for first, last in self._paragraphs(start, end):
-            if last - first <= min(_SHORT_LINE, self._longest):
+            if last - first <= self._whole_line:
                 self.units.append(Unit(first, last, "prose", heading))
             else:
                 self.units += [Unit(*span, "prose", heading) for span in self._sentences(first, last)]

@@ -5,7 +5,10 @@ import unicodedata
 from functools import cache, lru_cache
 
 # Thai, Lao, Myanmar, Khmer, kana and Han leave no space between words, and Korean joins its particles on.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
+    "\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
+)
 _VOWELS = "aeiouyаеиоуыэюяьіαεηιουω"
 _PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "ى": "ي", "ة": "ه", "ـ": ""}
 _STEM_CHARS = 6
@@ -65,7 +68,7 @@ def _fold_char(char: str) -> str:
     if kind[0] not in "LMN":
         return " "
     plain = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", char).casefold())
-    # Marks below U+0900 are accents or optional vowel points. Later ones, as in Hindi or Thai, spell the word.
+    # Marks below U+0900 are accents or optional vowels. Later ones, as in Hindi, spell the word.
     kept = (c for c in plain if not unicodedata.combining(c) or c >= "\u0900")
     letters = (_PLAIN_LETTERS.get(c, c) if unicodedata.category(c)[0] in "LMN" else " " for c in kept)
     folded = unicodedata.normalize("NFC", "".join(letters))

@@ -28,7 +28,7 @@ def find_citations(answer: str, sources: Iterable[Source | Evidence]) -> list[Ci
 
 
 def sources_by_url(sources: Iterable[Source | Evidence]) -> dict[str, Source]:
-    """Return the source that each canonical URL stands for: where it redirected to, else the first with a title."""
+    """Return the source that each canonical URL stands for, following redirects."""
     known: dict[str, Source] = {}
     redirects: dict[str, str] = {}
     for item in sources:

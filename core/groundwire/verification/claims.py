@@ -11,19 +11,19 @@ from groundwire.text.matching import Floats, Matches, match
 from groundwire.text.ranking import relevance
 from groundwire.text.units import Unit, split_units
 from groundwire.text.words import fold, unspaced_runs
-from groundwire.verification.facts import Token, flips_negation, missing_facts, tokens
+from groundwire.verification.facts import Token, missing_facts, says_the_opposite, tokens
 from groundwire.verification.lexicon import FUNCTION_WORDS
 
 # A logistic regression. `python -m tests.benchmarks.evidence_fit DATA` prints these.
 WEIGHTS = {
-    "bias": -1.7,
-    "in_text": 1.46,
-    "in_evidence": 2.11,
-    "absent": -0.12,
+    "bias": -2.15,
+    "in_text": 1.31,
+    "in_best_3": 1.77,
+    "in_best_5": 0.85,
+    "absent": -0.04,
 }
 
 _LONGEST = 500
-_CLOSE_UNITS = 5
 _EVIDENCE_UNITS = 8
 
 
@@ -57,15 +57,20 @@ class Findings:
 
 
 def check_claim(claim: str, text: str) -> ClaimCheck:
-    """Estimate whether the text supports the whole claim. A wrong number, date or name is enough to say no."""
+    """Estimate whether the text supports the whole claim. One wrong number, date or name means no."""
     claim, text = strip_invisible(claim), strip_invisible(text)
-    units = split_units(text, _LONGEST)
+    units = sentences_of(text)
     parts = (
         [claim] if len(claim) <= _LONGEST else [claim[u.start : u.end] for u in split_units(claim, _LONGEST)]
     )
     checks = [weigh(compare(part, text, units)) for part in parts or [""]]
     missing = tuple(dict.fromkeys(fact for check in checks for fact in check.missing))
     return attrs.evolve(min(checks, key=lambda check: check.score), missing=missing)
+
+
+def sentences_of(text: str) -> list[Unit]:
+    """Split even short lines, so that a figure is tied to its own sentence."""
+    return split_units(text, _LONGEST, whole_line=0)
 
 
 def weigh(findings: Findings) -> ClaimCheck:
@@ -94,24 +99,26 @@ def compare(claim: str, text: str, units: Sequence[Unit]) -> Findings:
         )
     order = np.argsort(-relevance(text, units, matches), kind="stable")[:_EVIDENCE_UNITS]
     weights = _weights(matches, claimed)
-    # The ranking favours what a reader should see first; a claim's own sentence is the one that holds most of it.
+    # The ranking also favours context; a claim's own sentence is the one that holds most of it.
     best = order[np.argmax((weights + 0.1) @ matches.whole[:, order])]
     sentences = [text[units[index].start : units[index].end] for index in (best, *order[order != best])]
     evidence = list(map(tokens, sentences))
-    in_text = _held(matches, matches.whole.max(axis=1))
-    in_evidence = _held(matches, matches.whole[:, order[:_CLOSE_UNITS]].max(axis=1))
     figures = sum(token.figure is not None for token in claimed)
     total = float(weights.sum()) + figures or 1.0
+    places = {
+        "in_text": matches.whole,
+        "in_best_3": matches.whole[:, order[:3]],
+        "in_best_5": matches.whole[:, order[:5]],
+    }
+    shares = {
+        name: (float(np.sum(weights * _held(matches, held.max(axis=1)))) + figures) / total
+        for name, held in places.items()
+    }
     return Findings(
         passage=sentences[0],
         missing=tuple(missing_facts(claimed, evidence, text)),
-        negated=flips_negation(claimed, evidence[0]),
-        features={
-            "bias": 1.0,
-            "in_text": (weights @ in_text + figures) / total,
-            "in_evidence": (weights @ in_evidence + figures) / total,
-            "absent": math.log1p(weights @ (1 - in_text)),
-        },
+        negated=says_the_opposite(claimed, evidence[0]),
+        features={"bias": 1.0, **shares, "absent": math.log1p(total * (1 - shares["in_text"]))},
     )
 
 
@@ -127,10 +134,11 @@ def _weights(matches: Matches, claimed: Sequence[Token]) -> Floats:
 
 
 def _held(matches: Matches, held: Floats) -> Floats:
-    """Count a pair of characters that only spans two words, such as 队的, as held where its neighbours are."""
+    """Count a pair of characters that only spans two words as held where its neighbours are."""
     padded = np.pad(held, 1, mode="edge")
     is_gram = np.array([_is_gram(word.text) for word in matches.words])
-    return np.maximum(held, is_gram * (padded[:-2] + padded[2:]) / 2)
+    bridged: Floats = np.maximum(held, is_gram * (padded[:-2] + padded[2:]) / 2)
+    return bridged
 
 
 def _is_gram(word: str) -> bool:

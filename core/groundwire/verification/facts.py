@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from groundwire.text.words import fold, stem, unspaced_runs
 from groundwire.verification.figures import Date, Number, dates_in, numbers_in
-from groundwire.verification.lexicon import FUNCTION_WORDS, MONTHS, NEGATIONS, OPENERS
+from groundwire.verification.lexicon import FALLS, FUNCTION_WORDS, MONTHS, NEGATIONS, OPENERS, RISES
 
 _CHUNK = re.compile(r"[^\s\-–—/'’]+")
 _YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
@@ -50,15 +50,19 @@ def missing_facts(claim: Sequence[Token], evidence: Sequence[Sequence[Token]], t
     near = [token for sentence in evidence for token in sentence]
     missing = []
     for index, token in enumerate(claim):
-        if (token.figure is None and not token.is_name) or token.written.lower() in _VAGUE_NUMBERS:
+        if not (token.figure or token.is_name) or token.written.lower() in _VAGUE_NUMBERS:
             continue
-        if (not any(_same(token, other) for other in near) and not page.has(token, _name_around(claim, index))) or _is_replaced(claim, index, evidence):
+        name = claim[_edge(claim, index, -1) : _edge(claim, index, 1) + 1]
+        is_given = any(_same(token, other) for other in near) or page.has(token, name)
+        if not is_given or _is_replaced(claim, index, evidence) or _belongs_elsewhere(token, claim, evidence):
             missing.append(token.written)
     return list(dict.fromkeys(missing + list(_replaced_runs(claim, evidence[0], page))))
 
 
-def flips_negation(claim: Sequence[Token], sentence: Sequence[Token]) -> bool:
-    """Say whether a word that both have is negated in one and not in the other."""
+def says_the_opposite(claim: Sequence[Token], sentence: Sequence[Token]) -> bool:
+    """Say whether a word that both have is negated in only one, or one says up and the other down."""
+    if _directions(claim) * _directions(sentence) < 0:
+        return True
     mine, theirs = _polarities(claim), _polarities(sentence)
     if any(mine.values()) == any(theirs.values()):
         return False
@@ -118,13 +122,11 @@ def _is_name(written: str, word: str, opens: bool, before_comma: bool) -> bool:
     return not (before_comma or word in OPENERS or _COMMON_ENDING.search(word))
 
 
-def _name_around(claim: Sequence[Token], index: int) -> Sequence[Token]:
-    first = last = index
-    while first and claim[first - 1].is_name:
-        first -= 1
-    while last + 1 < len(claim) and claim[last + 1].is_name:
-        last += 1
-    return claim[first : last + 1]
+def _edge(sentence: Sequence[Token], index: int, step: int) -> int:
+    """Return the first or last place of the name that a token is part of."""
+    while sentence[index].is_name and 0 <= index + step < len(sentence) and sentence[index + step].is_name:
+        index += step
+    return index
 
 
 def _same(mine: Token, theirs: Token) -> bool:
@@ -148,22 +150,42 @@ def _is_replaced(claim: Sequence[Token], index: int, evidence: Sequence[Sequence
     return rival >= own + 3 or (rival >= 2 and own == 0 and fact.figure is not None)
 
 
+def _belongs_elsewhere(fact: Token, claim: Sequence[Token], evidence: Sequence[Sequence[Token]]) -> bool:
+    """Say whether a number is borrowed: a sentence with another number has more of the claim's words."""
+    if not isinstance(fact.figure, Number):
+        return False
+    words = {token.key for token in claim if not token.figure and token.written.lower() not in FUNCTION_WORDS}
+    own: list[set[str]] = []
+    rivals: list[set[str]] = []
+    for sentence in evidence:
+        shared = words.intersection(token.key for token in sentence)
+        if any(_same(fact, token) for token in sentence):
+            own.append(shared)
+        elif any(
+            _is_rival(fact, token) and not any(_same(mine, token) for mine in claim) for token in sentence
+        ):
+            rivals.append(shared)
+    return bool(own) and any(all(shared < rival for shared in own) for rival in rivals)
+
+
 def _is_rival(fact: Token, other: Token) -> bool:
     if isinstance(fact.figure, Date) and isinstance(other.figure, Date):
         return not other.figure.is_in([fact.figure], "")
-    return type(fact.figure) is type(other.figure) and fact.is_name == other.is_name
+    if fact.figure and bool(_YEAR.fullmatch(fact.written)) != bool(_YEAR.fullmatch(other.written)):
+        return False
+    is_vague = other.written.lower() in _VAGUE_NUMBERS
+    return type(fact.figure) is type(other.figure) and fact.is_name == other.is_name and not is_vague
 
 
 def _shared_context(claim: Sequence[Token], index: int, sentence: Sequence[Token], place: int) -> int:
-    """Count the tokens, up to three each way, that are the same around both places."""
+    """Count the tokens, up to three each way, that both places have around their whole names."""
     shared = 0
     for step in (-1, 1):
-        for offset in range(step, 4 * step, step):
-            mine, theirs = index + offset, place + offset
-            if (
-                not (0 <= mine < len(claim) and 0 <= theirs < len(sentence))
-                or claim[mine].key != sentence[theirs].key
-            ):
+        mine, theirs = _edge(claim, index, step), _edge(sentence, place, step)
+        for _ in range(3):
+            mine, theirs = mine + step, theirs + step
+            in_both = 0 <= mine < len(claim) and 0 <= theirs < len(sentence)
+            if not in_both or claim[mine].key != sentence[theirs].key:
                 break
             shared += 1
     return shared
@@ -185,8 +207,13 @@ def _replaced_runs(claim: Sequence[Token], sentence: Sequence[Token], page: _Pag
             yield run
 
 
+def _directions(sentence: Sequence[Token]) -> int:
+    words = {token.written.lower() for token in sentence}
+    return bool(words & RISES) - bool(words & FALLS)
+
+
 def _polarities(sentence: Sequence[Token]) -> dict[tuple[str, str], bool]:
-    """Return each pair of neighbouring words of substance, and whether a negation comes just before either."""
+    """Return each pair of neighbouring words of substance, and whether either is negated."""
     words: list[tuple[str, bool]] = []
     negated = False
     for token in sentence:

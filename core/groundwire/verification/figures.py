@@ -61,19 +61,22 @@ _DATE = re.compile(
     rf"(?<![\d.])(?:(?P<y1>{_YEAR})(?P<mark>[-/.])(?P<m1>\d\d?)(?P=mark)(?P<d1>\d\d?)(?!\d)"
     rf"|(?P<either>\d\d?)[-/.](?P<other>\d\d?)[-/.](?P<y2>{_YEAR})"
     rf"|(?:(?P<y3>{_YEAR}) ?[年년] ?)?(?P<m3>\d\d?) ?[月월](?: ?(?P<d3>\d\d?) ?[日号일])?"
-    rf"|(?P<d4>{_DAY})(?: ?[-–] ?(?P<e4>{_DAY}))?[ -](?:of |de )?(?P<m4>{_MONTH})(?:,?[ -](?:de )?(?P<y4>{_YEAR}))?"
+    rf"|(?P<d4>{_DAY})(?: ?[-–] ?(?P<e4>{_DAY}))?[ -](?:of |de )?(?P<m4>{_MONTH})"
+    rf"(?:,?[ -](?:de )?(?P<y4>{_YEAR}))?"
     rf"|\b(?P<m5>{_MONTH})(?=,? (?:the |of |de )?\d)(?: (?:the )?(?P<d5>{_DAY})(?![,.]\d{{3}}\b)"
     rf"(?: ?[-–] ?(?P<e5>{_DAY}))?)?(?:,? ?(?:of |de )?(?P<y5>{_YEAR}))?)"
 )
 _POWER = re.compile(_any_of(POWERS_OF_TEN))
 _NUMBER = re.compile(
-    r"(?:(?P<digits>\d{1,3}(?:[ \xa0\u202f'’]\d{3}(?!\d)){1,6}(?:[.,]\d{1,30})?|\d{1,30}(?:[.,]\d{1,30}){0,6})"
+    r"(?:(?P<digits>\d{1,3}(?:[ \xa0\u202f'’]\d{3}(?!\d)){1,6}(?:[.,]\d{1,30})?"
+    r"|\d{1,30}(?:[.,]\d{1,30}){0,6})"
     r"(?:st\b|nd\b|rd\b|th\b)?"
     rf"|(?<![a-z])(?P<words>(?:{_any_of(NUMBER_WORDS)}|a(?= (?:hundred|thousand|[mb]illion)))"
     rf"(?:(?<=ty)[- ](?:{_any_of(word for word, value in NUMBER_WORDS.items() if 0 < value < 10)}))?)\b"
     rf"|(?:百分之)?(?P<han>[{_HAN}十][{_HAN}{_HAN_POWERS}]{{0,20}})(?!分之))"
     rf"(?P<powers>(?:[ -]?(?:{_POWER.pattern})(?![a-zа-я²])){{0,2}})"
 )
+_MINUS = re.compile(r"(?:(?<!\d )(?<![^\s(])[-−]|minus |零下)$")
 _LAST_WORD = re.compile(r"([a-zа-я]+|\S) ?[$€£¥]?$")
 
 
@@ -108,6 +111,10 @@ def numbers_in(text: str) -> Iterator[Number]:
         else:
             plain = {float(sum(NUMBER_WORDS.get(word, 1) for word in re.split("[- ]", number["words"])))}
         values = {round(value * scale, 9) if isinstance(value, float) else value for value in plain}
+        if _MINUS.search(before):
+            # "-5%" is also told as "fell 5%".
+            either = values if text.startswith("%", end) else set()
+            values = either | {-value if isinstance(value, float) else value for value in values}
         least = min((value for value in values if isinstance(value, float)), default=0.0)
         decimals = re.search(r"[.,](\d\d?)$", digits or "")
         slack = scale / 10 ** len(decimals[1] if decimals else "") / 2 if scale >= 1000 else 0.0

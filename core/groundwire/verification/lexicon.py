@@ -38,8 +38,8 @@ HAN_DIGITS = _numbered("零/〇 一 二/两/兩 三 四 五 六 七 八 九", fi
 POWERS_OF_TEN = _numbered(
     "十 hundred/百 thousand/k/千/тыс/тысяч/тысячи 万/萬/만 lakh/十万 "
     "million/m/mn/mio/millionen/millions/millón/millones/milhões/milioni/млн/миллиона/миллионов/百万 "
-    "crore/千万 亿/億/억 billion/b/bn/mrd/milliarde/milliarden/milliard/milliards/млрд/миллиарда/миллиардов/十亿 "
-    "百亿 千亿 trillion/tn/万亿/兆"
+    "crore/千万 亿/億/억 billion/b/bn/mrd/milliarde/milliarden/milliard/milliards/"
+    "млрд/миллиарда/миллиардов/十亿 百亿 千亿 trillion/tn/万亿/兆"
 )
 
 HEDGES = _set(
@@ -49,15 +49,20 @@ HEDGES = _set(
 
 NEGATIONS = _set("not no never cannot without nicht kein keine pas jamais nunca non nao не 不 没 未 无")
 
+RISES = _set("climbed gained grew grown higher increase increased increases rise risen rises rising rose")
+FALLS = _set(
+    "decline declined decrease decreased decreases dropped fall fallen falling falls fell lower shrank"
+)
+
 FUNCTION_WORDS = _set(
-    """a about according after again against all also although am among an and another any are around as at
-    be because became been before being between both but by can could despite did do does during each either
-    following for from further had has have he her here hers him his how however i if in including into is it
-    its later many may me meanwhile might more moreover most much must my neither no nor not now of on once one
-    only or other our out over per s said same says see several shall she should since so some source sources
-    still such t than that the their them then there therefore these they this those though through thus to too
-    under unlike until up upon us very via was we well were what when where whereas whether which while who
-    whom whose why will with within without would yes yet you your
+    """a about according after again against all also although am among an and another any are around as
+    at be because became been before being between both but by can could despite did do does during each
+    either following for from further had has have he her here hers him his how however i if in including
+    into is it its later many may me meanwhile might more moreover most much must my neither no nor not
+    now of on once one only or other our out over per s said same says see several shall she should since
+    so some source sources still such t than that the their them then there therefore these they this
+    those though through thus to too under unlike until up upon us very via was we well were what when
+    where whereas whether which while who whom whose why will with within without would yes yet you your
     aren couldn didn doesn don hadn hasn haven isn shouldn wasn weren wouldn
     al como con de del el en es la las lo los para por que se segun su un una y
     au aux ce cette dans des du elle est et il le les par pour qui selon sur une
@@ -68,8 +73,8 @@ FUNCTION_WORDS = _set(
 # These point to a source and claim nothing.
 POINTERS = _set(
     """article bibliography citation citations details footnotes info information link links page read reading
-    ref reference references website quelle quellen fuente fuentes источник источники 来源 参考 参考资料 参考文献
-    参考来源 资料来源 链接 出典"""
+    ref reference references website quelle quellen fuente fuentes источник источники
+    来源 参考 参考资料 参考文献 参考来源 资料来源 链接 出典"""
 )
 
 # A capital at the start of a sentence does not make a name of these.

@@ -50,7 +50,7 @@ class References(NamedTuple):
     references: list[Reference]
 
     prose: str
-    """The answer, at the same length, with spaces in place of code blocks and of the entries that markers use."""
+    """The answer, with spaces over its code blocks and over the entries that markers use."""
 
 
 def references_in(answer: str, is_known: Callable[[str], bool]) -> References:
@@ -76,7 +76,8 @@ def references_in(answer: str, is_known: Callable[[str], bool]) -> References:
 
 def blanked(text: str, spans: list[tuple[int, int]], filler: str = " ") -> str:
     """Return the text with a filler over each of the spans, which are in order."""
-    parts, position = [], 0
+    parts: list[str] = []
+    position = 0
     for start, end in spans:
         if end > position:
             parts += text[position:start], filler * (end - max(start, position))
@@ -130,7 +131,7 @@ def _without_closing(url: str) -> str:
 
 
 def _entries(text: str, links: list[Reference]) -> dict[str, Reference]:
-    """Return the lines that give a label its URL, each with what opens it as its anchor. The last one counts."""
+    """Return the last line that gives each label a URL, with what opens the line as its anchor."""
     starts = [link.start for link in links]
     entries = {}
     for entry in _ENTRY.finditer(text):

@@ -16,7 +16,8 @@ Span = tuple[int, int]
 
 _QUOTATION = re.compile(
     r"""(?<![A-Za-z0-9])"([^"\n]{1,2000}+)"|“([^“”]{1,2000}+)”|„([^„“”]{1,2000}+)[“”]|«([^«»]{1,2000}+)»"""
-    r"""|「([^「」]{1,2000}+)」|(?<![\w'’])['‘](?=\w++[ ,'’]\W?\w)((?:[^'‘’\n]|['’](?=\w)){3,2000}+)['’]"""
+    r"""|「([^「」]{1,2000}+)」|(?<![\w'’])['‘](?!\d\d)(?=[\w\[][^ '’]{0,40}+[ '’]\W?\w)"""
+    r"""((?:[^'‘’\n]|['’](?=\w)){3,2000}+)['’]"""
 )
 _BLOCK_QUOTE = re.compile(r"(?:^ {0,3}>[^\n]*+\n?)++", re.MULTILINE)
 _ITEM = re.compile(r"[ \t]*+(?:[-*+•]|\d{1,3}[.)]|\[\d{1,3}\]:?) ")
@@ -26,8 +27,12 @@ _ATTRIBUTES = re.compile(
 )
 _SAYS = re.compile(r"[*_]* ?(?:say|said|report|note|state|write|wrote|explain|confirm|show|报道|称|指出)")
 _FRAME = re.compile(
-    r"^\W*(?:(?i:according to|per|sources?:)\s*,|根?据\s*(?:报道)?，|(?:says|reports?|reported|notes|states) that)"
-    r"|,? (?:according to|per|see)(?: the)?\s*(?=\.?\s*$)|[(（][\s,;，、]*(?:(?i:sources?|see|via|来源)[:：]?)?[\s,;]*[)）]"
+    r"^\W*(?:(?i:according to|per)(?: the)?\s*,|根?据\s*(?:报道)?，"
+    r"|(?:says|reports?|reported|notes|states) that)"
+    r"|,? (?:according to|per|see)(?: the)?\s*(?=\.?\s*$)"
+)
+_EMPTIED_BRACKETS = re.compile(
+    r"[(（](?=[ \w]{0,8}[:：]? )[ ,;，、]*+(?:(?i:sources?|see|via|来源)[:：]?)?[ ,;]*+[)）]"
 )
 
 
@@ -88,7 +93,7 @@ def _is_part_of_claim(prose: str, reference: Reference, source_name: str) -> boo
         prose[max(reference.start - 30, 0) : reference.start],
         prose[reference.end : reference.end + 20],
     )
-    if not words or re.fullmatch(r"\W*\d{1,2}\W?|\S+\.[a-z]{2,}(?:/\S*)?", anchor.replace("%", "%%")):
+    if not words or re.fullmatch(r"\W*\d{1,2}\W?|\S+\.[a-z]{2,}(?:/\S*)?", anchor):
         return False
     if _QUOTATION.fullmatch(anchor) and before.rstrip()[-1:].isalnum():
         return True
@@ -102,14 +107,14 @@ def _is_part_of_claim(prose: str, reference: Reference, source_name: str) -> boo
 
 
 def _without_references(prose: str, references: Sequence[Reference], worded: set[Reference]) -> str:
-    spans = []
+    spans: list[Span] = []
     for reference in references:
         if reference in worded:
             words_end = reference.start + 1 + len(reference.anchor)
             spans += (reference.start, reference.start + 1), (words_end, reference.end)
         else:
             spans.append(reference[:2])
-    return blanked(prose, spans)
+    return _EMPTIED_BRACKETS.sub(lambda brackets: " " * len(brackets[0]), blanked(prose, spans))
 
 
 def _quotations(text: str) -> list[tuple[Span, str]]:
@@ -133,7 +138,7 @@ def _sentences(shape: str) -> list[Span]:
     edges = {0, len(shape), *(line.end() for line in re.finditer(r"\n(?![a-z])", shape))}
     for stop in SENTENCE_END.finditer(shape):
         is_item_number = re.search(r"(?:^|\n) *\d{1,3}$", shape[max(stop.start() - 8, 0) : stop.start()])
-        if not is_item_number and "\n" not in stop[0] and not shape.startswith(("(", "（", ")"), stop.end()):
+        if not is_item_number and "\n" not in stop[0]:
             edges.add(stop.end())
     return list(pairwise(sorted(edges)))
 
@@ -151,17 +156,15 @@ def _clauses(
     """In "A [1], but B [2]", each reference answers for its own clause."""
     start, end = sentence
     group: list[Reference] = []
-    for reference, following in pairwise([*cited, None]):
-        assert reference is not None
+    for reference, following in pairwise(cited):
         group.append(reference)
-        if following is None:
-            yield (start, end), group
-        elif reference not in worded and all(
+        if reference not in worded and all(
             len(words := _words(part)) >= 2 or len("".join(words).encode()) >= 12
             for part in (text[start : reference.start], text[reference.end : following.start])
         ):
             yield (start, reference.end), group
             start, group = reference.end, []
+    yield (start, end), [*group, cited[-1]]
 
 
 def _tidy(claim: str) -> str:
@@ -175,7 +178,7 @@ def _tidy(claim: str) -> str:
 
 
 def _owner(text: str, quotation: Span, statements: Sequence[Span]) -> int | None:
-    """Return the statement that holds the quotation, else the nearest in its paragraph or that leads into it."""
+    """Return the statement that holds the quotation, else the nearest on its line or that leads into it."""
     start, end = quotation
     after = bisect_left(statements, start + 1, key=lambda span: span[1])
     if after < len(statements):

@@ -1,0 +1,208 @@
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from groundwire import InvalidRequest, select_passages
+from groundwire.text.excerpt import excerpt
+
+SEEDED = settings(derandomize=True, deadline=None, max_examples=200)
+PARTS = [
+    "word ",
+    "Other. ",
+    "\n",
+    "\n\n",
+    "# ",
+    "```",
+    "| a | b |\n",
+    "|-|-|\n",
+    "北京。",
+    "[x](y)",
+    "*",
+    "İ",
+    "\r",
+    "> ",
+]
+MARKDOWN = st.lists(st.sampled_from([*PARTS, "needle", "z" * 70]), max_size=80).map("".join)
+
+
+def filler(count, line="Paragraph {} talks at some length about nothing in particular, and then it ends."):
+    return "\n\n".join(line.format(number) for number in range(count))
+
+
+def part(content, visible=None, *, query=None, find=None, start=0, max_chars=600):
+    return excerpt(content, visible, query=query, find=find, start=start, max_chars=max_chars)
+
+
+def all_parts(content, **options):
+    parts = [part(content, **options)]
+    while parts[-1].next_start is not None:
+        assert f"start={parts[-1].next_start}." in parts[-1].note
+        parts.append(part(content, start=parts[-1].next_start, **options))
+    return parts
+
+
+@SEEDED
+@given(MARKDOWN, st.integers(1, 200))
+def test_pages_add_up_to_the_content(content, limit):
+    pages = [page.text for page in all_parts(content, max_chars=limit)]
+    assert "".join(pages) == content
+    assert max(map(len, pages)) <= limit
+
+
+@SEEDED
+@given(MARKDOWN, st.integers(1, 400), st.sampled_from(["needle", "北京", "*", "word other", "\ud800"]))
+def test_no_excerpt_passes_its_limit(content, limit, wanted):
+    assert len(select_passages(content, wanted, limit)) <= limit
+    assert len(part(content[:50], content, query=wanted, max_chars=limit).text) <= limit
+    assert all(len(page.text) <= limit for page in all_parts(content, find=wanted, max_chars=limit))
+
+
+@SEEDED
+@given(MARKDOWN, st.integers(30, 400))
+def test_find_shows_every_match(content, limit):
+    shown = sum(page.text.count("北京") for page in all_parts(content, find="北京", max_chars=limit))
+    assert shown >= content.count("北京")
+
+
+def test_a_whole_page_needs_no_note():
+    assert part("Short.").note is None
+    assert part("Short.", query="short").note is None
+
+
+def test_a_page_ends_at_a_paragraph_and_not_on_a_heading():
+    assert part(filler(20)).text.endswith("ends.\n\n")
+    assert part(filler(7) + "\n\n## Next\n\n" + filler(5)).text.endswith("ends.\n\n")
+
+
+@pytest.mark.parametrize("start", [6, 99, -1])
+def test_a_start_outside_the_page_names_its_length(start):
+    with pytest.raises(InvalidRequest, match="has 6 characters"):
+        part("Short.", start=start)
+
+
+def test_an_answer_at_the_end_of_a_long_page():
+    content = filler(1040) + "\n\nThe launch code is 4711."
+    first = part(content, max_chars=6000)
+    assert len(content) > 85_000
+    assert (
+        first.note
+        == f"Characters 0-{first.next_start} of {len(content)}. Continue with start={first.next_start}."
+    )
+    found = part(content, query="What is the launch code?")
+    assert "4711" in found.text
+    assert str(len(content)) in found.note
+
+
+def test_passages_keep_their_order_and_headings():
+    content = (
+        f"# Guide\n\n{filler(30)}\n\n## Page 2\n\n{filler(30)}\n\nOtters sleep afloat.\n\n{filler(30)}\n\n"
+    )
+    text = select_passages(f"{content}## Page 3\n\n{filler(30)}\n\nOtters eat urchins.", "otters", 600)
+    assert re.search(r"(?s)# Guide.*## Page 2.*\[…\].*sleep afloat.*\[…\].*## Page 3.*eat urchins", text)
+
+
+def test_a_matching_heading_brings_its_section():
+    content = f"{filler(40)}\n\n## Installation\n\nRun this:\n\n```sh\npip add thing\n```\n\n## Other\n\n{filler(40)}"
+    assert "```sh\npip add thing\n```" in select_passages(content, "how to install", 500)
+
+
+@pytest.mark.parametrize("mode", ["query", "find"])
+def test_a_cut_code_block_is_fenced_again(mode):
+    lines = [f"    step_{number}()  # one of many" for number in range(300)]
+    lines[150] = "    reticulate(splines)"
+    text = part("Intro.\n\n````python\n" + "\n".join(lines) + "\n````\n\nEnd.", **{mode: "reticulate"}).text
+    assert re.search(r"````python\n(    .*\n)*    reticulate\(splines\)\n(    .*\n)*````", text)
+    assert text.count("````") == 2 * text.count("````python")
+
+
+@pytest.mark.parametrize("mode", ["query", "find"])
+def test_table_rows_come_under_their_header(mode):
+    rows = "\n".join(f"| {'Zinc' if number in (90, 200) else 'Lead'} | {number} |" for number in range(300))
+    text = part(f"{filler(9)}\n\n| Metal | Price |\n| --- | ---: |\n{rows}\n\nEnd.", **{mode: "zinc"}).text
+    assert re.search(
+        r"(?s)\| Metal \| Price \|\n\| --- \| ---: \|\n.*\| Zinc \| 90 \|\n.*\| Zinc \| 200 \|", text
+    )
+    assert text.count("Metal") == 1
+
+
+@pytest.mark.parametrize(
+    ("other", "answer", "query"),
+    [
+        ("Absatz {} handelt von gar nichts.", "Die Wochenarbeitszeit beträgt 35 Stunden.", "Arbeitszeit?"),
+        ("هذه الفقرة {} لا تقول شيئا.", "افتتحت المكتبة الوطنية عام 1870.", "متى كان افتتاح مكتبة وطنية؟"),
+        ("यह अनुच्छेद {} कुछ नहीं कहता है।", "गंगा नदी की लंबाई 2525 किलोमीटर है।", "गंगा कितनी लंबी है?"),
+        ("ย่อหน้าที่ {} ไม่ได้พูดถึงอะไรเลย", "แม่น้ำเจ้าพระยามีความยาว 372 กิโลเมตร", "เจ้าพระยายาวเท่าไร"),
+        ("段落{}には何も書かれていません。", "富士山の標高は3776メートルです。", "富士山の高さは？"),
+        ("第{}段什么也没有说。", "我们用Redis做缓存。", "redis"),
+        ("문단 {}에는 아무 내용이 없습니다.", "한라산의 높이는 1947미터입니다.", "한라산 높이"),
+        ("Paragraf {} hiçbir şey söylemez.", "İSTANBUL'daki köprülerin sayısı üçtür.", "istanbul köprü"),
+    ],
+)
+def test_passages_in_other_languages(other, answer, query):
+    assert answer in select_passages(f"{filler(150, other)}\n\n{answer}\n\n{filler(50, other)}", query, 300)
+
+
+def test_a_query_reaches_dropped_text_but_prefers_the_content():
+    content = f"{filler(30)}\n\nReturns are free for members.\n\n{filler(30)}"
+    visible = f"Home\n\nReturns are free for guests.\n\n{content}\n\nOur phone number is 555 0100."
+    assert "555 0100" in part(content, visible, query="phone number").text
+    assert "555 0100" in part(content, visible, find="phone number").text
+    tight = part(content, visible, query="returns free", max_chars=75).text
+    assert "members" in tight
+    assert "guests" not in tight
+
+
+def test_a_query_without_a_match_says_so_and_shows_the_start():
+    missed = part(filler(50), query="zebra quagga")
+    assert missed.text == part(filler(50)).text
+    assert "Nothing on the page matches" in missed.note
+    assert f"start={missed.next_start}" in missed.note
+
+
+def test_link_addresses_do_not_match_a_query():
+    assert "Nothing" in part(filler(50, "See [part {}](https://example.com/otters)."), query="otters").note
+
+
+@pytest.mark.parametrize(
+    ("written", "phrase"),
+    [
+        ("the **Rate** _limit_ is", "RATE LIMIT is"),
+        ("the [rate](https://example.com/a_(b)) limit", "the rate limit"),
+        ("rate\n>   limit", "rate  limit"),
+        ("set `max\\_retries` to", "max_retries to"),
+        ("it’s a two–way door", "it's a two-way"),
+        ("| Price | 20 |", "price 20"),
+        ("丢了 308分", "丢了308分"),
+        ("İİİ (a+b)* costs", "(a+b)*"),
+        ("[docs](https://example.com/guide)", "example.com/guide"),
+    ],
+)
+def test_find_reads_as_a_person_does(written, phrase):
+    found = part(f"{filler(30)}\n\n{written}\n\n{filler(30)}", find=phrase)
+    assert written in found.text
+    assert found.note.startswith("1 match,")
+
+
+@pytest.mark.parametrize(
+    ("written", "phrase"), [("music at", "cat"), ("3*4", "34"), ("initial", "__init__"), ("ab", "a.")]
+)
+def test_find_is_literal(written, phrase):
+    missed = part(written, find=phrase)
+    assert (missed.text, missed.next_start) == ("", None)
+    assert missed.note.startswith("No match")
+
+
+def test_find_counts_and_continues():
+    pages = all_parts(filler(60), find="nothing in")
+    ranges = [tuple(map(int, re.match(r"Matches (\d+)-(\d+) of 60", page.note).groups())) for page in pages]
+    assert [number for first, last in ranges for number in range(first, last + 1)] == list(range(1, 61))
+    for page, (first, last) in zip(pages, ranges, strict=True):
+        assert all(f"Paragraph {number - 1} talks" in page.text for number in range(first, last + 1))
+
+
+def test_a_query_takes_over_when_find_has_no_match():
+    found = part(f"{filler(50)}\n\nOtters sleep afloat.", find="beaver", query="otters")
+    assert "sleep afloat" in found.text
+    assert found.note.startswith("No match")
