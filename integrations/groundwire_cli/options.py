@@ -33,14 +33,14 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 fresh_option = click.option("--fresh", is_flag=True, help="Skip the cache.")
 conversation_option = click.option("--conversation", metavar="ID", help="The conversation to continue.")
 folder_option = click.option(
-    "--folder", type=click.Path(path_type=Path), metavar="DIR", help="Use this folder's files, not the web."
+    "--folder", type=click.Path(), metavar="DIR", help="Use this folder's files, not the web."
 )
 provider_option = click.option(
     "--provider", "providers", metavar="NAME", multiple=True, help="Whom to ask; repeat it for failover."
 )
 
 
-def open_web(*, folder: Path | None = None, providers: Sequence[str] = (), **settings: Any) -> "Web":
+def open_web(*, folder: str | Path | None = None, providers: Sequence[str] = (), **settings: Any) -> "Web":
     """Return a `Web` under `--config`, which is closed when the command ends."""
     context = click.get_current_context()
     if folder is not None:
@@ -63,6 +63,8 @@ class Moment(click.ParamType):
     name = "when"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> datetime:
+        if isinstance(value, datetime):
+            return value
         units = {"h": "hours", "d": "days", "w": "weeks"}
         try:
             if value[:-1].isdigit() and value[-1] in units:

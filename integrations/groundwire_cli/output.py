@@ -34,16 +34,25 @@ def tell(*spans: Span) -> None:
     _write(sys.stderr, spans, 0)
 
 
-def show_link(url: str, *, indent: int = 0) -> None:
+def note(text: str) -> None:
+    """Tell something that the reader of the result should know."""
+    tell(("Note: ", "yellow"), text)
+
+
+def show_link(url: str, *, indent: int = 0, title: str = "") -> None:
     """Write a URL without breaking it, so that it can be clicked and copied."""
-    _write(sys.stdout, [" " * indent, (url, "cyan")], 0, wrap=False)
+    _write(sys.stdout, [" " * indent, (url, "cyan"), title and f"  {title}"], 0, wrap=False)
 
 
-def show_json(value: object, *, one_line: bool = False) -> None:
+def show_json(value: object) -> None:
     """Write attrs classes, dates and JSON values as JSON."""
-    unicode = (sys.stdout.encoding or "").lower() == "utf-8"
-    text = json.dumps(msgspec.to_builtins(value), ensure_ascii=not unicode, indent=None if one_line else 2)
-    print(re.sub(_ACTIVE, lambda found: f"\\u{ord(found[0]):04x}", text))
+    print(as_json(value, indent=2, only_ascii=(sys.stdout.encoding or "").lower() != "utf-8"))
+
+
+def as_json(value: object, *, indent: int | None = None, only_ascii: bool = False) -> str:
+    """Return JSON that no terminal acts on."""
+    text = json.dumps(msgspec.to_builtins(value), ensure_ascii=only_ascii, indent=indent)
+    return re.sub(_ACTIVE, lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def show_table(
@@ -80,6 +89,11 @@ def working(message: str) -> Iterator[None]:
 def dollars(amount: float) -> str:
     """Write a price with the digits that a fraction of a cent needs."""
     return f"${amount:,.2f}" if amount >= 1 or amount == 0 else f"${amount:.4f}"
+
+
+def duration(seconds: float | None) -> str:
+    """Write a latency, or nothing for None."""
+    return "" if seconds is None else f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1000:.0f} ms"
 
 
 def counted(number: int, noun: str) -> str:

@@ -2,18 +2,23 @@
 
 import html
 import re
-from collections.abc import Iterable
+import time
 from html.entities import html5
 from urllib.parse import urljoin
 
 import attrs
 import msgspec
 import turbohtml
-from turbohtml import Element, Markdown
+from turbohtml import Element
 
+from groundwire.errors import DeadlineExceeded, TooLarge
 from groundwire.reading.document import Document
+from groundwire.reading.html.markdown import write_markdown
+from groundwire.reading.html.page import visible_page
+from groundwire.reading.html.tree import MAX_TAGS, parse
 
-_STYLE = Markdown(images=Markdown.Images(mode="ignore"))
+_MOST_ENTRIES = 20_000
+_LONGEST_BASE = 300
 _FEED_ROOT = re.compile(r"<(?:rss|feed|rdf:RDF)[\s>]")
 _LOOSE_AMPERSAND = re.compile(
     r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!#\w++;|(?:amp|lt|gt|quot|apos);)(?:\w++;)?", re.S
@@ -40,21 +45,19 @@ class _JsonFeed:
     items: list[_Entry]
 
 
-def read_json_feed(text: str, url: str) -> Document | None:
+def read_json_feed(text: str, url: str, deadline: float) -> Document | None:
     """Return None for JSON that is no feed."""
-    if "jsonfeed.org" not in text:
-        return None
     try:
         feed = msgspec.json.decode(text, type=_JsonFeed)
     except (msgspec.DecodeError, RecursionError):
         return None
-    return _document(feed.title, feed.description or "", feed.items, url)
+    return _document(feed.title, feed.description or "", feed.items, url, deadline)
 
 
-def read_xml_feed(text: str, url: str) -> Document | None:
-    """Return None for XML that is no feed, or is too broken to be read as one."""
+def read_xml_feed(text: str, url: str, deadline: float) -> Document | None:
+    """Return None for XML that is no feed, or is too large or broken to be read as one."""
     start = _FEED_ROOT.search(text)
-    if start is None:
+    if start is None or text.count("<") > MAX_TAGS:
         return None
     try:
         # The document type is left out, and with it every entity that could expand.
@@ -69,7 +72,7 @@ def read_xml_feed(text: str, url: str) -> Document | None:
     entries = [_entry(node) for node in nodes if isinstance(node, Element) and node.tag in ("item", "entry")]
     if not entries and "title" not in about:
         return None
-    return _document(_line(about, "title"), _line(about, "description", "subtitle"), entries, url)
+    return _document(_line(about, "title"), _line(about, "description", "subtitle"), entries, url, deadline)
 
 
 def _escaped(found: re.Match[str]) -> str:
@@ -102,7 +105,7 @@ def _line(fields: dict[str, Element], *names: str) -> str:
     node = _first(fields, *names)
     if node is None:
         return ""
-    text = turbohtml.parse(_text(node)).text if node.attr("type") == "html" else _text(node)
+    text = parse(_text(node)).text if node.attr("type") == "html" else _text(node)
     return " ".join(text.split())
 
 
@@ -127,14 +130,19 @@ def _entry(node: Element) -> _Entry:
     )
 
 
-def _document(title: str, description: str, entries: Iterable[_Entry], url: str) -> Document:
+def _document(title: str, description: str, entries: list[_Entry], url: str, deadline: float) -> Document:
+    if len(entries) > _MOST_ENTRIES:
+        raise TooLarge(f"The feed has more than {_MOST_ENTRIES:,} entries.")
     parts = [f"# {title}" if title else "", description]
     for entry in entries:
+        if time.monotonic() > deadline:
+            raise DeadlineExceeded("The feed could not be read in the time allowed.")
         heading = " ".join((entry.title or "Untitled").split())
         link = _absolute(entry.url or "", url)
         if link:
             heading = "[{}]({})".format(heading.replace("[", r"\[").replace("]", r"\]"), link)
-        body = _markdown(entry.content_html, link or url) if entry.content_html else entry.content_text
+        base = link if 0 < len(link) <= _LONGEST_BASE else url
+        body = _markdown(entry.content_html, base) if entry.content_html else entry.content_text
         parts += [f"## {heading}", entry.date_published or "", (body or entry.summary or "").strip()]
     return Document(content="\n\n".join(filter(None, parts)), title=title)
 
@@ -148,8 +156,5 @@ def _absolute(link: str, base: str) -> str:
     return target.replace(" ", "%20").replace("(", "%28").replace(")", "%29") if web else ""
 
 
-def _markdown(markup: str, url: str) -> str:
-    tree = turbohtml.parse(markup)
-    tree.remove("head, script, style, template, [hidden]")
-    tree.resolve_links(url)
-    return tree.to_markdown(_STYLE)
+def _markdown(markup: str, base: str) -> str:
+    return write_markdown(visible_page(parse(markup)).body, base)

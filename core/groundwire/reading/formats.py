@@ -1,6 +1,7 @@
 """Read a body of any format, going by what it holds more than by its label."""
 
 import re
+import time
 from email.message import Message
 from typing import Literal
 
@@ -13,9 +14,11 @@ from groundwire.text.clean import strip_invisible
 
 Format = Literal["html", "pdf", "markdown", "json", "xml", "text", "other"]
 
+_DEFAULT_SECONDS = 60
 _HEAD_BYTES = 4096
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*+[mK]")
 _PDF = re.compile(rb"%PDF-\d\.\d\s*[\r\n]")
 _FIRST_TAG = re.compile(r"(?:\s|<\?[^>]*+>|<!--.*?-->)*+<(?:!doctype\s+)?([a-z][\w:.-]*)", re.I | re.S)
 _COMMON_TAG = re.compile(
@@ -36,7 +39,7 @@ def read_document(
 ) -> Document:
     """Read HTML, PDF, Markdown, JSON, a feed or other text; raise `UnreadablePage` for anything else.
 
-    It blocks, and may be called from several threads. `deadline`, a `time.monotonic()`, bounds a PDF.
+    It blocks, and may be called from several threads. `deadline`, a `time.monotonic()`, bounds PDFs and feeds.
     Under an error `status` the body is only examined for a bot challenge, and may read as empty.
     """
     label = Message()
@@ -52,6 +55,8 @@ def read_document(
         return Document(content="")
     if kind == "other":
         raise UnsupportedContent(f"This is {_describe(body, head)}, which has no text that can be read.")
+    if deadline is None:
+        deadline = time.monotonic() + _DEFAULT_SECONDS
     if kind == "pdf":
         from groundwire.reading.pdf import read_pdf
 
@@ -59,7 +64,7 @@ def read_document(
     else:
         declared = _XML_ENCODING.match(body)
         text = _decode(body, charset or _known_charset(declared and declared[1].decode()))
-        document = _read_text(text, kind, url)
+        document = _read_text(_COLOUR_CODE.sub("", text), kind, url, deadline)
     # Escapes and character references can spell invisible characters, so they go last.
     content = strip_invisible(document.content).strip("\n").rstrip()
     if not content:
@@ -137,7 +142,7 @@ def _is_json(body: bytes) -> bool:
     return True
 
 
-def _read_text(text: str, kind: Format, url: str) -> Document:
+def _read_text(text: str, kind: Format, url: str, deadline: float) -> Document:
     if kind == "markdown" or (kind == "text" and text.startswith("---\n")):
         from groundwire.reading.markdown import read_markdown
 
@@ -145,12 +150,11 @@ def _read_text(text: str, kind: Format, url: str) -> Document:
     if kind == "xml":
         from groundwire.reading.feeds import read_xml_feed
 
-        return read_xml_feed(text, url) or Document(content=text)
+        return read_xml_feed(text, url, deadline) or Document(content=text)
     if kind == "json":
-        from groundwire.reading.feeds import read_json_feed
         from groundwire.reading.json import read_json
 
-        return read_json_feed(text, url) or read_json(text)
+        return read_json(text, url, deadline)
     return Document(content=text)
 
 

@@ -12,8 +12,13 @@ _ESCAPES = re.compile(r"\\\\|(?:\\u(?!00[0-7])[0-9a-fA-F]{4})+")
 _BETWEEN_RECORDS = re.compile(r'\}, ?(?=\{"\w)')
 
 
-def read_json(text: str) -> Document:
-    """Return the text with letters in place of their escapes, and a line for each record."""
+def read_json(text: str, url: str, deadline: float) -> Document:
+    """Return a feed as Markdown, and other JSON with letters for escapes and a line for each record."""
+    if "jsonfeed.org" in text:
+        from groundwire.reading.feeds import read_json_feed
+
+        if feed := read_json_feed(text, url, deadline):
+            return feed
     return Document(content=_BETWEEN_RECORDS.sub("},\n", _ESCAPES.sub(_letters, text)))
 
 

@@ -20,7 +20,6 @@ from groundwire.reading.document import Document
 from groundwire.reading.pdf_worker import Job, Outcome, receive, send
 
 _MOST_WORKERS = 3
-_DEFAULT_SECONDS = 60
 # A worker handles untrusted files, so it gets what Python needs to start and none of the keys.
 _INHERITED = ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME", "HOME", "TMPDIR")
 
@@ -118,10 +117,8 @@ if hasattr(os, "register_at_fork"):
 atexit.register(_pool.kill)
 
 
-def read_pdf(body: bytes, deadline: float | None) -> Document:
+def read_pdf(body: bytes, deadline: float) -> Document:
     """Return the text under a `## Page N` heading for each page."""
-    if deadline is None:
-        deadline = time.monotonic() + _DEFAULT_SECONDS
     try:
         outcome = _pool.ask(body, deadline)
     except OSError as error:

@@ -1,6 +1,5 @@
 """`groundwire fetch`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -20,7 +19,7 @@ from groundwire_cli.listing import dated
 @options.conversation_option
 @options.json_option
 @options.config_option
-def command(url: str, folder: Path | None, conversation: str | None, as_json: bool, **part: Any) -> None:
+def command(url: str, folder: str | None, conversation: str | None, as_json: bool, **part: Any) -> None:
     """Read a page or a PDF as Markdown.
 
     With --folder, URL is the file:// address of one of that folder's hits.
@@ -37,7 +36,7 @@ def command(url: str, folder: Path | None, conversation: str | None, as_json: bo
     output.show()
     output.show(*_with_bold_headings(page.content))
     if page.note:
-        output.tell(("Note: ", "yellow"), page.note)
+        output.note(page.note)
 
 
 def _with_bold_headings(markdown: str) -> list[output.Span]:

@@ -1,6 +1,5 @@
 """`groundwire search`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -37,7 +36,7 @@ if TYPE_CHECKING:
 @options.config_option
 def command(
     query: tuple[str, ...],
-    folder: Path | None,
+    folder: str | None,
     providers: tuple[str, ...],
     allowed: tuple[str, ...],
     blocked: tuple[str, ...],
@@ -64,7 +63,7 @@ def command(
         return
     show_sources(results)
     for note in results.notes:
-        output.tell(("Note: ", "yellow"), note)
+        output.note(note)
     output.tell((_summary(results), "dim"))
 
 

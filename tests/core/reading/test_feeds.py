@@ -4,13 +4,14 @@ import json
 
 import pytest
 
-from groundwire import read_document
+from groundwire import DeadlineExceeded, read_document
 
 RSS = """<?xml version="1.0"?>
 <rss version="0.91" xmlns:atom="http://www.w3.org/2005/Atom"><channel>
   <title>Sea & sky</title><atom:link rel="self" href="/feed"/><image><title>Logo</title></image>
   <item><title><![CDATA[High tide]]></title><link>/tide?a=1&copy=2</link><pubDate>2024-03-05</pubDate>
-    <description><![CDATA[<p>It <b>rose</b>.</p><script>bad()</script><p hidden>Unseen</p>]]></description>
+    <description><![CDATA[<p>It <b>rose</b>.</p>
+      <script>bad()</script><p style="display:none">Unseen</p>]]></description>
   </item>
 </channel></rss>"""
 ATOM = """<feed xmlns="http://www.w3.org/2005/Atom"><title>Sea &amp; sky</title>
@@ -75,3 +76,8 @@ def test_entities_are_never_expanded(root, tmp_path):
 )
 def test_xml_that_is_no_whole_feed_is_shown_as_it_stands(xml):
     assert read(xml).content == xml.strip()
+
+
+def test_a_feed_stops_at_the_deadline():
+    with pytest.raises(DeadlineExceeded, match="feed"):
+        read_document(RSS.encode(), "https://example.com/feed", deadline=0)

@@ -82,6 +82,7 @@ def test_text_that_quotes_a_format_is_still_text():
 
 def test_invisible_characters_are_dropped_however_they_are_spelt():
     assert read("a\u200b\U000e0041b\x1b").content == "ab"
+    assert read("a \x1b[1;32mlog\x1b[0m").content == "a log"
     assert read(json.dumps(["a\U000e0041b"])).content == '["ab"]'
 
 

@@ -26,7 +26,8 @@ def test_pages_are_numbered_and_the_metadata_is_read():
     body = pdf("First café", "", "Third", title="年度 report", created="D:20240305101500+02'00'")
     document = read_document(body, URL)
     assert document.content == (
-        "## Page 1\n\nFirst café\n\n## Page 2\n\n(This page has no text; it may be an image.)\n\n## Page 3\n\nThird"
+        "## Page 1\n\nFirst café\n\n## Page 2\n\n(This page has no text; it may be an image.)"
+        "\n\n## Page 3\n\nThird"
     )
     assert document.title == "年度 report"
     assert document.published_at == datetime(2024, 3, 5, 8, 15, tzinfo=UTC)
@@ -76,10 +77,7 @@ def test_items_and_rows_keep_their_lines(text):
 
 
 def test_chinese_lines_are_joined_without_a_space():
-    assert (
-        tidy("潮汐是海水在天体引潮力作用下产生\r\n的周期性运动。")
-        == "潮汐是海水在天体引潮力作用下产生的周期性运动。"
-    )
+    assert tidy("潮汐是海水在天体作用下产生\r\n的周期性运动。") == "潮汐是海水在天体作用下产生的周期性运动。"
 
 
 def test_two_thousand_pages():
@@ -141,7 +139,8 @@ def test_a_script_without_a_main_guard_forks_and_exits_during_a_hung_read(tmp_pa
     (tmp_path / "app" / "script.py").write_text(
         "import os, sys, threading, time, pathlib, groundwire\n"
         "def read(name):\n"
-        "    print(groundwire.read_document(pathlib.Path(name).read_bytes(), '').content.split()[-1], flush=True)\n"
+        "    document = groundwire.read_document(pathlib.Path(name).read_bytes(), '')\n"
+        "    print(document.content.split()[-1], flush=True)\n"
         "read('parent')\n"
         "if not os.fork():\n"
         "    sys.exit(read('child'))\n"

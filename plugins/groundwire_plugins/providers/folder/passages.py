@@ -96,14 +96,14 @@ def _passages(text: str) -> Iterator[str]:
             passage = ""
         if heading:
             line, _, rest = paragraph[heading.end() :].partition("\n")
-            paragraph = f"{line}{':' if line[-1:].isalnum() else ''} {rest}"
+            paragraph = f"{line.rstrip()}{':' if line.rstrip()[-1:].isalnum() else ''} {rest}"
         passage += " ".join(paragraph.split()) + ("\n" if not heading else " ")
     if passage.strip():
         yield passage.rstrip()
 
 
 def _paragraphs(text: str) -> Iterator[str]:
-    for paragraph in re.split(r"\n(?:\n|(?=#{1,6} ))", text):
+    for paragraph in re.split(r"\n(?:[ \t]*+\n|(?=#{1,6} ))", text):
         start = 0
         while len(paragraph) - start > _LONGEST_PASSAGE:
             earliest, latest = start + _SHORTEST_PASSAGE, start + _LONGEST_PASSAGE

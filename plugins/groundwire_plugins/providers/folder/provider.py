@@ -12,7 +12,7 @@ import attrs
 from msgspec import Meta
 
 import groundwire
-from groundwire import ConfigError, DeadlineExceeded, Unreachable
+from groundwire import ConfigError, ProviderError, Unreachable
 from groundwire.plugin import (
     Capabilities,
     Context,
@@ -107,7 +107,7 @@ class Folder(SearchProvider[FolderSettings]):
         candidates = await indexer.database.read(choose, long=True)
         hits = await asyncio.to_thread(self._hits, query, question, candidates)
         if not hits and not is_current:
-            raise DeadlineExceeded(self._unfinished())
+            raise ProviderError(self._unfinished())
         notes = [] if is_current else [self._unfinished()]
         if problems := await indexer.database.read(index.problems, long=True) | indexer.progress.unlisted:
             notes.append(_unreadable(problems))

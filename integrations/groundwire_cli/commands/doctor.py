@@ -1,0 +1,131 @@
+"""`groundwire doctor`."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, TypeVar
+
+import attrs
+import click
+
+import groundwire
+from groundwire_cli import options, output
+from groundwire_cli.exits import Exit
+
+if TYPE_CHECKING:
+    from groundwire import Attempt, ModelCheck, PluginInfo, SettingOrigin, Web
+
+T = TypeVar("T")
+
+
+@attrs.define
+class _Report:
+    home: str | None
+    providers: list[str]
+    settings: list["SettingOrigin"]
+    plugins: list["PluginInfo"]
+    probes: list["Attempt"]
+    models: list["ModelCheck"]
+    problems: list[str]
+    ok: bool
+
+
+@click.command("doctor")
+@click.option("--probe", is_flag=True, help="Make one real search of each provider, which may be billed.")
+@click.option("--model", "models", metavar="NAME", multiple=True, help="Try a tool round trip on this model.")
+@click.option("--all", "everything", is_flag=True, help="List the settings left at their defaults too.")
+@options.json_option
+@options.config_option
+def command(probe: bool, models: tuple[str, ...], everything: bool, as_json: bool) -> None:
+    """Show the settings, keys and plugins in force, and test them.
+
+    Nothing is sent anywhere without --probe or --model. The exit code is 1 if something is wrong.
+    """
+    web = options.open_web()
+    with output.working("Checking"):
+        report = _examine(web, probe, models)
+    if as_json:
+        models_as_json = [check.as_dict() for check in report.models]
+        output.show_json(attrs.asdict(report, recurse=False) | {"models": models_as_json})
+    else:
+        _show_setup(report, everything)
+        _show_findings(report)
+    if not report.ok:
+        raise click.exceptions.Exit(Exit.CHECK_FAILED)
+
+
+def _examine(web: "Web", probe: bool, models: tuple[str, ...]) -> _Report:
+    problems: list[str] = []
+
+    def tried(look: Callable[[], list[T] | None]) -> list[T]:
+        """One fault must not hide the rest of the report."""
+        try:
+            return look() or []
+        except groundwire.GroundwireError as error:
+            if str(error) not in problems:
+                problems.append(str(error))
+            return []
+
+    plugins = tried(web.plugins)
+    problems += [
+        f"The plugin {p.name} from {p.distribution} would not load: {p.error}" for p in plugins if p.error
+    ]
+    providers, settings = tried(web.active_providers), tried(web.explain_settings)
+    tried(_rehearse)
+    probes = tried(web.probe) if probe else []
+    checks = [groundwire.check_model(web, name) for name in models]
+    ok = not problems and all(attempt.outcome == "ok" for attempt in probes) and all(c.ok for c in checks)
+    return _Report(web.home and str(web.home), providers, settings, plugins, probes, checks, problems, ok)
+
+
+def _rehearse() -> None:
+    """Search offline, which sets up the providers and the stores but sends nothing."""
+    conversation = options.open_web(namespace="groundwire-doctor", cache={"offline": True}).conversation()
+    try:
+        with suppress(groundwire.NotCached):
+            conversation.search("groundwire doctor")
+    finally:
+        conversation.delete()
+
+
+def _show_setup(report: _Report, everything: bool) -> None:
+    makers = [plugin.distribution for plugin in report.plugins if not plugin.error]
+    overview = {
+        "Providers": ", ".join(report.providers) or "none",
+        "Data": report.home or "in memory, as the data folder cannot be written",
+        "Plugins": ", ".join(f"{makers.count(maker)} from {maker}" for maker in dict.fromkeys(makers)),
+    }
+    for name, value in overview.items():
+        output.show((f"{name:<11}", "bold dim"), value)
+    output.show()
+    rows: list[list[output.Span]] = [
+        [
+            s.key,
+            s.value if isinstance(s.value, str) else json.dumps(s.value, ensure_ascii=False),
+            (s.origin, "dim"),
+        ]
+        for s in report.settings
+        if everything or s.origin != "default"
+    ]
+    if rows:
+        output.show_table(["Setting", "Value", "From"], rows)
+    if len(rows) < len(report.settings):
+        output.show(
+            (f"{len(report.settings) - len(rows)} settings have their defaults; --all lists them.", "dim")
+        )
+
+
+def _show_findings(report: _Report) -> None:
+    findings = [(False, problem) for problem in report.problems]
+    for attempt in report.probes:
+        worked = attempt.outcome == "ok"
+        how = (
+            f"answered in {output.duration(attempt.seconds)}" if worked else attempt.error or attempt.outcome
+        )
+        findings.append((worked, f"{attempt.provider}: {how}"))
+    for check in report.models:
+        where = "" if check.ok else f", at the {check.layer} layer"
+        findings.append((check.ok, f"{check.model}{where}: {check.message}"))
+    output.show()
+    for fine, finding in findings or [(True, "No problem found. --probe also tries each provider.")]:
+        output.show(("ok    ", "green") if fine else ("FAIL  ", "bold red"), finding)

@@ -1,0 +1,62 @@
+"""`groundwire verify`."""
+
+from typing import TYPE_CHECKING, BinaryIO
+
+import click
+
+import groundwire
+from groundwire_cli import options, output
+from groundwire_cli.exits import Exit
+
+if TYPE_CHECKING:
+    from groundwire import Verification
+
+
+@click.command("verify")
+@click.argument("file", type=click.File("rb"), default="-")
+@click.option(
+    "--conversation", metavar="ID", required=True, help="The conversation that was shown the sources."
+)
+@click.option("--judge", metavar="MODEL", help="Ask this configured model as well.")
+@options.json_option
+@options.config_option
+def command(file: BinaryIO, conversation: str, judge: str | None, as_json: bool) -> None:
+    """Check an answer's citations against what was shown.
+
+    The answer is read from FILE, or from standard input. The exit code is 1 if a citation is in doubt.
+    """
+    shown = options.open_web().conversation(conversation)
+    if not shown.sources():
+        output.note(f"The conversation {conversation!r} has no sources on record. Is its id right?")
+    if file.isatty():
+        output.tell(("Paste the answer, then press Ctrl-D (Ctrl-Z on Windows).", "dim"))
+    answer = _text_of(file)
+    with output.working("Checking"):
+        verification = shown.verify(answer, judge=judge)
+    if as_json:
+        output.show_json(verification.as_dict())
+    else:
+        _show(verification)
+    if not verification.ok:
+        raise click.exceptions.Exit(Exit.CHECK_FAILED)
+
+
+def _text_of(file: BinaryIO) -> str:
+    try:
+        document = groundwire.read_document(file.read(), "", content_type="text/markdown")
+    except groundwire.FetchError as error:
+        raise groundwire.InvalidRequest(f"The answer must be text or Markdown. {error}") from None
+    return document.content
+
+
+def _show(verification: "Verification") -> None:
+    summary, *reports = str(verification).split("\n\n")
+    output.show((summary, "bold"))
+    for citation, report in zip(verification.citations, reports, strict=True):
+        heading, *details = report.split("\n")
+        colour = "red" if not citation.ok else "green" if citation.verdict == "likely_supported" else "yellow"
+        output.show()
+        output.show((heading, colour))
+        for detail in details:
+            label, _, text = detail.strip().partition(":")
+            output.show((f"{label}:", "dim"), text, indent=3)

@@ -1,0 +1,314 @@
+"""Searching a folder, keeping up with it, and opening nothing outside it."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import groundwire
+from groundwire import ConfigError, Document, GroundwireError, ProviderError
+from groundwire_plugins.providers.folder import files
+from groundwire_plugins.providers.folder.passages import BREAK, make_entry
+from tests.support.pdfs import pdf, scanned_pdf
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links, pipes or fork")
+FILLER = "Nothing of note happens in this sentence, which only takes up room.\n\n"
+
+
+@pytest.fixture
+def root(tmp_path):
+    (tmp_path / "notes").mkdir()
+    return (tmp_path / "notes").resolve()
+
+
+@pytest.fixture
+def web(root, make_web):
+    return make_web(providers={"folder": {"path": root}})
+
+
+def write(root, contents):
+    for name, body in contents.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(body if isinstance(body, bytes) else body.encode())
+
+
+def settle():
+    """Let the files' stamps become old enough to be trusted."""
+    time.sleep(0.05)
+
+
+def found(web, query, **options):
+    return [hit.url.rpartition("/")[2] for hit in web.search(query, **options)]
+
+
+@pytest.fixture
+def reads(monkeypatch):
+    """Note each file that is read for the index; one named slow.txt waits for `reads.release`."""
+
+    class Reads(list):
+        release = threading.Event()
+
+    def read_document(body, url, **options):
+        names.append(url.rpartition("/")[2])
+        if url.endswith("slow.txt"):
+            names.release.wait(60)
+        return real(body, url, **options)
+
+    names, real = Reads(), groundwire.read_document
+    monkeypatch.setattr(groundwire, "read_document", read_document)
+    yield names
+    names.release.set()
+
+
+def test_every_format_is_searched_and_opened(root, web):
+    write(
+        root,
+        {
+            "a.HTML": "<title>Walrus</title><p>The walrus has tusks.</p><script>var narwhal</script>",
+            "deep/er/b c#.md": "---\ntitle: Otter\ndate: 2024-03-05\n---\nThe otter floats.",
+            "c.txt": "The narwhal’s café.".encode("utf-16"),
+            "d.pdf": pdf("Cover", "The manatee grazes.", title="Manatee"),
+            "e.py": "walrus = otter = narwhal = manatee",
+        },
+    )
+    for query, title in {
+        "walrus": "Walrus",
+        "otter": "Otter",
+        "narwhal": "c.txt",
+        "manatee": "Manatee",
+    }.items():
+        [hit] = web.search(query)
+        assert (hit.title, hit.search_provider) == (title, "folder")
+        assert query in hit.snippet
+        assert query in web.fetch(hit.url).content
+    assert web.search("otter")[0].published_at.year == 2024
+    assert found(web, "otter", freshness_days=7) == []
+
+
+def test_a_question_finds_its_subject_and_not_its_grammar(root, web):
+    write(
+        root,
+        {
+            "chat.txt": "How do I do it? What is it that I do? How?",
+            "keys.txt": "Rotating a key takes one command.",
+            "other.txt": "The key of C major.",
+        },
+    )
+    assert found(web, "How do I rotate the keys?") == ["keys.txt", "other.txt"]
+    assert found(web, "what is a zebra") == []
+    assert found(web, "how do I") == ["chat.txt"]
+
+
+@pytest.mark.parametrize(
+    ("query", "better", "worse"),
+    [
+        ("tides", "# Tides\n\nOf the moon and the sea.", "# Moon\n\nOf tides, tides and the sea."),
+        ("rate limit", "The rate limit is ten.", "The limit is ten rate."),
+        ("internet", "The internet is large.", "International, internal."),
+        ("moon sea", f"{FILLER * 40}The sea and its moon.", f"The moon.\n\n{FILLER * 40}The sea."),
+    ],
+    ids=["title", "phrase", "whole word", "together"],
+)
+def test_what_ranks_higher(root, web, query, better, worse):
+    write(root, {"b.md": better, "a.md": worse})
+    assert found(web, query) == ["b.md", "a.md"]
+
+
+def test_any_language(root, web):
+    write(
+        root,
+        {
+            "zh.md": "# 指南\n\n缓存的过期时间是一小时，可用Redis保存。",
+            "cat.txt": "猫是肉食动物，体重很小，数量很多。".encode("gbk"),
+            "ja.txt": "東京タワーの高さは333メートルです。",
+            "ru.txt": "Приливы вызваны притяжением Луны.",
+            "de.txt": "Die Größe der Straße",
+        },
+    )
+    expected = {
+        "缓存多久过期？": ["zh.md"],
+        "redis": ["zh.md"],
+        "猫": ["cat.txt"],
+        "量子计算": [],
+        "タワー": ["ja.txt"],
+        "прилив": ["ru.txt"],
+        "STRASSE": ["de.txt"],
+    }
+    assert {query: found(web, query) for query in expected} == expected
+
+
+def test_the_snippet_is_the_best_passage_as_plain_text(root, web):
+    passage = (
+        "## Retries\n\nSet **`max_tries`** as [the guide](https://example.com/a_(b)) says: `a*b*c`, 2*3*4."
+    )
+    write(root, {"a.md": f"# Manual\n\n{FILLER * 50}{passage}\n\n<!-- unseen -->\n\n{FILLER * 50}"})
+    assert web.search("retries")[0].snippet.startswith(
+        "Retries: Set max_tries as the guide says: a*b*c, 2*3*4."
+    )
+    assert found(web, "unseen example") == []
+
+
+def test_text_outside_the_main_content_is_found_last():
+    entry = make_entry("a.html", Document(content="Body", visible_text="Menu\nBody"), is_markdown=True)
+    assert (entry.main_terms.split(), entry.side_terms.split()) == (groundwire.terms("Body"), ["menu"])
+
+
+@given(st.lists(st.sampled_from([*"`*_[]()#|\\\n a", "```\n", "# ", "<!--", "-->", "\n\n", FILLER * 20])))
+def test_each_passage_has_its_line_of_terms(pieces):
+    entry = make_entry("a.md", Document(content="start\n\n" + "".join(pieces)), is_markdown=True)
+    assert entry.text.count(BREAK) + 1 == entry.main_terms.count("\n")
+    assert "\0" not in entry.text
+
+
+@pytest.mark.parametrize(
+    "query", ['"', "a* OR (b NEAR", "title:x -y ^z", "?!", "'; DROP TABLE files; --", "q " * 900]
+)
+def test_a_query_is_never_syntax(root, web, query):
+    write(root, {"note.txt": "harbour"})
+    assert found(web, query) == []
+    assert found(web, f"harbour {query}") == ["note.txt"]
+
+
+def test_a_search_right_after_a_change_sees_it(root, web):
+    assert "holds no" in web.search("anything").notes[0]
+    for number in range(5):
+        write(root, {"a.txt": f"word{number}"})
+        os.utime(root / "a.txt", (1, 1.5))
+        assert (found(web, f"word{number}"), found(web, f"word{number - 1}")) == (["a.txt"], [])
+    (root / "a.txt").rename(root / "b.txt")
+    assert found(web, "word4") == ["b.txt"]
+    (root / "b.txt").unlink()
+    assert found(web, "word4") == []
+
+
+def test_only_changed_files_are_read_again_even_by_another_web(root, web, make_web, reads):
+    write(root, {"a.txt": "alpha", "b.txt": "beta"})
+    settle()
+    web.search("alpha")
+    write(root, {"b.txt": "gamma"})
+    assert found(make_web(providers={"folder": {"path": root}}), "alpha gamma") == ["a.txt", "b.txt"]
+    assert sorted(reads) == ["a.txt", "b.txt", "b.txt"]
+
+
+def test_unreadable_files_are_told_each_time(root, web):
+    write(
+        root, {"good.txt": "alpha", "scan.pdf": scanned_pdf(), "junk.txt": bytes(range(256)), "empty.md": ""}
+    )
+    for _ in range(2):
+        results = web.search("alpha")
+        [note] = results.notes
+        assert len(results) == 1
+        assert all(words in note for words in ("2 in all", "junk.txt", "scan.pdf", "scanned"))
+
+
+def test_indexing_that_outlasts_the_wait_says_so_and_goes_on(root, make_web, reads):
+    write(root, {"a.txt": "alpha"})
+    settle()
+    make_web(providers={"folder": {"path": root}}).search("alpha")
+    write(root, {"slow.txt": "beta"})
+    settle()
+    web = make_web(providers={"folder": {"path": root, "wait": 0.5}})
+    with pytest.raises(ProviderError, match="still being indexed"):
+        web.search("beta")
+    results = web.search("alpha")
+    assert len(results) == 1
+    assert "1 of 2 files" in results.notes[0]
+    reads.release.set()
+    assert found(web, "beta") == ["slow.txt"]
+    assert reads == ["a.txt", "slow.txt"]
+
+
+@pytest.mark.parametrize("harm", ["delete", "corrupt", "block"])
+def test_the_index_is_disposable(root, web, harm):
+    write(root, {"a.txt": "alpha"})
+    web.search("alpha")
+    web.close()
+    [index] = (web.home / "folders").glob("*.sqlite")
+    index.unlink()
+    if harm == "corrupt":
+        index.write_bytes(b"junk" * 5000)
+    elif harm == "block":
+        index.mkdir()
+    assert found(web, "alpha") == ["a.txt"]
+
+
+def test_threads_and_processes_share_one_index(root, web):
+    write(root, {f"{number}.txt": f"common word{number}" for number in range(200)})
+    command = [sys.executable, "-m", "groundwire_cli", "search", "--json", "--folder", root, "word7"]
+    others = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(2)]
+    with ThreadPoolExecutor(8) as pool:
+        firsts = pool.map(lambda number: found(web, f"common word{number}")[0], range(40))
+        assert list(firsts) == [f"{number}.txt" for number in range(40)]
+    for other in others:
+        assert [hit["title"] for hit in json.loads(other.communicate()[0])["results"]] == ["7.txt"]
+
+
+@posix_only
+def test_a_forked_child_searches(root, web):
+    write(root, {"a.txt": "alpha"})
+    web.search("alpha")
+    if (child := os.fork()) == 0:
+        try:
+            write(root, {"b.txt": "beta"})
+            os._exit(found(web, "beta") != ["b.txt"])
+        finally:
+            os._exit(2)
+    assert os.waitpid(child, 0)[1] == 0
+    assert found(web, "alpha beta") == ["a.txt", "b.txt"]
+
+
+@posix_only
+def test_nothing_but_its_hits_is_searched_or_opened(root, web):
+    secrets = ["../out.txt", "../notes-2/in.txt", ".hidden.txt", ".git/a.txt", "key.pem", "sub/.env"]
+    write(root, {"a.txt": "public"} | dict.fromkeys(secrets, "secret"))
+    (root / "link.txt").symlink_to(root.parent / "out.txt")
+    (root / "inner.txt").symlink_to(root / "key.pem")
+    (root / "up").symlink_to(root.parent)
+    (root / "dir.txt").mkdir()
+    os.mkfifo(root / "pipe.txt")
+    assert found(web, "secret") == []
+    names = [
+        *secrets,
+        *["link.txt", "inner.txt", "up/out.txt", "up/notes/a.txt", "pipe.txt", "dir.txt", "missing.txt"],
+        *["%2e%2e/out.txt", "..%2fout.txt", "%252e%252e/out.txt", "..\\out.txt", "%2ehidden.txt"],
+        *["key.pem%00.txt", "key.pem#.txt", "key.pem?.txt", "sub/../../out.txt", f"{root.parent}/out.txt"],
+    ]
+    urls = [f"{root.as_uri()}/{name}" for name in names]
+    urls += [f"file://localhost{root}/a.txt", f"file://{root.parent}/out.txt", f"{root.as_uri()}-2/in.txt"]
+    for url in urls:
+        with pytest.raises(GroundwireError):
+            web.fetch(url)
+    assert web.fetch(f"{root.as_uri()}/a.txt").content == "public"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_name_that_is_not_utf8(root, web):
+    write(root, {os.fsdecode(b"caf\xe9.txt"): "alpha", os.fsdecode(b"\xff.pdf"): "%PDF-1.4"})
+    results = web.search("alpha")
+    assert web.fetch(results[0].url).content == "alpha"
+    assert "?.pdf" in results.notes[0]
+
+
+def test_a_file_past_the_limit_is_told(root, web, monkeypatch):
+    monkeypatch.setattr(files, "_MOST_BYTES", 10)
+    write(root, {"big.txt": "alpha " * 10})
+    assert "larger than" in web.search("alpha").notes[0]
+
+
+@pytest.mark.parametrize(("name", "words"), [("absent", "does not exist"), ("a.txt", "is not a folder")])
+def test_a_missing_folder_is_a_config_error(root, make_web, name, words):
+    write(root, {"a.txt": "alpha"})
+    with pytest.raises(ConfigError, match=words):
+        make_web(providers={"folder": {"path": root / name}}).search("alpha")
+
+
+def test_the_path_is_required(make_web):
+    with pytest.raises(ConfigError, match=r"providers\.folder\.path"):
+        make_web(providers=["folder"]).search("alpha")
