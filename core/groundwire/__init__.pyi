@@ -35,7 +35,6 @@ from .errors import TooLarge as TooLarge
 from .errors import Unreachable as Unreachable
 from .errors import UnreadablePage as UnreadablePage
 from .errors import UnsupportedContent as UnsupportedContent
-from .fetch.known import urls_in as urls_in
 from .history.conversion import convert as convert
 from .plugin.provider import Location as Location
 from .plugin.records import Attempt as Attempt

@@ -102,7 +102,7 @@ class TextDelta:
     text: str
 
     opening: tuple[Part, ...] = attrs.field(default=(), eq=False, repr=False, kw_only=True)
-    """On the first delta, the reply's parts so far if it began with reasoning, which a relay must send first."""
+    """On the first delta, the parts so far if reasoning is among them, as a relay must send that first."""
 
 
 @attrs.frozen
