@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import traceback
 from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -79,7 +80,11 @@ class Chain:
             try:
                 with self._memory.share(self._max_bytes) as share:
                     return await self._try(fetcher, job, share)
-            except (NeedsBrowser, ProviderError) as error:
+            except GroundwireError as error:
+                # Or whoever keeps the error would keep the body and its parsed tree.
+                traceback.clear_frames(error.__traceback__)
+                if not isinstance(error, NeedsBrowser | ProviderError):
+                    raise
                 failures.append((name, error))
         raise _summary(failures)
 
@@ -109,7 +114,7 @@ class Chain:
                 charge.usd = download.usd
             if download.size > share.limit:
                 raise share.too_large()
-            if stale and download.status == 304:
+            if stale and download.status == 304 and stale.is_from(download.url):
                 entry = attrs.evolve(stale, retrieved_at=call.now())
             else:
                 final = await self._arrival(download, job)

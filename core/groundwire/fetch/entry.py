@@ -96,6 +96,10 @@ class Entry:
     def size(self) -> int:
         return len(self.content) + len(self.visible_text or "")
 
+    def is_from(self, url: str) -> bool:
+        """Say whether it was a request for this URL that gave the page."""
+        return self.url.partition("#")[0] == url
+
     def serves(self, rules: Rules) -> bool:
         """Say whether a caller with these rules would have been given the same page."""
         if self.only_for is not None and self.only_for != rules.fingerprint:

@@ -65,7 +65,7 @@ class CallGate:
             sent = {n: v for n, v in given.items() if target.origin == first.origin or n not in _CREDENTIALS}
             if jar := jars.setdefault(target.origin, {}):
                 sent.setdefault("cookie", "; ".join(jar.values()))
-            if self._stale and self._stale.url.partition("#")[0] == target.url:
+            if self._stale and self._stale.is_from(target.url):
                 sent |= conditions(self._stale.headers)
             download = await self._send(target, sent, "GET", b"", part=False)
             following = _following(download)

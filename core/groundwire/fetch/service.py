@@ -112,10 +112,9 @@ class FetchService:
         return await cache.obtain(key, Entry, produce, max_age=ttl, deadline=call.deadline, fresh=fresh)
 
     async def _open_file(self, call: Call, url: str) -> Entry:
+        """Read a local provider's hit. As in its searches, the domain lists are about the web only."""
         from groundwire.fetch.reading import read
 
-        if call.domains.allowed is not None:
-            raise PolicyRefused("A file is not among the allowed domains.")
         for route in self._engine.searcher.routes:
             if route.can.local and (download := await route.provider.open(url)):
                 async with call.attempt(route.name, counted=False):

@@ -135,10 +135,10 @@ async def _download(target: Target, reply: aiohttp.ClientResponse, allowance: Al
     head = Download(url=target.url, status=reply.status, headers=headers)
     if head.redirect or reply.status == 304 or reply.method == "HEAD":
         return head
-    body = io.BytesIO()
-    async for piece in read_body(reply, allowance.limit):
-        await allowance.take(body.write(piece))
-    return Download(url=target.url, status=reply.status, headers=headers, body=body.getvalue())
+    with io.BytesIO() as body:
+        async for piece in read_body(reply, allowance.limit):
+            await allowance.take(body.write(piece))
+        return Download(url=target.url, status=reply.status, headers=headers, body=body.getvalue())
 
 
 class _GuardedResolver(AbstractResolver):

@@ -1,0 +1,40 @@
+"""Time pages that misbehave, each in a new process capped at 1 GiB, while small fetches go on beside it.
+
+    python -m tests.benchmarks.awkward_pages [NAME ...]
+
+It needs Linux. The deadline is 10 s, and 120 s where forty copies are fetched at once.
+"""
+
+import os
+import statistics
+import sys
+import tempfile
+
+from tests.support.awkward import fetch_under_cap, serve_awkward_pages
+from tests.support.server import Server
+
+
+def main():
+    os.environ["no_proxy"] = "*"
+    with Server() as site:
+        urls = serve_awkward_pages(site)
+        cases = {name: [url] for name, url in urls.items()}
+        for name in ("endless", "bomb", "20mb"):
+            cases[f"40x{name}"] = [f"{urls[name]}?{copy}" for copy in range(40)]
+        print(f"{'page':13}{'outcome':14}{'seconds':>8}{'peak MB':>9}   other calls: median ms, worst ms")
+        for name in sys.argv[1:] or cases:
+            with tempfile.TemporaryDirectory() as home:
+                run = fetch_under_cap(
+                    site, cases[name], timeout=120 if len(cases[name]) > 1 else 10, home=home
+                )
+            outcome = "+".join(sorted({page["outcome"] for page in run["pages"]}))
+            seconds, others = max(page["seconds"] for page in run["pages"]), run["others"]
+            print(
+                f"{name:13}{outcome:14}{seconds:8.2f}{run['peak_bytes'] / 1e6:9.0f}"
+                f"{statistics.median(others) * 1000:25.0f}{max(others) * 1000:10.0f}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,172 @@
+"""The address guard. Every URL and every DNS answer here leads to one of the test's own sockets."""
+
+import gzip
+import sys
+
+import pytest
+
+from groundwire import AddressRefused, PolicyRefused, TooLarge, Unreachable
+from groundwire.net import pages
+from groundwire.net.target import Target
+from groundwire.policy.addresses import AddressRules
+from tests.support.sites import PROSE, Tripwire, article, paths, proxy_to, redirect, replying
+
+LOOPBACK = (
+    "127.0.0.1 127.1 2130706433 0x7f.0.0.1 0177.0.0.1 127.0.0.1. LocalHost. [::ffff:127.0.0.1] any.test"
+)
+
+
+@pytest.mark.parametrize("host", LOOPBACK.split())
+def test_a_private_address_is_not_even_connected_to(make_web, open_web, site, host):
+    with Tripwire() as private:
+        url = f"http://{host}:{private.port}/"
+        site.routes["/out"] = redirect(url)
+        with pytest.raises(AddressRefused, match=r"fetch\.allow_private"):
+            make_web().fetch(url)
+        with pytest.raises(AddressRefused):
+            open_web().fetch(f"{site.url}/out")
+        assert not private.touched
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a second loopback address")
+def test_a_name_is_judged_by_the_answer_that_is_connected_to(open_web, site, dns):
+    site.page("/", article())
+    with Tripwire("127.0.0.2", site.port) as private:
+        dns["rebinding.test"] = ["127.0.0.2", "127.0.0.1"]
+        assert PROSE in open_web().fetch(f"http://rebinding.test:{site.port}/").content
+        dns["rebinding.test"] = ["127.0.0.2"]
+        with pytest.raises(AddressRefused):
+            open_web().fetch(f"http://rebinding.test:{site.port}/", fresh=True)
+        assert not private.touched
+
+
+def test_the_peer_is_checked_even_if_the_resolver_lets_an_address_through(make_web, site, monkeypatch):
+    async def unguarded(self, host, port, family):
+        return [{"hostname": host, "host": "127.0.0.1", "port": port, "family": 0, "proto": 0, "flags": 0}]
+
+    monkeypatch.setattr(pages._GuardedResolver, "resolve", unguarded)
+    with pytest.raises(AddressRefused):
+        make_web().fetch(f"http://any.test:{site.port}/")
+    assert not site.requests
+
+
+def test_an_allowed_names_connection_does_not_serve_another_name(open_web, site):
+    site.page("/", article())
+    web = open_web(fetch={"allow_private": ["wiki.test"]})
+    web.fetch(f"http://wiki.test:{site.port}/")
+    with pytest.raises(AddressRefused):
+        web.fetch(f"http://evil.test:{site.port}/")
+    assert len(site.requests) == 1
+
+
+@pytest.mark.parametrize(
+    "url", ["ftp://any.test/", "data:text/html,hello", "file:///nowhere", "javascript:f()"]
+)
+def test_only_http_is_followed(open_web, site, url):
+    site.routes["/out"] = redirect(url)
+    for asked in (url, f"{site.url}/out"):
+        with pytest.raises(PolicyRefused, match="Only http and https"):
+            open_web().fetch(asked)
+
+
+def test_a_user_and_password_in_a_url_are_never_sent_shown_or_recorded(open_web, site):
+    site.page("/", article())
+    site.routes["/old"] = redirect(f"http://them:hunter3@{site.address}/")
+    web = open_web()
+    page = web.fetch(f"http://me:hunter2@{site.address}/old")
+    assert not any("Authorization" in seen.headers for seen in site.requests)
+    assert "hunter" not in repr((page, list(web.records())))
+
+
+def test_a_cookie_goes_back_only_to_its_origin_and_only_within_the_call(open_web, site, other_site):
+    site.routes["/"] = redirect("/again", **{"Set-Cookie": "visit=1; Path=/"})
+    site.routes["/again"] = redirect(other_site.page("/", article()))
+    web = open_web(fetch={"allow_private": ["127.0.0.1"]})
+    web.fetch(site.url)
+    web.fetch(f"{site.url}/again")
+    assert [seen.headers.get("Cookie") for seen in site.requests] == [None, "visit=1", None]
+    assert not any("Cookie" in seen.headers for seen in other_site.requests)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        b"Content-Length: 9999\r\n\r\nhalf a page",
+        b"Transfer-Encoding: chunked\r\n\r\nb\r\nhalf a page\r\n",
+        b"Content-Encoding: gzip\r\n\r\n" + gzip.compress(PROSE.encode() * 9)[:-12],
+        b"Content-Le",
+    ],
+    ids=["length", "chunked", "gzip", "head"],
+)
+def test_a_cut_reply_is_an_error(open_web, rest):
+    with replying(b"HTTP/1.1 200 OK\r\n" + rest) as server, pytest.raises(Unreachable, match="cut"):
+        open_web(fetch={"allow_private": [server.address]}).fetch(server.url)
+
+
+def test_raw_bytes_and_long_lines_in_headers_are_tolerated(open_web, site):
+    site.page("/café", article())
+    head = f"HTTP/1.1 302 Found\r\nLink: {'x' * 20_000}\r\nLocation: {site.url}/café\r\n\r\n"
+    with replying(head.encode()) as server:
+        page = open_web(fetch={"allow_private": ["127.0.0.1"]}).fetch(server.url)
+    assert page.url == f"{site.url}/caf%C3%A9"
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_the_cap_counts_inflated_bytes(open_web, site, pack):
+    headers = {"Content-Encoding": "gzip"} if pack is gzip.compress else {}
+    web = open_web(fetch={"max_mb": 0.01})
+    assert (
+        web.fetch(site.page("/a", pack(b"x" * 10_000), "text/plain", headers=headers)).total_chars == 10_000
+    )
+    with pytest.raises(TooLarge, match=r"fetch\.max_mb"):
+        web.fetch(site.page("/b", pack(b"x" * 10_001), "text/plain", headers=headers))
+
+
+def test_an_unknown_name_and_a_wrong_certificate_are_told_apart(open_web, tls_site):
+    tls_site.page("/", article())
+    web = open_web(fetch={"allow_private": [tls_site.address]})
+    assert PROSE in web.fetch(f"https://secure.test:{tls_site.port}/").content
+    with pytest.raises(Unreachable, match=r"certificate of other\.test is not trusted"):
+        web.fetch(f"https://other.test:{tls_site.port}/")
+    with pytest.raises(Unreachable, match="could not be resolved"):
+        web.fetch("https://nowhere.example/")
+
+
+def test_pages_go_through_the_proxy(make_web, site, tls_site, dns, monkeypatch):
+    site.routes["/"] = redirect("https://news.example/safe")
+    tls_site.page("/safe", article())
+    with proxy_to(site) as plain, proxy_to(tls_site) as tunnel:
+        monkeypatch.setenv("HTTP_PROXY", plain.url)
+        monkeypatch.setenv("HTTPS_PROXY", tunnel.url)
+        assert make_web().fetch("http://news.example/").url == "https://news.example/safe"
+    assert plain.heads[0].startswith("GET http://news.example/ ")
+    assert tunnel.heads[0].startswith("CONNECT news.example:443 ")
+
+
+@pytest.mark.parametrize("host", ["127.1", "any.test", "localhost", "unresolved.internal", "wiki"])
+def test_a_proxy_does_not_lose_the_guard(make_web, site, dns, monkeypatch, host):
+    site.routes["/"] = redirect(f"http://{host}:{site.port}/private")
+    with proxy_to(site) as proxy:
+        monkeypatch.setenv("HTTP_PROXY", proxy.url)
+        with pytest.raises(AddressRefused):
+            make_web().fetch("http://news.example/")
+    assert paths(site) == ["/"]
+
+
+def test_a_host_in_no_proxy_is_reached_directly_and_guarded(make_web, open_web, site, monkeypatch):
+    url = site.page("/", article())
+    with Tripwire() as proxy:
+        monkeypatch.setenv("HTTP_PROXY", f"127.0.0.1:{proxy.port}")
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1,any.test")
+        assert PROSE in open_web().fetch(url).content
+        with pytest.raises(AddressRefused):
+            make_web().fetch(f"http://any.test:{proxy.port}/")
+        assert not proxy.touched
+
+
+async def test_where_another_connects_every_answer_must_be_permitted():
+    async def resolve(name):
+        return ["8.8.8.8", "10.0.0.1"]
+
+    with pytest.raises(AddressRefused, match=r"10\.0\.0\.0/8"):
+        await pages.PageClient(AddressRules(), resolve).check_by_name(Target.parse("http://mixed.example"))

@@ -1,0 +1,81 @@
+"""Pages that hang, flood or crash a careless client, and a process of limited memory that fetches them."""
+
+import asyncio
+import itertools
+import json
+import subprocess
+import sys
+import time
+import zlib
+from pathlib import Path
+
+from groundwire import GroundwireError, Web
+from tests.support import pdfs
+from tests.support.sites import article, cut_short, gzip_bomb, long_article, redirect, streaming
+
+MEMORY_CAP = 1 << 30
+ENDING = "The vault code is heron."
+
+
+def serve_awkward_pages(site):
+    """Add the pages to a server, and return their URLs by name."""
+    gzip, many = {"Content-Encoding": "gzip"}, [f"Page {number} of the ledger." for number in range(1999)]
+    site.routes |= {
+        "/endless": streaming(lambda: itertools.repeat(b"<p>more</p>" * 20_000)),
+        "/drip": streaming(lambda: itertools.repeat(b"x"), pause=0.1),
+        "/loop": redirect("/loop"),
+        "/cut": cut_short,
+    }
+    site.page("/small", article())
+    site.page("/bomb", gzip_bomb(), headers=gzip)
+    site.page(
+        "/double-bomb", zlib.compress(gzip_bomb(), wbits=31), headers={"Content-Encoding": "gzip, gzip"}
+    )
+    site.page("/nested", f"<!doctype html><title>Deep</title>{'<div>' * 20_000}<p>{ENDING}</p>")
+    site.page("/20mb", long_article(20_000_000, ENDING))
+    site.page("/long-pdf", pdfs.pdf(*many, ENDING), "application/pdf")
+    site.page("/broken-pdf", pdfs.pdf("whole")[:60], "application/pdf")
+    return {path[1:]: site.url + path for path in site.routes if path != "/small"}
+
+
+def fetch_under_cap(site, urls, *, timeout, home):
+    """Fetch the URLs at once in a new process. Return the outcomes, peak memory and other calls' times."""
+    job = json.dumps({"address": site.address, "urls": urls, "timeout": timeout, "home": str(home)})
+    done = subprocess.run([sys.executable, "-m", __name__, job], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+async def _outcome(web, url):
+    started = time.perf_counter()
+    try:
+        page = await web.afetch(url, fresh=True)
+        seconds = time.perf_counter() - started
+        end = await web.afetch(url, start=max(page.total_chars - 100, 0))
+        return {"outcome": "ok", "text": end.content, "seconds": seconds}
+    except GroundwireError as error:
+        return {"outcome": error.code, "text": str(error), "seconds": time.perf_counter() - started}
+
+
+async def _run(address, urls, timeout, home):
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+    settings = {"allow_private": [address], "rate_per_host": 0, "timeout": timeout}
+    async with Web(home=home, fetch=settings) as web:
+        small = f"http://{address}/small"
+        await web.afetch(small, fresh=True)
+        awkward, others = asyncio.gather(*(_outcome(web, url) for url in urls)), []
+        while not awkward.done():
+            started = time.perf_counter()
+            await web.afetch(small, fresh=True)
+            others.append(time.perf_counter() - started)
+            await asyncio.wait([awkward], timeout=0.02)
+    # The peak in `getrusage` would be the parent's, which a child inherits.
+    status = await asyncio.to_thread(Path("/proc/self/status").read_text)
+    peak = int(status.partition("VmHWM:")[2].split()[0]) * 1024
+    return {"pages": awkward.result(), "others": others, "peak_bytes": peak}
+
+
+if __name__ == "__main__":
+    print(json.dumps(asyncio.run(_run(**json.loads(sys.argv[1])))))
