@@ -24,6 +24,11 @@ class Chat(Dialect):
         messages = [
             {k: v for k, v in message.items() if k not in own} for message in body.get("messages", [])
         ]
+        for message in messages:
+            if message.get("tool_calls"):
+                message["tool_calls"] = [
+                    {k: v for k, v in c.items() if k != "index"} for c in message["tool_calls"]
+                ]
         return {**{k: v for k, v in body.items() if k != "thinking"}, "messages": messages}
 
     def read(self, headers, body, asked):

@@ -3,22 +3,23 @@
 import re
 from collections.abc import Iterable
 from datetime import date
+from itertools import groupby
 
 from groundwire.history.messages import Message, Text, ToolResult
 from groundwire.text.clean import shorten
 
 ANSWER_NOW = (
-    "Call no more tools. Answer my question now from the results above, citing them with Markdown links, "
-    "and say what they leave open."
+    "For this question, call no more tools. Answer it now from the results above, citing them with Markdown "
+    "links, and say what they leave open."
 )
 
 WRITE_REPORT = (
-    "Write a report on my question from the results above. Use the tools first only to close an important gap. "
+    "Write a report on my question from the results above. Use the tools only to close a real gap. "
     "Begin with the answer, then give the findings under headings, cite each with a Markdown link, and say "
     "where the sources disagree or are silent."
 )
 
-_LIST_MARK = re.compile(r"^(?:[-*•]|\d{1,2}[.)、])\s*")
+_LIST_MARK = re.compile(r"^(?:[-*•]\s|\d{1,2}[.)、](?!\d))\s*")
 _CONTEXT_CHARS = 4000
 
 
@@ -49,9 +50,8 @@ def queries_in(reply: str, most: int) -> list[str]:
 
 def as_text(messages: Iterable[Message]) -> list[Message]:
     """Retell a history without tool calls, for a model that will not stop calling."""
-    retold = []
-    for message in messages:
-        if message.role != "assistant" or not message.calls:
-            parts = (Text(p.text) if isinstance(p, ToolResult) else p for p in message.parts)
-            retold.append(Message(message.role, tuple(parts)))
-    return retold
+    kept = (message for message in messages if not message.calls)
+    return [
+        Message(role, tuple(Text(p.text) if isinstance(p, ToolResult) else p for m in run for p in m.parts))
+        for role, run in groupby(kept, lambda message: message.role)
+    ]

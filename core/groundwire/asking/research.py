@@ -77,7 +77,8 @@ class Research:
         await self.journal.load(self._client.adapter.binds_reasoning)
         new = [*self._own_history(), Message("user", (Text(question),))]
         if len(new) > 1:
-            self._client.adapter.write_history(new)  # What cannot be carried is refused before it is stored.
+            # What cannot be carried is refused before it is stored.
+            self._client.adapter.write_history(new)
             await conversation.aadd_evidence(hosted_evidence(new, self._now, "hosted"), "hosted")
         await conversation.aallow_urls(
             "\n".join(message.text for message in new if message.role != "assistant")
@@ -89,7 +90,7 @@ class Research:
             self.toolbox = capped.toolbox(**self._tool_options)
 
     def over_budget(self, more_chars: int = 0, requests: int = 2) -> bool:
-        """Estimate whether that many more requests would pass a cap: by default one round, then the answer."""
+        """Estimate whether so many more requests would pass a cap: by default a round and the answer."""
         unsent = sum(
             len(part.text)
             for m in self.journal.messages[self._sent :]

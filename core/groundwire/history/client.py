@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _BUSY = frozenset({408, 429, 500, 502, 503, 504, 529})
 _LONGEST_WAIT = 60
+_SECRET_HEADER = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)
 _STALE_REASONING = re.compile(r"signature|thinking.{0,40}(block|prefix)|encrypted.content", re.IGNORECASE)
 
 
@@ -62,8 +63,10 @@ class ModelClient:
         self.url = endpoint.base_url + self.adapter.path
         """Where requests are posted."""
 
-        for secret in (endpoint.key or "", *self.settings.headers.values()):
-            engine.keep_secret(secret)
+        engine.keep_secret(endpoint.key or "")
+        for header, value in self.settings.headers.items():
+            if _SECRET_HEADER.search(header):
+                engine.keep_secret(value.rpartition(" ")[2])
 
     @classmethod
     def for_model(cls, web: "Access", name: str, http: httpx.AsyncClient) -> Self:

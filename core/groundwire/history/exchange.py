@@ -102,7 +102,7 @@ class TextDelta:
     text: str
 
     opening: tuple[Part, ...] = attrs.field(default=(), eq=False, repr=False, kw_only=True)
-    """On the first delta, the parts so far if reasoning is among them, as a relay must send that first."""
+    """On the first delta, the parts so far if reasoning is among them, which a relay sends first."""
 
 
 @attrs.frozen
@@ -113,4 +113,4 @@ class ReasoningDelta:
 
 
 StreamEvent: TypeAlias = TextDelta | ReasoningDelta | Reply
-"""Deltas as they arrive, then one `Reply`. Calls come only whole, as servers garble their fragments."""
+"""Deltas, then one `Reply`. Calls come only whole, as servers garble their fragments."""

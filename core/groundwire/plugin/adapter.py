@@ -1,6 +1,6 @@
 """The contract of a protocol adapter: a pure codec between groundwire and one wire format.
 
-Adapters keep no state between calls and never change their arguments, so any thread may use them.
+Adapters keep no state between calls, so any thread may use them.
 """
 
 import copy
@@ -42,7 +42,7 @@ class ProtocolAdapter(Plugin[S], ABC):
 
     @abstractmethod
     def read_turn(self, reply: Any) -> ModelTurn:
-        """Read a reply that is made of JSON values. `CallIds` mends missing and repeated ids."""
+        """Read a copy of a reply, made of JSON values. `CallIds` mends missing and repeated ids."""
 
     @abstractmethod
     def results(self, answered: Sequence[tuple[ToolCall, "ToolOutput"]]) -> list[Json]:

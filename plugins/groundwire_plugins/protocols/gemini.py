@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from groundwire import ToolOutput, ToolSpec
-from groundwire.history import Json, StopReason, ToolCall
+from groundwire.history import CallIds, Json, StopReason, ToolCall
 from groundwire.plugin import ModelTurn, NoSettings, ProtocolAdapter
 from groundwire_plugins.protocols.common import arguments_text, present, stop_reason
 
@@ -36,11 +36,14 @@ class Gemini(ProtocolAdapter[NoSettings]):
         else:
             candidate = reply["candidates"][0]
         parts = [present(part) for part in (candidate.get("content") or {}).get("parts") or ()]
-        calls = [
-            ToolCall(call.get("id") or "", call.get("name") or "", arguments_text(call.get("args")))
-            for part in parts
-            if (call := _field(part, "functionCall", "function_call"))
-        ]
+        ids, calls = CallIds(), []
+        for part in parts:
+            if call := _field(part, "functionCall", "function_call"):
+                if call.get("id"):
+                    call["id"] = ids.claim(call["id"])
+                calls.append(
+                    ToolCall(call.get("id") or "", call.get("name") or "", arguments_text(call.get("args")))
+                )
         stated = _STOPS.get(_field(candidate, "finishReason", "finish_reason"), "refusal")
         return ModelTurn(
             messages=[{"role": "model", "parts": parts}] if parts else [],

@@ -84,10 +84,10 @@ class Anthropic(HistoryAdapter[AnthropicSettings]):
             block = {k: v for k, v in block.items() if k not in ("parsed_output", "__json_buf")}
             if block["type"] == "tool_use":
                 arguments = arguments_text(block.get("input"))
-                block["id"] = ids.claim(block.get("id"))
+                block["id"], block["name"] = ids.claim(block.get("id")), str(block.get("name") or "")
                 if not isinstance(block.get("input"), dict):
                     block["input"] = arguments_object(arguments)
-                calls.append(ToolCall(block["id"], str(block.get("name") or ""), arguments))
+                calls.append(ToolCall(block["id"], block["name"], arguments))
             if block.get("text") != "":
                 content.append(block)
         return ModelTurn(

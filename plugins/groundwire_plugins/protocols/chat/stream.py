@@ -105,7 +105,8 @@ class ChatStream(StreamReader):
         index = fragment.get("index")
         call = self._by_index.get(index)
         if index is None and call_id:
-            call = self._by_index.get(call_id, call)
+            opens = function.get("name") and piece.startswith("{") and call and call.pieces
+            call = self._by_index.get(call_id, None if opens else call)
         if call is None or call.is_followed_by(function.get("name"), call_id, piece):
             call = _Call()
             self._calls.append(call)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import attrs
 
-from groundwire import ToolOutput, ToolSpec
+from groundwire import ConversionError, ToolOutput, ToolSpec
 from groundwire.history import (
     CallIds,
     Json,
@@ -34,6 +34,8 @@ from groundwire_plugins.protocols.common import (
     unsupported,
 )
 from groundwire_plugins.protocols.responses.items import read_call, read_items, read_text, write_message
+
+_CALLS = ("function_call", "custom_tool_call")
 
 
 @attrs.frozen(kw_only=True)
@@ -64,9 +66,11 @@ class Responses(HistoryAdapter[ResponsesQuirks]):
 
     def read_turn(self, reply: Any) -> ModelTurn:
         whole = reply if isinstance(reply, dict) else {"output": reply}
+        if whole.get("status") in ("failed", "cancelled", "queued", "in_progress"):
+            raise ConversionError(f"its status is {whole['status']}")
         ids = CallIds()
         items = [_mended(item, ids) for item in whole["output"]]
-        calls = [read_call(item, self.origin) for item in items if item["type"] == "function_call"]
+        calls = [read_call(item, self.origin) for item in items if item["type"] in _CALLS]
         said = [item for item in items if item["type"] == "message"]
         answer = [item for item in said if item.get("phase") != "commentary"] or said
         stated: StopReason = "end"
@@ -84,7 +88,8 @@ class Responses(HistoryAdapter[ResponsesQuirks]):
 
     def results(self, answered: Sequence[tuple[ToolCall, ToolOutput]]) -> list[Json]:
         return [
-            {"type": "function_call_output", "call_id": call.id, "output": out.text} for call, out in answered
+            {"type": f"{_kind(call)}_output", "call_id": call.id, "output": out.text}
+            for call, out in answered
         ]
 
     def read_history(self, items: Sequence[Json]) -> list[Message]:
@@ -141,13 +146,18 @@ class Responses(HistoryAdapter[ResponsesQuirks]):
         return _Stream()
 
 
+def _kind(call: ToolCall) -> str:
+    return str((call.extra.data if call.extra else {}).get("type", "function_call"))
+
+
 def _mended(item: Json, ids: CallIds) -> Json:
     # The API refuses what the SDK adds: a null status, and the values that it parsed.
     item = {name: value for name, value in item.items() if name != "parsed_arguments"}
     if item.get("status", "") is None:
         del item["status"]
-    if item["type"] == "function_call":
+    if item["type"] in _CALLS:
         item["call_id"] = ids.claim(item.get("call_id"))
+    if item["type"] == "function_call":
         item["name"], item["arguments"] = str(item.get("name") or ""), arguments_text(item.get("arguments"))
     elif item["type"] == "message":
         item["content"] = [{k: v for k, v in block.items() if k != "parsed"} for block in item["content"]]
@@ -173,7 +183,7 @@ class _Stream(StreamReader):
             case "response.output_item.done":
                 self._items.append(event["item"])
             case "response.completed" | "response.incomplete" | "response.failed":
-                self._response = event["response"]
+                self._response = {**event["response"], "status": event["type"].removeprefix("response.")}
             case "error":
                 raise failure(event.get("error") or event)
 

@@ -41,7 +41,12 @@ def read_items(items: Sequence[Json], origin: str) -> list[Message]:
 
 
 def read_call(item: Json, origin: str) -> ToolCall:
-    """Read a `function_call`."""
+    """Read a `function_call`, or a `custom_tool_call` as if its text were the argument `input`."""
+    if item["type"] == "custom_tool_call":
+        arguments = arguments_text({"input": item["input"]})
+        return ToolCall(
+            item["call_id"], item["name"], arguments, extra=Opaque(origin, {"type": item["type"]})
+        )
     return ToolCall(
         string(item["call_id"]),
         string(item["name"]),

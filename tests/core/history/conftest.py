@@ -1,0 +1,1 @@
+from tests.support.models_world import world  # noqa: F401 - a fixture
