@@ -1,6 +1,6 @@
 """The tool contract as `BaseTool`s."""
 
-from typing import Any, ClassVar, Literal, Unpack
+from typing import Any, Literal, Unpack
 
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, ToolException
@@ -8,30 +8,29 @@ from pydantic import Field
 
 from groundwire import Access, Toolbox, ToolOptions, ToolOutput, Web
 
+Role = Literal["search", "fetch"]
 Reply = tuple[str, list[dict[str, Any]]]
 
 
 class _WebTool(BaseTool):
-    role: ClassVar[Literal["search", "fetch"]]
-
+    role: Role = Field(exclude=True, repr=False)
     web: Access = Field(exclude=True, repr=False)
     toolbox: Toolbox = Field(exclude=True, repr=False)
 
-    def __init__(self, web: Access | None = None, *, name: str | None = None, **options: Any) -> None:
-        """Take a `Web` or a conversation, any of `ToolOptions`, and `BaseTool`'s own fields."""
+    def __init__(self, role: Role, web: Access | None, *, name: str | None = None, **options: Any) -> None:
         own = {key: options.pop(key) for key in BaseTool.model_fields if key in options}
         if name is not None:
-            options[f"{self.role}_name"] = name
+            options[f"{role}_name"] = name
         web = web or Web()
         toolbox = web.toolbox(**options)
-        spec = getattr(toolbox, self.role)
+        spec = getattr(toolbox, role)
         defaults = {
             "description": spec.description,
             "args_schema": spec.parameters,
             "response_format": "content_and_artifact",
             "handle_tool_error": True,
         }
-        super().__init__(name=spec.name, web=web, toolbox=toolbox, **(defaults | own))
+        super().__init__(name=spec.name, role=role, web=web, toolbox=toolbox, **(defaults | own))
 
     def _to_args_and_kwargs(self, tool_input: Any, tool_call_id: str | None) -> tuple[Any, dict[str, Any]]:
         # The arguments travel as one value, so that a model's stray key cannot collide with `config`.
@@ -55,13 +54,17 @@ class _WebTool(BaseTool):
 class WebSearchTool(_WebTool):
     """`web_search`. The message's artifact is the hits, and the run's `thread_id` is the conversation."""
 
-    role = "search"
+    def __init__(self, web: Access | None = None, **options: Any) -> None:
+        """Take a `Web` or a conversation, any of `ToolOptions`, and `BaseTool`'s own fields such as `name`."""
+        super().__init__("search", web, **options)
 
 
 class WebFetchTool(_WebTool):
     """`web_fetch`. The message's artifact is the page's source, and the run's `thread_id` is the conversation."""
 
-    role = "fetch"
+    def __init__(self, web: Access | None = None, **options: Any) -> None:
+        """Take a `Web` or a conversation, any of `ToolOptions`, and `BaseTool`'s own fields such as `name`."""
+        super().__init__("fetch", web, **options)
 
 
 def get_tools(web: Access | None = None, **options: Unpack[ToolOptions]) -> list[BaseTool]:
