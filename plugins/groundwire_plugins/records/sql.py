@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from groundwire import CallRecord, StoreError, Usage
 from groundwire.plugin import Context, RecordFilter, RecordStore, Spend
+from groundwire_plugins.batches import Batches
 from groundwire_plugins.records import calls, journals, migrations, totals
-from groundwire_plugins.records.batches import Batches
 from groundwire_plugins.records.session import Row, Session, Work
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ S = TypeVar("S")
 T = TypeVar("T")
 
 _LONG_WRITE_BYTES = 1 << 19
+_LARGEST_BATCH = 64  # Keeps one commit on the loop to a few milliseconds.
 
 _Addition = tuple[calls.Encoded, Sequence[Spend]]
 
@@ -32,8 +33,8 @@ class SqlRecords(RecordStore[S]):
 
     def __init__(self, context: Context[S]) -> None:
         super().__init__(context)
-        self._additions = Batches(self._add_all)
-        self._reservations = Batches(self._reserve_all)
+        self._additions = Batches(self._add_all, _LARGEST_BATCH)
+        self._reservations = Batches(self._reserve_all, _LARGEST_BATCH)
 
     @abstractmethod
     async def _run(self, work: Work[T], *, write: bool, long: bool) -> T:
