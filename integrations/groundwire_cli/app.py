@@ -6,7 +6,9 @@ import os
 import pkgutil
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any, NoReturn
 
 import click
@@ -40,12 +42,11 @@ class _Commands(click.Group):
             super().invoke(ctx)
             sys.stdout.flush()
         except BrokenPipeError:
-            _leave_closed_pipe()
+            _abandon_stdout()
+            sys.exit(Exit.CLOSED_PIPE)
 
     def main(self, args: Sequence[str] | None = None, *rest: Any, **options: Any) -> NoReturn:
-        for stream in sys.stdout, sys.stderr:
-            if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(errors="backslashreplace")
+        _mend_streams()
         as_json = "--json" in (sys.argv[1:] if args is None else args)
         try:
             sys.exit(super().main(args, *rest, **{**options, "standalone_mode": False}))
@@ -59,23 +60,33 @@ class _Commands(click.Group):
         except GroundwireError as error:
             _fail(error.code, str(error), exit_for(error), as_json)
         except OSError as error:
-            _fail("system", str(error), Exit.SYSTEM, as_json=False)
+            _fail("system", str(error), Exit.SYSTEM, as_json)
+
+
+def _mend_streams() -> None:
+    """Make the standard streams take any text, even where the caller has closed them."""
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115 - it serves until exit
+        if mode == "w" and isinstance(stream := getattr(sys, name), io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
 
 
 def _fail(code: str, message: str, status: Exit, as_json: bool) -> NoReturn:
     try:
         if as_json:
             output.show_json({"error": {"code": code, "message": message}})
+        sys.stdout.flush()
+    except OSError:
+        _abandon_stdout()
+    with suppress(OSError):
         output.tell(("Error: ", "bold red"), message)
-    except BrokenPipeError:
-        _leave_closed_pipe()
     sys.exit(status)
 
 
-def _leave_closed_pipe() -> NoReturn:
+def _abandon_stdout() -> None:
     # Python flushes stdout once more as it exits, and would complain again.
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    sys.exit(Exit.CLOSED_PIPE)
 
 
 @click.group(cls=_Commands, name="groundwire", context_settings={"help_option_names": ["-h", "--help"]})

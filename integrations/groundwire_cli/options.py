@@ -57,19 +57,17 @@ def within(web: "Web", conversation: str | None) -> "Access":
     return web if conversation is None else web.conversation(conversation)
 
 
-class Moment(click.ParamType):
-    """A date or time in ISO 8601, UTC unless it says otherwise, or an age such as `7d`."""
-
-    name = "when"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> datetime:
-        if isinstance(value, datetime):
-            return value
-        units = {"h": "hours", "d": "days", "w": "weeks"}
-        try:
-            if value[:-1].isdigit() and value[-1] in units:
-                return datetime.now(UTC) - timedelta(**{units[value[-1]]: int(value[:-1])})
-            moment = datetime.fromisoformat(value)
-        except (ValueError, OverflowError):
-            self.fail(f"{value!r} is neither a date such as 2026-03-31 nor an age such as 12h, 7d or 2w.")
-        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+def when(value: str | datetime) -> datetime:
+    """Read an option's date or time in ISO 8601, UTC unless it says otherwise, or an age such as `7d`."""
+    if isinstance(value, datetime):
+        return value
+    units = {"h": "hours", "d": "days", "w": "weeks"}
+    try:
+        if value[:-1].isdigit() and value[-1] in units:
+            return datetime.now(UTC) - timedelta(**{units[value[-1]]: int(value[:-1])})
+        moment = datetime.fromisoformat(value)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise click.BadParameter(
+            f"{value!r} is neither a date such as 2026-03-31 nor an age such as 7d."
+        ) from None

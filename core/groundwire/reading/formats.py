@@ -39,7 +39,7 @@ def read_document(
 ) -> Document:
     """Read HTML, PDF, Markdown, JSON, a feed or other text; raise `UnreadablePage` for anything else.
 
-    It blocks, and may be called from several threads. `deadline`, a `time.monotonic()`, bounds PDFs and feeds.
+    It blocks, and any thread may call it. `deadline`, a `time.monotonic()`, bounds PDFs and feeds.
     Under an error `status` the body is only examined for a bot challenge, and may read as empty.
     """
     label = Message()
@@ -159,7 +159,7 @@ def _read_text(text: str, kind: Format, url: str, deadline: float) -> Document:
 
 
 def _describe(body: bytes, head: str) -> str:
-    import filetype
+    import filetype  # type: ignore[import-untyped]
 
     for start, description in _TEXTUAL_FILES.items():
         if head.startswith(start):

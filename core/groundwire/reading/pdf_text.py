@@ -5,7 +5,7 @@ from contextlib import closing
 from datetime import datetime
 from itertools import pairwise
 
-import pypdfium2
+import pypdfium2  # type: ignore[import-untyped]
 
 from groundwire.errors import TooLarge, UnreadablePage, UnsupportedContent
 from groundwire.plugin.replies import parse_date

@@ -75,7 +75,8 @@ def _examine(web: "Web", probe: bool, models: tuple[str, ...]) -> _Report:
     probes = tried(web.probe) if probe else []
     checks = [groundwire.check_model(web, name) for name in models]
     ok = not problems and all(attempt.outcome == "ok" for attempt in probes) and all(c.ok for c in checks)
-    return _Report(web.home and str(web.home), providers, settings, plugins, probes, checks, problems, ok)
+    home = str(web.home) if web.home else None
+    return _Report(home, providers, settings, plugins, probes, checks, problems, ok)
 
 
 def _rehearse() -> None:

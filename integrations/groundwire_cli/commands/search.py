@@ -50,7 +50,7 @@ def command(
     """
     place = {part: filters.pop(part) for part in ("country", "region", "city", "timezone")}
     access = options.within(options.open_web(folder=folder, providers=providers), conversation)
-    with output.working("Searching"):
+    with output.working("Searching" if folder is None else "Indexing what changed, and searching"):
         results = access.search(
             " ".join(query),
             allowed_domains=allowed,

@@ -22,12 +22,14 @@ if TYPE_CHECKING:
 _DEFAULT = click.core.ParameterSource.DEFAULT
 _WHEN = "a date, or an age such as 7d."
 _conversation_option = click.option("--conversation", metavar="ID", help="Only this conversation's calls.")
-_before_option = click.option("--before", type=options.Moment(), help=f"Only calls before {_WHEN}")
-_limit_option = click.option("-n", "--limit", type=click.IntRange(1), default=20, help="How many calls (20).")
+_before_option = click.option("--before", type=options.when, help=f"Only calls before {_WHEN}")
+_limit_option = click.option(
+    "-n", "--limit", type=click.IntRange(1), default=20, metavar="N", help="How many calls (20)."
+)
 
 
 def _filters(function: Callable[..., None]) -> Callable[..., None]:
-    since_option = click.option("--since", type=options.Moment(), help=f"Only calls since {_WHEN}")
+    since_option = click.option("--since", type=options.when, help=f"Only calls since {_WHEN}")
     return _conversation_option(since_option(_before_option(function)))
 
 
@@ -97,7 +99,7 @@ def search(context: click.Context, /, text: tuple[str, ...], **given: Any) -> No
 @options.json_option
 @options.config_option
 def show(record_id: str, as_json: bool) -> None:
-    """Show one call: its attempts, its sources and the text that was kept."""
+    """Show one call: its attempts, sources and text."""
     record = next(options.open_web().records(id=record_id), None)
     if record is None:
         raise InvalidRequest(f"There is no record {record_id!r}. `groundwire sources` lists the ids.")
@@ -160,7 +162,7 @@ def prune(conversation: str | None, before: datetime | None, yes: bool, as_json:
 @options.json_option
 @options.config_option
 def move(url: str, as_json: bool) -> None:
-    """Carry every record, history and total to the PostgreSQL database at URL.
+    """Carry all records, histories and totals to PostgreSQL at URL.
 
     It can be run again to carry over what came since. The old store is left as it is.
     Give the password in PGPASSWORD, to keep it out of the shell's history.

@@ -1,6 +1,6 @@
 """`groundwire usage`."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -16,12 +16,12 @@ _HEADINGS = ["Provider", "Calls", "Cached", "Requests", "Failed", "Spent", "Save
 
 
 @click.command("usage")
-@click.option("--since", type=options.Moment(), help="From this UTC day on: a date, or an age such as 7d.")
+@click.option("--since", type=options.when, help="From this UTC day on: a date, or an age such as 7d.")
 @options.json_option
 @options.config_option
 def command(since: datetime | None, as_json: bool) -> None:
     """Show spend, cache hits, savings and latency by provider."""
-    usages: list[Usage] = options.open_web().usage(since.astimezone(UTC).date() if since else None)
+    usages: list[Usage] = options.open_web().usage(since.date() if since else None)
     rows = [_with_hit_rate(attrs.asdict(usage)) for usage in usages]
     total = _with_hit_rate({field: round(sum(row[field] for row in rows), 6) for field in _SUMMED})
     if as_json:

@@ -77,7 +77,7 @@ def test_items_and_rows_keep_their_lines(text):
 
 
 def test_chinese_lines_are_joined_without_a_space():
-    assert tidy("潮汐是海水在天体作用下产生\r\n的周期性运动。") == "潮汐是海水在天体作用下产生的周期性运动。"
+    assert tidy("潮汐是海水在天体作用下产生\r\n的运动。") == "潮汐是海水在天体作用下产生的运动。"
 
 
 def test_two_thousand_pages():

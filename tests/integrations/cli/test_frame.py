@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -114,9 +115,16 @@ def test_text_is_neither_escapes_nor_markup_on_a_terminal(run, brave, arguments)
     process = subprocess.Popen([*COMMAND, *arguments], stdout=line, stderr=line, env=environment)
     os.close(line)
     shown = b""
-    with suppress(OSError), open(terminal, "rb", buffering=0) as screen:
+    with suppress(OSError), os.fdopen(terminal, "rb", buffering=0) as screen:
         while chunk := screen.read(4096):
             shown += chunk
     assert process.wait() == 0
     assert "[red]a[/blue] :smile:" in shown.decode()
     assert not any(active in shown.decode() for active in ("\x1b]", "\x07", "\x9b", "\u202e"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_output_to_a_full_disk_is_an_error_without_a_traceback():
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run([*COMMAND, "plugins", "--json"], stdout=full, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr[:7], done.stderr.count(b"\n")) == (8, b"Error: ", 1)
