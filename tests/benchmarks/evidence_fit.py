@@ -58,11 +58,12 @@ def passage_examples(rows):
             for part in (part for parts in question["evidence"] for part in parts if part in text):
                 at = text.index(part)
                 targets[(starts < at + len(part)) & (ends > at)] += 1 / len(question["evidence"])
+            matches = match(text, units, question["query"])
             yield {
                 **row,
                 "question": question,
                 "fold": seen[row["set"]] % PASSAGE_FOLDS,
-                "features": ranking.features(units, match(text, units, question["query"])),
+                "features": ranking.features(units, matches, ranking.weighted(matches)),
                 "targets": targets.clip(0, 1),
                 "weights": np.full(len(units), WICE_WEIGHT if row["set"] == "wice" else 1),
             }

@@ -20,6 +20,7 @@ Codes = NDArray[np.uint32]
 
 _GRAM = 4
 _LONGEST_WORD = 24
+_MOST_CELLS = 4_000_000
 _BATCH_CHARS = 1 << 16
 _MULTIPLIER = 0x9E3779B1
 _SLOT_BITS = 16
@@ -53,7 +54,7 @@ class Matches(NamedTuple):
 
 def match(text: str, units: Sequence[Unit], query: str, most_words: int = 96) -> Matches:
     """Look for the query's words in each unit."""
-    words = list(dict.fromkeys(_words(query)))[:most_words]
+    words = list(dict.fromkeys(_words(query)))[: min(most_words, _MOST_CELLS // (len(units) + 1))]
     grams = {gram: row for row, gram in enumerate(dict.fromkeys(g for word in words for g in word.grams))}
     present = np.zeros((len(grams), len(units)), dtype=np.bool_)
     finder = _GramFinder(list(grams))
@@ -109,19 +110,25 @@ def _batches(units: Sequence[Unit]) -> Iterator[tuple[int, Sequence[Unit]]]:
 
 def _folded(text: str, units: Sequence[Unit]) -> Codes:
     """Return what `fold` would, many times as fast, with a line end before each unit and at the end."""
-    lines = "\n".join(["", *(text[unit.start : unit.end].replace("\n", " ") for unit in units), ""])
+    lines = "\n".join(["", *[text[unit.start : unit.end].replace("\n", " ") for unit in units], ""])
     codes = _codes(_LINK_TARGET.sub(" ", lines)).astype(np.intp)
     seen = np.zeros(codes.max() + 1, dtype=np.bool_)
     seen[codes] = True
     folds = {code: FOLDED[code] for code in np.flatnonzero(seen).tolist()} | {ord("\n"): "\n"}
     table = np.zeros(len(seen), dtype="<u4")
     table[list(folds)] = [ord(folded) if len(folded) == 1 else code for code, folded in folds.items()]
-    lines = table[codes].tobytes().decode("utf-32-le")
-    if resized := "".join(chr(code) for code, folded in folds.items() if len(folded) != 1):
+    letters = "".join(folds.values())
+    resized = "".join(chr(code) for code, folded in folds.items() if len(folded) != 1)
+    if not resized and max(letters) < "\u0900":
+        return table.take(codes)
+    lines = table.take(codes).tobytes().decode("utf-32-le")
+    if resized:
         lines = re.sub(f"[{resized}]", lambda char: FOLDED[ord(char[0])], lines)
-    if len(seen) > 0xE00:
+    if max(letters) >= "\u0900":
+        lines = unicodedata.normalize("NFC", lines)
+    if unspaced_runs().search(letters):
         # A word in Latin letters often touches Chinese or Thai, with no space to show where it starts.
-        lines = " ".join(unspaced_runs().split(unicodedata.normalize("NFC", lines)))
+        lines = " ".join(unspaced_runs().split(lines))
     return _codes(lines).copy()
 
 
@@ -144,7 +151,6 @@ class _GramFinder:
         for width in range(1, max(self._widths, default=0) + 1):
             tail = codes[width - 1 :]
             hashes = (hashes[: len(tail)] + tail) * np.uint32(_MULTIPLIER)
-            hashes ^= hashes >> 15
             if width in self._widths:
                 likely = np.flatnonzero(self._slots.take(hashes >> (32 - _SLOT_BITS)))
                 nearest = np.searchsorted(self._hashes[:-1], hashes[likely])
@@ -156,5 +162,4 @@ class _GramFinder:
         value = 0
         for char in gram:
             value = (value + ord(char)) * _MULTIPLIER & 0xFFFFFFFF
-            value ^= value >> 15
         return value

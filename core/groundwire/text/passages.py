@@ -12,8 +12,9 @@ from groundwire.text.units import Unit, split_units
 
 # Both are in log-odds: what a unit outside the main content loses, and how far below the best one is padding.
 _ASIDE = 2.5
-_PADDING = 9.5
-_MOST_MISFITS = 25
+_PADDING = 9.0
+_MOST_MISFITS = 15
+_SCRAP = 16
 
 
 def select_passages(text: str, query: str, max_chars: int) -> str:
@@ -45,16 +46,20 @@ def best_passages(text: str, query: str, max_chars: int, main: str | None = None
     best = int(odds.argmax())
     if not selection.add(best):
         return shorten(text[units[best].start : units[best].end], max_chars)
-    fill(selection, units, np.where(wanted, odds, -np.inf))
+    _fill(selection, units, np.where(wanted, odds, -np.inf), matches.whole.max(axis=0).tolist())
     return selection.render()
 
 
-def fill(selection: Selection, units: Sequence[Unit], odds: Floats) -> None:
+def _fill(selection: Selection, units: Sequence[Unit], odds: Floats, matched: list[float]) -> None:
     """Add the units that give the most evidence for their length, until no more fit."""
-    lengths = np.array([unit.end - unit.start for unit in units])
-    worth = 1 / (1 + np.exp(-odds)) / np.sqrt(lengths + 20)
+    lengths = [unit.end - unit.start for unit in units]
+    worth = 1 / (1 + np.exp(-odds)) / np.sqrt(np.array(lengths) + 20)
     misfits = 0
     for index in np.argsort(-worth, kind="stable")[: np.count_nonzero(worth)].tolist():
+        # Without a word of the query, a heading or a scrap such as "Share" is noise when it stands alone.
+        is_scrap = lengths[index] < _SCRAP and not selection.touches(index)
+        if not matched[index] and (is_scrap or units[index].kind == "heading"):
+            continue
         misfits += lengths[index] > selection.room or not selection.add(index)
         if misfits > _MOST_MISFITS:
             return

@@ -31,9 +31,9 @@ _FAR = 20_000
 
 def relevance(text: str, units: Sequence[Unit], matches: Matches) -> Floats:
     """Return each unit's log-odds of holding evidence."""
-    held = _weighted(matches)
+    held = weighted(matches)
     odds = _PARAGRAPH * _paragraph_scores(text, units, held) ** 2
-    for name, values in features(units, matches).items():
+    for name, values in features(units, matches, held).items():
         odds += WEIGHTS[name] * values
     # A heading names what its section is about, so what follows it need not repeat the words.
     headings = np.array([unit.heading for unit in units])
@@ -41,11 +41,10 @@ def relevance(text: str, units: Sequence[Unit], matches: Matches) -> Floats:
     return np.where(headings >= 0, np.maximum(odds, inherited), odds)
 
 
-def features(units: Sequence[Unit], matches: Matches) -> dict[str, Floats]:
+def features(units: Sequence[Unit], matches: Matches, held: Floats) -> dict[str, Floats]:
     """Describe each unit by where the query's words fall in it and around it. No language is assumed."""
     starts = np.array([unit.start for unit in units])
     lengths = np.array([unit.end for unit in units]) - starts
-    held = _weighted(matches)
     own = held.sum(axis=0)
     score = _relative(own / (0.7 + 0.3 * lengths / np.average(lengths, weights=lengths)))
 
@@ -76,10 +75,10 @@ def _paragraph_scores(text: str, units: Sequence[Unit], held: Floats) -> Floats:
         [True, *("\n" in text[a.end : b.start] and b.kind != "code" for a, b in pairwise(units))]
     )
     scores = np.maximum.reduceat(held, np.flatnonzero(opens), axis=1).sum(axis=0)
-    return _relative(scores).take(opens.cumsum() - 1)
+    return _relative(scores[opens.cumsum() - 1])
 
 
-def _weighted(matches: Matches) -> Floats:
+def weighted(matches: Matches) -> Floats:
     """Return what each word is worth in each unit. Short words say less, except numbers and Chinese."""
     sizes = [1 if w.text >= "\u0e00" or w.text.isdigit() else min(len(w.text), 6) / 6 for w in matches.words]
     rare = rarity(matches.whole.sum(axis=1, keepdims=True), matches.whole.shape[1])

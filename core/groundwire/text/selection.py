@@ -2,7 +2,6 @@
 
 from bisect import bisect
 from collections.abc import Sequence
-from itertools import pairwise
 
 from groundwire.text.units import Unit
 
@@ -22,9 +21,7 @@ class Selection:
         self._text = text
         self._units = units
         self._chosen = [-1, len(units)]
-
-    def __bool__(self) -> bool:
-        return len(self._chosen) > 2
+        self._after = {-1: ""}
 
     def add(self, index: int) -> bool:
         """Take the unit if it fits with all that it needs around it, and say whether it is now in."""
@@ -33,24 +30,24 @@ class Selection:
         if before == index:
             return True
         unit = self._units[index]
-        cost = len(self._between(before, index)) + unit.end - unit.start + len(self._between(index, after))
-        if self:
-            cost -= len(self._between(before, after))
+        leading, trailing = self._between(before, index), self._between(index, after)
+        cost = len(leading) + unit.end - unit.start + len(trailing) - len(self._after[before])
         if cost > self.room:
             return False
         self.room -= cost
         self._chosen.insert(place, index)
+        self._after[before], self._after[index] = leading, trailing
         return True
+
+    def touches(self, index: int) -> bool:
+        """Say whether the unit is next to one that is in."""
+        return (index > 0 and index - 1 in self._after) or index + 1 in self._after
 
     def render(self) -> str:
         """Return the selection as text."""
-        if not self:
-            return ""
-        parts = []
-        for before, index in pairwise(self._chosen):
-            parts.append(self._between(before, index))
-            if index < len(self._units):
-                parts.append(self._text[self._units[index].start : self._units[index].end])
+        parts = [self._after[-1]]
+        for index in self._chosen[1:-1]:
+            parts += self._text[self._units[index].start : self._units[index].end], self._after[index]
         return "".join(parts)
 
     def _between(self, before: int, after: int) -> str:

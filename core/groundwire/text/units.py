@@ -44,10 +44,10 @@ def split_units(text: str, longest: int, whole_line: int = 240) -> list[Unit]:
 
     A line of up to `whole_line` characters is not split into sentences.
     """
-    splitter = _Splitter(text, longest, whole_line)
+    splitter = _Splitter(text, max(longest, len(text) // (_MOST_UNITS * 2)), whole_line)
     # With a line end put first, a block's position in `padded` is that of its first character in `text`.
     padded, position = f"\n{text}\n", 0
-    while block := _BLOCK.search(padded, position):
+    while len(splitter.units) < _MOST_UNITS * 4 and (block := _BLOCK.search(padded, position)):
         splitter.add_prose(position, block.start())
         if block["heading"]:
             position = block.end() - 1
@@ -141,12 +141,17 @@ class _Splitter:
         if first >= 0:
             yield first, last
 
-    def _sentences(self, start: int, end: int) -> Iterator[tuple[int, int]]:
+    def _sentences(self, start: int, end: int) -> list[tuple[int, int]]:
         shortest = max(self._shortest, _SHORT_SENTENCE)
+        spans = []
         while stop := SENTENCE_END.search(self._text, start + shortest, end - _SHORT_SENTENCE // 2):
-            yield from self._pieces(start, stop.end(), self._longest)
+            if stop.end() - start <= self._longest:
+                spans.append((start, stop.start() + len(stop[0].rstrip())))
+            else:
+                spans += self._pieces(start, stop.end(), self._longest)
             start = stop.end()
-        yield from self._pieces(start, end, self._longest)
+        spans += self._pieces(start, end, self._longest)
+        return spans
 
     def _pieces(self, start: int, end: int, longest: int) -> Iterator[tuple[int, int]]:
         while start < end:

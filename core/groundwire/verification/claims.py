@@ -16,11 +16,10 @@ from groundwire.verification.lexicon import FUNCTION_WORDS
 
 # A logistic regression. `python -m tests.benchmarks.evidence_fit DATA` prints these.
 WEIGHTS = {
-    "bias": -2.15,
-    "in_text": 1.31,
-    "in_best_3": 1.77,
-    "in_best_5": 0.85,
-    "absent": -0.04,
+    "bias": -2.21,
+    "in_text": 1.52,
+    "in_best_3": 1.61,
+    "in_best_5": 0.8,
 }
 
 _LONGEST = 500
@@ -99,10 +98,17 @@ def compare(claim: str, text: str, units: Sequence[Unit]) -> Findings:
         )
     order = np.argsort(-relevance(text, units, matches), kind="stable")[:_EVIDENCE_UNITS]
     weights = _weights(matches, claimed)
+    sentences = {
+        sentence: tokens(sentence) for sentence in (_sentence(text, units[index]) for index in order)
+    }
     # The ranking also favours context; a claim's own sentence is the one that holds most of it.
-    best = order[np.argmax((weights + 0.1) @ matches.whole[:, order])]
-    sentences = [text[units[index].start : units[index].end] for index in (best, *order[order != best])]
-    evidence = list(map(tokens, sentences))
+    worth = {
+        token.key: 0.1 if token.figure or token.written.lower() in FUNCTION_WORDS else 1 for token in claimed
+    }
+    best = max(
+        sentences, key=lambda sentence: sum(worth.get(key, 0) for key in {t.key for t in sentences[sentence]})
+    )
+    evidence = [sentences.pop(best), *sentences.values()]
     figures = sum(token.figure is not None for token in claimed)
     total = float(weights.sum()) + figures or 1.0
     places = {
@@ -115,11 +121,16 @@ def compare(claim: str, text: str, units: Sequence[Unit]) -> Findings:
         for name, held in places.items()
     }
     return Findings(
-        passage=sentences[0],
+        passage=best,
         missing=tuple(missing_facts(claimed, evidence, text)),
         negated=says_the_opposite(claimed, evidence[0]),
-        features={"bias": 1.0, **shares, "absent": math.log1p(total * (1 - shares["in_text"]))},
+        features={"bias": 1.0, **shares},
     )
+
+
+def _sentence(text: str, unit: Unit) -> str:
+    """Return a unit's text. A table's row says little without the header."""
+    return unit.opening * (unit.kind == "row") + text[unit.start : unit.end]
 
 
 def _weights(matches: Matches, claimed: Sequence[Token]) -> Floats:

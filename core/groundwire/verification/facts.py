@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from groundwire.text.words import fold, stem, unspaced_runs
 from groundwire.verification.figures import Date, Number, dates_in, numbers_in
 from groundwire.verification.lexicon import FALLS, FUNCTION_WORDS, MONTHS, NEGATIONS, OPENERS, RISES
 
-_CHUNK = re.compile(r"[^\s\-–—/'’]+")
+_CHUNK = re.compile(r"[^\s\-–—/'’]{1,100}")
 _YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
 _COMMON_ENDING = re.compile(r".{3}(?:ly|ing|ed|tion|sion|ment|ity|ness|[ae]nce|ship|ical|ive|[^aiosu]s)$")
 _VAGUE_NUMBERS = ("one", "first", "second", "一", "十")
@@ -72,13 +73,17 @@ def says_the_opposite(claim: Sequence[Token], sentence: Sequence[Token]) -> bool
 class _Page:
     def __init__(self, text: str) -> None:
         self._text = text
-        self._dates: list[Date] | None = None
-        self.folded = f" {fold(text)} "
+
+    @cached_property
+    def folded(self) -> str:
+        return fold(self._text)
+
+    @cached_property
+    def _dates(self) -> list[Date]:
+        return dates_in(_lower(self._text))
 
     def has(self, token: Token, name: Sequence[Token]) -> bool:
         if isinstance(token.figure, Date):
-            if self._dates is None:
-                self._dates = dates_in(_lower(self._text))
             return token.figure.is_in(self._dates, self._text)
         if token.figure:
             return bool(
@@ -101,17 +106,26 @@ def _lower(text: str) -> str:
 
 def _words(text: str, start: int, end: int) -> Iterator[Token]:
     for chunk in _CHUNK.finditer(text, start, end):
-        before = text[max(chunk.start() - 4, 0) : chunk.start()].rstrip(" \"“'‘(*_")
-        opens = not before or before[-1] in ".!?:|\n"
-        for index, part in enumerate([chunk[0]] if chunk[0].isascii() else unspaced_runs().split(chunk[0])):
-            if index % 2:
-                yield from (Token(char, char) for char in part)
-                opens = False
-                continue
-            for word in fold(part).split():
-                letters = re.search(r"\w(?:.*\w)?", part)
-                written = letters[0] if letters and fold(letters[0]) == word else word
-                yield Token(stem(word), written, None, _is_name(written, word, opens, part.endswith(",")))
+        opens = chunk[0][0].isupper() or not chunk[0][0].isalnum()
+        if opens:
+            before = text[max(chunk.start() - 4, 0) : chunk.start()].rstrip(" \"“'‘(*_")
+            opens = not before or before[-1] in ".!?:|\n"
+        yield from _chunk_tokens(chunk[0], opens)
+
+
+@lru_cache(maxsize=1 << 13)
+def _chunk_tokens(chunk: str, opens: bool) -> tuple[Token, ...]:
+    found: list[Token] = []
+    for index, part in enumerate(unspaced_runs().split(chunk)):
+        if index % 2:
+            found += (Token(char, char) for char in part)
+            continue
+        for word in fold(part).split():
+            letters = re.search(r"\w(?:.*\w)?", part)
+            written = letters[0] if letters and fold(letters[0]) == word else word
+            is_name = _is_name(written, word, opens and not index, part.endswith(","))
+            found.append(Token(stem(word), written, None, is_name))
+    return tuple(found)
 
 
 def _is_name(written: str, word: str, opens: bool, before_comma: bool) -> bool:
@@ -130,28 +144,47 @@ def _edge(sentence: Sequence[Token], index: int, step: int) -> int:
 
 
 def _same(mine: Token, theirs: Token) -> bool:
+    if mine.key != theirs.key:
+        return False
     if isinstance(mine.figure, Number):
         return isinstance(theirs.figure, Number) and mine.figure.agrees_with(theirs.figure)
     if isinstance(mine.figure, Date):
         return isinstance(theirs.figure, Date) and mine.figure.is_in([theirs.figure], "")
-    return mine.key == theirs.key and fold(mine.written)[:-2] in fold(theirs.written)
+    return fold(mine.written)[:-2] in fold(theirs.written)
 
 
 def _is_replaced(claim: Sequence[Token], index: int, evidence: Sequence[Sequence[Token]]) -> bool:
     """Say whether the best sentence has another fact of the kind in the very place of this one."""
     fact = claim[index]
-    rival = own = 0
-    for rank, sentence in enumerate(evidence):
-        for place, token in enumerate(sentence):
-            if _same(fact, token):
-                own = max(own, _shared_context(claim, index, sentence, place) + 2 * (rank == 0))
-            elif rank == 0 and _is_rival(fact, token) and not any(_same(mine, token) for mine in claim):
-                rival = max(rival, _shared_context(claim, index, sentence, place))
-    return rival >= own + 3 or (rival >= 2 and own == 0 and fact.figure is not None)
+    own = max(
+        (
+            _shared_context(claim, index, sentence, place)
+            for sentence in evidence
+            for place, token in enumerate(sentence)
+            if token.key == fact.key and _same(fact, token)
+        ),
+        default=0,
+    )
+    best = evidence[0]
+    is_in_best = any(_same(fact, token) for token in best)
+    for place, token in enumerate(best):
+        if not (token.figure or token.is_name) or not _is_rival(fact, token) or _same(fact, token):
+            continue
+        shared = _shared_context(claim, index, best, place)
+        if shared > max(own, 3) and _name_length(claim, index) == _name_length(best, place):
+            return True
+        needed = 2 if fact.figure and not own else own + 3
+        if shared >= needed and not is_in_best and not any(_same(mine, token) for mine in claim):
+            return True
+    return False
+
+
+def _name_length(sentence: Sequence[Token], index: int) -> int:
+    return _edge(sentence, index, 1) - _edge(sentence, index, -1) + 1
 
 
 def _belongs_elsewhere(fact: Token, claim: Sequence[Token], evidence: Sequence[Sequence[Token]]) -> bool:
-    """Say whether a number is borrowed: a sentence with another number has more of the claim's words."""
+    """Say whether a number is borrowed: a sentence with another number has most of the claim's words."""
     if not isinstance(fact.figure, Number):
         return False
     words = {token.key for token in claim if not token.figure and token.written.lower() not in FUNCTION_WORDS}
@@ -162,10 +195,12 @@ def _belongs_elsewhere(fact: Token, claim: Sequence[Token], evidence: Sequence[S
         if any(_same(fact, token) for token in sentence):
             own.append(shared)
         elif any(
-            _is_rival(fact, token) and not any(_same(mine, token) for mine in claim) for token in sentence
+            token.figure and _is_rival(fact, token) and not any(_same(mine, token) for mine in claim)
+            for token in sentence
         ):
             rivals.append(shared)
-    return bool(own) and any(all(shared < rival for shared in own) for rival in rivals)
+    close = (rival for rival in rivals if len(rival) >= 0.75 * len(words))
+    return bool(own) and any(all(shared < rival for shared in own) for rival in close)
 
 
 def _is_rival(fact: Token, other: Token) -> bool:

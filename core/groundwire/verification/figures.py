@@ -58,12 +58,13 @@ _MONTH = rf"(?:{_any_of(MONTHS)})\b\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th|er|\.|º)?(?!\w)"
 _YEAR = r"[12]\d{3}(?!\d)"
 _DATE = re.compile(
-    rf"(?<![\d.])(?:(?P<y1>{_YEAR})(?P<mark>[-/.])(?P<m1>\d\d?)(?P=mark)(?P<d1>\d\d?)(?!\d)"
+    r"(?<![a-zа-я\d])(?<!\d\.)(?=\d|[^\W\d]{3,10}+[.,]{0,2} (?:the |of |de )?\d)"
+    rf"(?:(?P<y1>{_YEAR})(?P<mark>[-/.])(?P<m1>\d\d?)(?P=mark)(?P<d1>\d\d?)(?!\d)"
     rf"|(?P<either>\d\d?)[-/.](?P<other>\d\d?)[-/.](?P<y2>{_YEAR})"
     rf"|(?:(?P<y3>{_YEAR}) ?[年년] ?)?(?P<m3>\d\d?) ?[月월](?: ?(?P<d3>\d\d?) ?[日号일])?"
     rf"|(?P<d4>{_DAY})(?: ?[-–] ?(?P<e4>{_DAY}))?[ -](?:of |de )?(?P<m4>{_MONTH})"
     rf"(?:,?[ -](?:de )?(?P<y4>{_YEAR}))?"
-    rf"|\b(?P<m5>{_MONTH})(?=,? (?:the |of |de )?\d)(?: (?:the )?(?P<d5>{_DAY})(?![,.]\d{{3}}\b)"
+    rf"|(?P<m5>{_MONTH})(?: (?:the )?(?P<d5>{_DAY})(?![,.]\d{{3}}\b)"
     rf"(?: ?[-–] ?(?P<e5>{_DAY}))?)?(?:,? ?(?:of |de )?(?P<y5>{_YEAR}))?)"
 )
 _POWER = re.compile(_any_of(POWERS_OF_TEN))
@@ -119,7 +120,9 @@ def numbers_in(text: str) -> Iterator[Number]:
         decimals = re.search(r"[.,](\d\d?)$", digits or "")
         slack = scale / 10 ** len(decimals[1] if decimals else "") / 2 if scale >= 1000 else 0.0
         if (hedge := _LAST_WORD.search(before)) and hedge[1] in HEDGES and not re.fullmatch(_YEAR, number[0]):
-            slack = max(slack, least * 0.06)
+            figures = str(int(least))  # "About 1,200" rounds to hundreds; "about 1,201" does not round.
+            step = 10 ** (len(figures) - len(figures.rstrip("0")))
+            slack = max(slack, min(step * 0.99, least * 0.1))
         if number["powers"].strip() in ("m", "b"):  # It may be metres or bytes.
             values |= plain
             slack = 0.0

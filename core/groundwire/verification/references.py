@@ -15,7 +15,8 @@ _LINK = re.compile(
     r"(?P<image>!)?\[(?P<anchor>(?:\\.|[^\[\]\\]|\[[^\[\]]{0,200}+\]){0,500}+)\]\( *+"
     r"(?:<(?P<angled>[^<>\n]{1,4000}+)>|(?P<target>(?:\\.|[^\s()\\]|\([^\s()]{0,200}+\)){1,4000}+))"
     r"""(?: ++(?:"[^"\n]{0,300}+"|'[^'\n]{0,300}+'))? *+\)"""
-    rf"|<?(?P<bare>(?:https?://(?:\[[\da-f:]{{2,45}}\])?|(?<![\w./@-])www\.){_URL_CHAR}++(?:\[\]{_URL_CHAR}*+)*+)>?",
+    rf"|<?(?P<bare>(?:https?://(?:\[[\da-f:]{{2,45}}\])?|(?<![\w./@-])www\.)"
+    rf"(?:(?![,;(]https?://){_URL_CHAR}|\[\])++)>?",
     re.IGNORECASE,
 )
 _ENTRY = re.compile(
@@ -113,8 +114,6 @@ def _absolute(target: str) -> str:
 
 def _bare_url(written: str, is_known: Callable[[str], bool]) -> str:
     """Leave out the punctuation or the Chinese words that follow a URL without a space."""
-    if second := re.search(r"[,;(]https?://", written):
-        written = written[: second.start()]
     trimmed = _without_closing(written)
     prose = _PROSE_AFTER_URL.search(trimmed)
     shortest = _without_closing(trimmed[: prose.start()]) if prose else trimmed

@@ -104,7 +104,9 @@ def test_passages_keep_their_order_and_headings():
 
 
 def test_a_matching_heading_brings_its_section():
-    content = f"{filler(40)}\n\n## Installation\n\nRun this:\n\n```sh\npip add thing\n```\n\n## Other\n\n{filler(40)}"
+    content = (
+        f"{filler(40)}\n\n## Installation\n\nRun:\n\n```sh\npip add thing\n```\n\n## Use\n\n{filler(40)}"
+    )
     assert "```sh\npip add thing\n```" in select_passages(content, "how to install", 500)
 
 

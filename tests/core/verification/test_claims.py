@@ -12,7 +12,10 @@ Exactly 1,234,567 vehicles crossed it in the first year. The toll is $3.50. Cycl
 The World Health Organization praised the footpath. The control software needs version 3.10.
 A ferry served the route from 1962 and carried 300 passengers. Captain Olav Berg ran the ferry.
 """
-CHINESE = "港珠澳大桥于2018年10月24日正式通车，全长55公里。总工程师林鸣主持了岛隧工程的建设。项目总投资约1269亿元。大桥不允许行人通行。"
+CHINESE = (
+    "港珠澳大桥于2018年10月24日正式通车，全长55公里。总工程师林鸣主持了岛隧工程的建设。"
+    "项目总投资约1269亿元。大桥不允许行人通行。"
+)
 
 
 @pytest.mark.parametrize(
@@ -132,15 +135,8 @@ def test_other_spellings(text, right, wrong):
     assert not check_claim(wrong, text).supported
 
 
-WORDS = st.lists(
-    st.sampled_from(
-        [
-            *["0", "1", "12", "2020", ",", ".", "-", "/", "may", "May", "A", "B.", "Rome", "万", "亿", "十", "月", "年", "k", "not", "\n", "#", "`", "|", "(", "İ", "ß", "²", "٣", "9999999999"],
-            " ",
-        ]
-    ),
-    max_size=30,
-).map("".join)
+PARTS = "0 1 12 2020 , . - / may May A B. Rome 万 亿 十 月 年 k not \n # ` | ( İ ß ² ٣ 9999999999 about"
+WORDS = st.lists(st.sampled_from([*PARTS.split(" "), " ", " "]), max_size=30).map("".join)
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)

@@ -13,7 +13,8 @@ FERRY = "https://wiki.example/Ferry_(Lyse)"
 INVENTED = "https://news.example/tunnel"
 TEXT = """The Lyse bridge opened on 3 March 2021. It is 1,250 metres long.
 
-“We **never** doubted the [design](https://news.example/design). It is illegal to stop on it,” said Ingrid Solberg.
+“We **never** doubted the [design](https://news.example/design). It is illegal to stop on it,”
+said Ingrid Solberg.
 她说：“这座桥改变了我们的生活。”"""
 
 
@@ -111,7 +112,7 @@ def test_a_number_without_an_entry_and_a_second_url_in_an_entry_are_caught():
 
 
 def test_read_seen_and_invented_get_three_verdicts():
-    answer = f"It is 1,250 metres long [a]({BRIDGE}). The ferry carried 300 [b]({FERRY}). A tunnel is next [c]({INVENTED})."
+    answer = f"It is 1,250 metres [a]({BRIDGE}). The ferry carried 300 [b]({FERRY}). Tunnel [c]({INVENTED})."
     verification = verify(answer, EVIDENCE)
     assert [check.seen for check in verification.citations] == ["read", "snippet", "never"]
     assert [check.ok for check in verification.citations] == [True, True, False]
@@ -127,7 +128,10 @@ def test_a_page_has_one_identity_across_searches_and_redirects():
         shown("https://short.example/b", "Cyclists ride free.", "snippet"),
         shown(BRIDGE, TEXT, aliases=("https://short.example/b",)),
     ]
-    answer = "The toll is 4 euros (http://www.news.example/bridge/#toll). It is 1,250 metres long (https://short.example/b)."
+    answer = (
+        "The toll is 4 euros (http://www.news.example/bridge/#toll). "
+        "It is 1,250 metres long (https://short.example/b)."
+    )
     assert [(c.seen, c.verdict) for c in verify(answer, evidence).citations] == [
         ("read", "likely_supported")
     ] * 2
@@ -237,7 +241,31 @@ def test_the_report_holds_no_control_characters():
 
 
 PARTS = [
-    *['[', ']', '(', ')', '[1]', '[^a]', ':', '`', '```', '"', '“', '”', '>', '.', '!', '<', '中', 'Word', 'word', '1.', '-', '\r', '\n'],
+    *[
+        "[",
+        "]",
+        "(",
+        ")",
+        "[1]",
+        "[^a]",
+        ":",
+        "`",
+        "```",
+        '"',
+        "“",
+        "”",
+        ">",
+        ".",
+        "!",
+        "<",
+        "中",
+        "Word",
+        "word",
+        "1.",
+        "-",
+        "\r",
+        "\n",
+    ],
     " ",
     BRIDGE,
     f"[a]({FERRY})",
