@@ -94,7 +94,7 @@ class Chain:
     async def _may_leave(self, job: _Job) -> bool:
         target = job.target
         job.asked.append(Hop.to(target, await self._client.check_by_name(target)))
-        return not any(hop.is_private for hop in job.asked)
+        return not any(hop.is_private or job.rules.addresses.lists(hop.host, hop.port) for hop in job.asked)
 
     async def _try(self, fetcher: Fetcher[Any], job: _Job, share: Share) -> Made[Entry]:
         call, name, settings = job.call, fetcher.context.name, fetcher.settings

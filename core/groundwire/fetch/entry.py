@@ -1,6 +1,7 @@
 """A page as it is cached, with all that is needed to judge who may be shown it."""
 
 import os
+import sys
 from datetime import datetime
 
 import attrs
@@ -94,7 +95,8 @@ class Entry:
 
     @property
     def size(self) -> int:
-        return len(self.content) + len(self.visible_text or "")
+        """The bytes that its texts take in memory."""
+        return sys.getsizeof(self.content) + sys.getsizeof(self.visible_text)
 
     def is_from(self, url: str) -> bool:
         """Say whether it was a request for this URL that gave the page."""

@@ -5,8 +5,8 @@ from weakref import WeakValueDictionary
 
 from groundwire.fetch.entry import Entry
 
-SECONDS = 900
-_MOST_CHARS = 50_000_000
+PAGING_SECONDS = 900
+_MOST_BYTES = 50_000_000
 _MOST_PAGES = 1000
 
 
@@ -16,7 +16,7 @@ class Recent:
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock = clock
         self._held: dict[Hashable, tuple[Entry, float]] = {}
-        self._chars = 0
+        self._bytes = 0
         self._in_use: WeakValueDictionary[tuple[bytes, object], Entry] = WeakValueDictionary()
 
     def get(self, key: Hashable) -> Entry | None:
@@ -28,8 +28,8 @@ class Recent:
         """Hold a page, at the expense of those least recently put."""
         if key in self._held:
             self._drop(key)
-        self._held[key] = entry, self._clock() + SECONDS
-        self._chars += entry.size
+        self._held[key] = entry, self._clock() + PAGING_SECONDS
+        self._bytes += entry.size
         self._evict()
 
     def single(self, entry: Entry) -> Entry:
@@ -39,10 +39,10 @@ class Recent:
     def _evict(self) -> None:
         while self._held:
             key, (_, until) = next(iter(self._held.items()))
-            is_full = len(self._held) > _MOST_PAGES or (self._chars > _MOST_CHARS and len(self._held) > 1)
+            is_full = len(self._held) > _MOST_PAGES or (self._bytes > _MOST_BYTES and len(self._held) > 1)
             if not is_full and self._clock() < until:
                 return
             self._drop(key)
 
     def _drop(self, key: Hashable) -> None:
-        self._chars -= self._held.pop(key)[0].size
+        self._bytes -= self._held.pop(key)[0].size

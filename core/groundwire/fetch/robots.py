@@ -5,7 +5,7 @@ from functools import lru_cache
 from protego import Protego
 
 from groundwire.cache.shared import Made
-from groundwire.errors import PolicyRefused
+from groundwire.errors import PolicyRefused, TooLarge
 from groundwire.fetch.capacity import Lanes
 from groundwire.fetch.gate import CallGate
 from groundwire.net.environment import USER_AGENT
@@ -20,7 +20,12 @@ async def check_robots(call: Call, lanes: Lanes, gate: CallGate, target: Target)
     """Raise `PolicyRefused` if the site asks us to keep away from the target."""
 
     async def download(_: str | None) -> Made[str]:
-        reply = await gate.get(f"{target.origin}/robots.txt")
+        try:
+            reply = await gate.get(f"{target.origin}/robots.txt")
+        except TooLarge:
+            raise PolicyRefused(
+                f"The robots.txt of {target.host} is too large (fetch.obey_robots)."
+            ) from None
         if reply.status >= 500 or reply.status == 429:
             raise PolicyRefused(
                 f"The robots.txt of {target.host} answers HTTP {reply.status}, which forbids every page "

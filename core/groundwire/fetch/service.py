@@ -1,5 +1,6 @@
 """A fetch from request to page: policy, cache, fetchers, and cutting to size."""
 
+from collections.abc import Hashable
 from datetime import datetime
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ from groundwire.cache.shared import Made
 from groundwire.errors import NotCached, PolicyRefused
 from groundwire.fetch.capacity import Lanes
 from groundwire.fetch.entry import Entry, Rules
-from groundwire.fetch.recent import Recent
+from groundwire.fetch.recent import PAGING_SECONDS, Recent
 from groundwire.fetch.request import FetchRequest
 from groundwire.net.target import Target
 from groundwire.policy.addresses import AddressRules, parse_address
@@ -50,13 +51,14 @@ class FetchService:
         if parse_address(target.host):
             rules.addresses.check(target.host, target.port)
 
-        place = (call.caller, target, request.find)
-        held = self._recent.get(place) if request.start and not request.fresh else None
+        key = cache_key("page", self._identity, target.url, target.route)
+        place = (call.caller, key, request.find)
+        held = await self._being_read(place, key) if request.start and not request.fresh else None
         if held and held.serves(rules):
             entry, cached = held, True
         else:
-            entry, cached = await self._entry(call, rules, target, request.fresh)
-            entry = self._recent.single(entry)
+            entry, cached = await self._entry(key, call, rules, target, request.fresh)
+        entry = self._recent.single(entry)
         page = await self._page(call, request, entry, cached=cached)
         if page.next_start is not None:
             self._recent.put(place, entry)
@@ -83,9 +85,19 @@ class FetchService:
 
         return Chain(self._engine, self._fetchers, self._addresses, self._lanes)
 
-    async def _entry(self, call: Call, rules: Rules, target: Target, fresh: bool) -> tuple[Entry, bool]:
+    async def _being_read(self, place: Hashable, key: str) -> Entry | None:
+        """Return the download that a `start` refers to. It may be another process's, and stale."""
+        held = self._recent.get(place)
+        if held is None and self._engine.settings.cache.page_ttl:
+            held = await self._engine.cache.peek(key, Entry)
+            if held and self._engine.clock() - held.retrieved_at.timestamp() > PAGING_SECONDS:
+                return None
+        return held
+
+    async def _entry(
+        self, key: str, call: Call, rules: Rules, target: Target, fresh: bool
+    ) -> tuple[Entry, bool]:
         """Return the page from the cache, from an identical call in flight, or from the web."""
-        key = cache_key("page", self._identity, target.url, target.route)
         entry, cached = await self._obtain(key, call, rules, target, fresh)
         if not cached or entry.serves(rules):
             return entry, cached

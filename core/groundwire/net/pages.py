@@ -1,8 +1,10 @@
 """The client for pages, whose addresses a model chose."""
 
+import asyncio
 import io
 import socket
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import cached_property
 from typing import Any, Protocol
@@ -26,6 +28,7 @@ Admit = Callable[[tuple[str, ...]], None]
 """Is told where a request is about to go, and may raise to stop it."""
 
 _POOL: dict[str, Any] = {"limit": 512, "keepalive_timeout": 5}
+_DNS_PATIENCE_BEHIND_PROXY = 2.0
 
 _admit: ContextVar[Admit] = ContextVar("admit")
 
@@ -55,18 +58,18 @@ class PageClient:
         self._resolve = resolve
         self._proxies = Proxies()
 
-    async def check_by_name(self, target: Target) -> tuple[str, ...]:
+    async def check_by_name(self, target: Target, patience: float | None = None) -> tuple[str, ...]:
         """Judge a target to which someone else will connect, and return its addresses.
 
         A name that does not resolve here passes unless it looks local: where a proxy is the only way out,
         it is often the only one with DNS.
         """
-        try:
-            addresses = (
-                (target.host,) if parse_address(target.host) else tuple(await self._resolve(target.host))
-            )
-        except OSError:
-            addresses = ()
+        addresses: tuple[str, ...] = ()
+        if parse_address(target.host):
+            addresses = (target.host,)
+        else:
+            with suppress(OSError):
+                addresses = tuple(await asyncio.wait_for(self._resolve(target.host), patience))
         self._rules.check(target.host, target.port, addresses)
         return addresses
 
@@ -87,7 +90,7 @@ class PageClient:
 
         url = URL(target.url, encoded=True)
         if proxy := self._proxies.for_url(url):
-            admit(await self.check_by_name(target))
+            admit(await self.check_by_name(target, _DNS_PATIENCE_BEHIND_PROXY))
         elif parse_address(target.host):
             self._rules.check(target.host, target.port)  # aiohttp asks no resolver about an address.
         token = _admit.set(check_peer)

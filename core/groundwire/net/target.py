@@ -1,6 +1,7 @@
 """A URL in the one spelling that is both judged and requested."""
 
 import re
+from functools import lru_cache
 from urllib.parse import quote, urljoin, urlsplit
 
 import attrs
@@ -29,6 +30,7 @@ class Target:
     """A fragment such as `#/docs`, which chooses the page in a single-page application."""
 
     @classmethod
+    @lru_cache(maxsize=256)
     def parse(cls, url: str, base: str = "") -> "Target":
         """Read an http(s) URL, perhaps relative to `base`, as a browser would."""
         url = _BEFORE_QUERY.sub(lambda start: start[0].replace("\\", "/"), url.strip(), count=1)

@@ -84,7 +84,7 @@ class AddressRules:
     def permits(self, host: str, port: int, address: str) -> bool:
         """Judge one address to which a host leads."""
         parsed = parse_address(address)
-        return parsed is not None and (not special_network(parsed) or self._lists(host, port, parsed))
+        return parsed is not None and (not special_network(parsed) or self.lists(host, port, parsed))
 
     def check(self, host: str, port: int, addresses: Iterable[str] = ()) -> None:
         """Raise `AddressRefused` unless every address is permitted. With none, judge the host alone."""
@@ -92,10 +92,11 @@ class AddressRules:
         for address in addresses:
             if not self.permits(host, port, address):
                 raise _refusal(host, port, special_network(parse_address(address)))
-        if not addresses and is_private(host) and not self._lists(host, port, None):
+        if not addresses and is_private(host) and not self.lists(host, port):
             raise _refusal(host, port, None)
 
-    def _lists(self, host: str, port: int, address: Address | None) -> bool:
+    def lists(self, host: str, port: int, address: Address | None = None) -> bool:
+        """Say whether an entry names the host or covers the address."""
         if isinstance(address, IPv6Address):
             address = address.ipv4_mapped or address
         return any(

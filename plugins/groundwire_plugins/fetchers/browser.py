@@ -7,11 +7,12 @@ so whatever escapes the catching, such as a WebSocket, simply fails.
 import asyncio
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import attrs
 from playwright.async_api import Browser as Chromium
-from playwright.async_api import Error, Playwright, async_playwright
+from playwright.async_api import BrowserContext, Error, Playwright, async_playwright
 
 from groundwire import ConfigError, Outage
 from groundwire.plugin import Context, Download, Fetcher, PageRequest, ServiceSettings
@@ -84,8 +85,7 @@ class Browser(Fetcher[BrowserSettings]):
 
     async def _visit(self, request: PageRequest, deadline: float, outcome: asyncio.Future[Download]) -> None:
         try:
-            chromium = await self._chromium()
-            async with await chromium.new_context(service_workers="block", accept_downloads=False) as context:
+            async with await self._new_context() as context:
                 await Tab(request, outcome).read(context, self.settings.max_wait, deadline)
         except Exception as error:
             if not outcome.done():
@@ -96,17 +96,23 @@ class Browser(Fetcher[BrowserSettings]):
         finally:
             self._places.release()
 
-    async def _chromium(self) -> Chromium:
-        """Return the running browser, starting it at first and after a crash."""
+    async def _new_context(self) -> BrowserContext:
+        """Open a context, starting the browser at first and after a crash."""
         launch = self._launch
-        if launch is None or (launch.done() and (launch.exception() or not launch.result().is_connected())):
-            launch = self._launch = asyncio.create_task(self._start())
-        return await launch
+        if launch:
+            # Playwright raises a bare Exception once its driver is gone, and still says `is_connected`.
+            with suppress(Exception):
+                return await _context_in(await launch)
+        if self._launch is launch or self._launch is None:
+            self._launch = asyncio.create_task(self._start())
+        return await _context_in(await self._launch)
 
     async def _start(self) -> Chromium:
         chosen = self.settings.executable
         program = next(filter(None, map(shutil.which, [chosen] if chosen else _PROGRAMS)), None)
-        self._playwright = self._playwright or await async_playwright().start()
+        if self._playwright:  # Its driver may have died with the browser.
+            await self._playwright.stop()
+        self._playwright = await async_playwright().start()
         if not program and (chosen or not Path(self._playwright.chromium.executable_path).exists()):  # noqa: ASYNC240
             raise ConfigError("No Chromium was found. Install it, or set executable in [fetchers.browser].")
         sandbox = self.settings.sandbox
@@ -130,3 +136,7 @@ class Browser(Fetcher[BrowserSettings]):
             raise ConfigError(
                 f"Chromium did not start ({error.message.splitlines()[0]}). {advice} in [fetchers.browser]."
             ) from error
+
+
+async def _context_in(chromium: Chromium) -> BrowserContext:
+    return await chromium.new_context(service_workers="block", accept_downloads=False)

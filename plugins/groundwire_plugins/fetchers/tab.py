@@ -171,7 +171,7 @@ class Tab:
 
 
 def _is_for_rendering(download: Download) -> bool:
-    """A PDF, a text or an attachment is for the core to read as it is."""
+    """A PDF, a text, an attachment or a missing page is for the core to judge as it is."""
     is_attachment = download.headers.get("content-disposition", "").lower().startswith("attachment")
     is_html = "html" in download.headers.get("content-type", "").lower()
-    return is_html and bool(download.body) and not is_attachment
+    return is_html and bool(download.body) and not is_attachment and download.status not in (404, 410)

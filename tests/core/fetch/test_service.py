@@ -86,6 +86,14 @@ def test_paging_loses_and_repeats_nothing_while_the_page_changes(open_web, site,
     assert len(site.requests) == 1 + len(parts)
 
 
+def test_another_process_can_page_on_in_a_download_that_is_already_stale(open_web, site):
+    whole, clock = changing_page(site, "max-age=0"), Clock()
+    first = open_web(clock=clock).fetch(site.url, max_chars=3000)
+    assert first.content + open_web(clock=clock).fetch(site.url, start=first.next_start).content == whole
+    clock.now += 3600
+    assert not open_web(clock=clock).fetch(site.url, start=first.next_start).cached
+
+
 def test_the_copy_for_paging_is_short_lived_and_one_conversations_own(open_web, site):
     changing_page(site, "no-store")
     clock = Clock()

@@ -157,6 +157,17 @@ def test_a_public_page_cannot_reach_even_an_allowed_private_host(make_web, other
     assert "/secret" not in paths(other_site)
 
 
+def test_a_crashed_browser_is_started_again(make_web, other_site):
+    before = set(psutil.Process().children())
+    fetch = {"fetchers": ["browser"], "allow_private": [other_site.address], "timeout": 90}
+    web, url = make_web(fetch=fetch, fetchers={"browser": BROWSER}), other_site.page("/", PROSE, "text/plain")
+    web.fetch(url)
+    [driver] = set(psutil.Process().children()) - before
+    for process in (*driver.children(), driver):
+        process.kill()
+    assert web.fetch(url, fresh=True).content == PROSE
+
+
 def test_a_page_that_spins_ends_at_the_deadline_and_closing_ends_the_browser(make_web, other_site):
     before = set(psutil.Process().children(recursive=True))
     fetch = {"fetchers": ["browser"], "allow_private": [other_site.address], "timeout": 4}

@@ -118,6 +118,12 @@ def test_a_private_url_is_never_handed_over(web_with, site, jina):
     assert not jina.requests
 
 
+def test_a_name_in_allow_private_is_private_even_where_it_does_not_resolve(open_web, jina):
+    fetch = {"fetchers": ["jina"], "allow_private": ["wiki.acme.example"]}
+    with pytest.raises(PolicyRefused, match="no private URL"):
+        open_web(fetch=fetch, fetchers={"jina": {"base_url": jina.url}}).fetch("https://wiki.acme.example/")
+
+
 def test_a_public_shell_is_handed_over_unless_it_led_somewhere_private(web_with, site, jina, monkeypatch):
     site.routes["/inward"] = redirect(site.page("/", SHELL))
     with proxy_to(site) as proxy:
