@@ -77,7 +77,8 @@ def test_items_and_rows_keep_their_lines(text):
 
 
 def test_chinese_lines_are_joined_without_a_space():
-    assert tidy("潮汐是海水在天体作用下产生\r\n的运动。") == "潮汐是海水在天体作用下产生的运动。"
+    lines = ["潮汐是海水在天体引潮力作用下产生", "的周期性运动。"]
+    assert tidy("\r\n".join(lines)) == "".join(lines)
 
 
 def test_two_thousand_pages():

@@ -7,13 +7,14 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import groundwire
-from groundwire import ConfigError, Document, GroundwireError, ProviderError
+from groundwire import ConfigError, DeadlineExceeded, Document, GroundwireError, ProviderError
 from groundwire_plugins.providers.folder import files
 from groundwire_plugins.providers.folder.passages import BREAK, make_entry
 from tests.support.pdfs import pdf, scanned_pdf
@@ -50,14 +51,14 @@ def found(web, query, **options):
 
 @pytest.fixture
 def reads(monkeypatch):
-    """Note each file that is read for the index; one named slow.txt waits for `reads.release`."""
+    """Note each file that is read for the index; one named slow.pdf waits for `reads.release`."""
 
     class Reads(list):
         release = threading.Event()
 
     def read_document(body, url, **options):
         names.append(url.rpartition("/")[2])
-        if url.endswith("slow.txt"):
+        if url.endswith("slow.pdf"):
             names.release.wait(60)
         return real(body, url, **options)
 
@@ -208,21 +209,41 @@ def test_unreadable_files_are_told_each_time(root, web):
         assert all(words in note for words in ("2 in all", "junk.txt", "scan.pdf", "scanned"))
 
 
+def eventually(look):
+    for _ in range(200):
+        with suppress(GroundwireError):
+            if seen := look():
+                return seen
+    pytest.fail("It never came to pass.")
+
+
 def test_indexing_that_outlasts_the_wait_says_so_and_goes_on(root, make_web, reads):
-    write(root, {"a.txt": "alpha"})
+    write(root, {"a.txt": "alpha", "slow.pdf": pdf("beta")})
     settle()
-    make_web(providers={"folder": {"path": root}}).search("alpha")
-    write(root, {"slow.txt": "beta"})
-    settle()
-    web = make_web(providers={"folder": {"path": root, "wait": 0.5}})
+    web = make_web(providers={"folder": {"path": root, "wait": 0.2}})
+    eventually(lambda: "1 of 2 files" in web.search("alpha").notes[0])
     with pytest.raises(ProviderError, match="still being indexed"):
         web.search("beta")
-    results = web.search("alpha")
-    assert len(results) == 1
-    assert "1 of 2 files" in results.notes[0]
     reads.release.set()
-    assert found(web, "beta") == ["slow.txt"]
-    assert reads == ["a.txt", "slow.txt"]
+    assert eventually(lambda: found(web, "beta")) == ["slow.pdf"]
+    assert reads == ["a.txt", "slow.pdf"]
+
+
+def test_progress_outlives_a_timeout_and_its_web(root, make_web, reads, caplog):
+    write(root, {"a.txt": "alpha", "slow.pdf": pdf("beta")})
+    settle()
+    hurried = make_web(providers={"folder": {"path": root}}, search={"timeout": 0.2})
+
+    def is_halfway():
+        with pytest.raises(DeadlineExceeded):
+            hurried.search("alpha")
+        return "1 of 2 files" in caplog.text
+
+    eventually(is_halfway)
+    hurried.close()
+    reads.release.set()
+    assert len(make_web(providers={"folder": {"path": root}}).search("alpha beta")) == 2
+    assert reads.count("a.txt") == 1
 
 
 @pytest.mark.parametrize("harm", ["delete", "corrupt", "block"])

@@ -81,12 +81,13 @@ class Indexer:
         files, unlisted = list_files(self._root)
         changed = {name: stamp for name, stamp in files.items() if known.get(name) != hash(stamp)}
         self.progress = Progress(len(files), len(changed), unlisted)
-        unread = sorted(changed.items(), key=lambda file: (file[0].lower().endswith(".pdf"), file[1].size))
+        unread = sorted(changed.items(), key=lambda file: (_is_pdf(file[0]), file[1].size))
         return [name for name in known if name in changed or name not in files], deque(unread)
 
     def _read_some(self, unread: deque[tuple[str, Stamp]]) -> list[index.Reading]:
         readings, until = [self._read(*unread.popleft())], time.monotonic() + _BATCH_SECONDS
-        while unread and time.monotonic() < until:
+        # A PDF may take long, and must not keep what is read already out of the index.
+        while unread and time.monotonic() < until and not _is_pdf(unread[0][0]):
             readings.append(self._read(*unread.popleft()))
         return readings
 
@@ -110,3 +111,7 @@ class Indexer:
         except Exception as error:  # One file that trips a reader must not take the folder with it.
             return reading(problem=f"its reader failed with {type(error).__name__}")
         return reading(make_entry(name, document, is_markdown=kind != "text/plain"))
+
+
+def _is_pdf(name: str) -> bool:
+    return media_type(name) == "application/pdf"
