@@ -68,7 +68,7 @@ def test_wrapped_lines_and_split_words_are_joined():
 @pytest.mark.parametrize(
     "text",
     [
-        "• the first item of a list, as wide as the page is\n• the second item of a list, as wide as the page",
+        "• the first item of a list, as wide as a page is\n• the second item of a list, as wide as the page",
         "Northern harbours and their approaches 12 14\nSouthern harbours and their approaches 13 15",
     ],
 )
