@@ -17,6 +17,7 @@ from .messages import Media as Media
 from .messages import Message as Message
 from .messages import Opaque as Opaque
 from .messages import Part as Part
+from .messages import Role as Role
 from .messages import Text as Text
 from .messages import ToolCall as ToolCall
 from .messages import ToolResult as ToolResult

@@ -5,6 +5,7 @@ from typing import Any, Literal, TypeAlias
 import attrs
 
 Json: TypeAlias = dict[str, Any]
+Role: TypeAlias = Literal["system", "user", "assistant"]
 
 
 @attrs.frozen
@@ -81,7 +82,7 @@ class ToolResult:
 
     @property
     def text(self) -> str:
-        return "\n\n".join(part.text for part in self.content if isinstance(part, Text))
+        return "\n\n".join([part.text for part in self.content if isinstance(part, Text)])
 
 
 @attrs.frozen(kw_only=True)
@@ -122,13 +123,13 @@ Part: TypeAlias = Text | Media | ToolCall | ToolResult | HostedCall | Opaque
 class Message:
     """One speaker's parts, in order. A developer's message counts as `system`."""
 
-    role: Literal["system", "user", "assistant"]
+    role: Role
     parts: tuple[Part, ...]
 
     @property
     def text(self) -> str:
-        return "".join(part.text for part in self.parts if isinstance(part, Text))
+        return "".join([part.text for part in self.parts if isinstance(part, Text)])
 
     @property
     def calls(self) -> tuple[ToolCall, ...]:
-        return tuple(part for part in self.parts if isinstance(part, ToolCall))
+        return tuple([part for part in self.parts if isinstance(part, ToolCall)])

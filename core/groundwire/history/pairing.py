@@ -2,17 +2,21 @@
 
 import os
 import re
-from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable
 from hashlib import blake2b
 from itertools import groupby
+from typing import Any
 
 import attrs
 import msgspec
 
 from groundwire.errors import ConversionError
-from groundwire.history.messages import HostedCall, Message, Opaque, Part, Text, ToolCall, ToolResult
+from groundwire.history.messages import HostedCall, Message, Opaque, Part, Role, Text, ToolCall, ToolResult
 from groundwire.tools.render import fence
+
+_WITH_EXTRA = (Text, ToolCall)
+_NO_BRACKETS = str.maketrans("[]\n", "() ")
 
 
 class CallIds:
@@ -46,7 +50,7 @@ def paired(messages: Iterable[Message], origin: str, id_pattern: str) -> list[Me
             pairing.add_turn(_carried((part for message in run for part in message.parts), origin))
         else:
             for message in run:
-                pairing.add(Message(message.role, tuple(_carried(message.parts, origin))))
+                pairing.add(message.role, _carried(message.parts, origin))
     return pairing.finish()
 
 
@@ -58,53 +62,63 @@ def without_reasoning(messages: Iterable[Message]) -> list[Message]:
     ]
 
 
-@attrs.define
-class _Step:
-    """A message, and the results that its calls have been given so far."""
-
-    message: Message
-    results: dict[str, ToolResult] = attrs.field(factory=dict)
-
-
 class _Pairing:
     def __init__(self, ids: CallIds) -> None:
         self._ids = ids
-        self._steps: list[_Step] = []
-        self._waiting: defaultdict[str, deque[tuple[str, _Step]]] = defaultdict(deque)
+        self._messages: list[Message] = []
 
-    def add_turn(self, parts: Iterable[Part]) -> None:
+        self._results: dict[str, ToolResult] = {}
+        """By the new id of their call."""
+
+        self._waiting: dict[str, deque[str]] = {}
+        """For an id as it was given, the new ids of its unanswered calls."""
+
+    def add_turn(self, parts: list[Part]) -> None:
         """Add the model's parts, starting a new message wherever it had seen a hosted result."""
-        step: list[Part] = []
-        searched = False
-        for part in parts:
-            if searched and not isinstance(part, HostedCall | ToolCall):
-                self._add_step(step)
-                step, searched = [], False
-            searched |= isinstance(part, HostedCall)
-            step.append(part)
-        self._add_step(step)
+        start, searched = 0, False
+        for place, part in enumerate(parts):
+            if isinstance(part, ToolCall):
+                call_id = self._ids.claim(part.id)
+                self._waiting.setdefault(part.id, deque()).append(call_id)
+                if call_id != part.id:
+                    parts[place] = attrs.evolve(part, id=call_id)
+            elif isinstance(part, HostedCall):
+                call_id, searched = self._ids.claim(part.id), True
+                parts[place] = ToolCall(call_id, part.tool, msgspec.json.encode(part.arguments).decode())
+                self._results[call_id] = ToolResult(call_id, (Text(_evidence(part)),), part.error is not None)
+            elif searched:
+                self._add_step(parts[start:place])
+                start, searched = place, False
+        self._add_step(parts[start:])
 
-    def add(self, message: Message) -> None:
-        for part in message.parts:
-            if isinstance(part, ToolResult):
-                if not self._waiting[part.call_id]:
-                    raise ConversionError(f"The tool result for {part.call_id!r} answers no earlier call.")
-                new_id, step = self._waiting[part.call_id].popleft()
-                step.results[new_id] = ToolResult(new_id, part.content, part.is_error)
-        if rest := tuple(part for part in message.parts if not isinstance(part, ToolResult)):
-            self._steps.append(_Step(Message(message.role, rest)))
+    def add(self, role: Role, parts: list[Part]) -> None:
+        """Add a message of the user or the system."""
+        rest = []
+        for part in parts:
+            if not isinstance(part, ToolResult):
+                rest.append(part)
+            elif calls := self._waiting.get(part.call_id):
+                call_id = calls.popleft()
+                self._results[call_id] = (
+                    part if call_id == part.call_id else attrs.evolve(part, call_id=call_id)
+                )
+                if not calls:
+                    del self._waiting[part.call_id]
+            else:
+                raise ConversionError(f"The tool result for {part.call_id!r} answers no earlier call.")
+        if rest:
+            self._messages.append(Message(role, tuple(rest)))
 
     def finish(self) -> list[Message]:
-        for call_id, calls in self._waiting.items():
-            if any(step is not self._steps[-1] for _, step in calls):
-                raise ConversionError(
-                    f"The tool call {call_id!r} has no result. Add one, or remove the call."
-                )
+        # The last message's results may yet come.
+        last = {call.id for message in self._messages[-1:] for call in message.calls}
+        for given, calls in self._waiting.items():
+            if calls[0] not in last:
+                raise ConversionError(f"The tool call {given!r} has no result. Add one, or remove the call.")
         messages = []
-        for step in self._steps:
-            messages.append(step.message)
-            if step.results:
-                results = (step.results[call.id] for call in step.message.calls if call.id in step.results)
+        for message in self._messages:
+            messages.append(message)
+            if results := [self._results[call.id] for call in message.calls if call.id in self._results]:
                 messages.append(Message("user", tuple(results)))
         return messages
 
@@ -112,39 +126,29 @@ class _Pairing:
         # Vendors refuse reasoning that led to nothing, as in a reply that was cut off.
         while parts and isinstance(parts[-1], Opaque) and not parts[-1].essential:
             parts.pop()
-        if not parts:
-            return
-        step = _Step(Message("assistant", ()))
-        for place, part in enumerate(parts):
-            if isinstance(part, HostedCall):
-                call_id = self._ids.claim(part.id)
-                parts[place] = ToolCall(call_id, part.tool, msgspec.json.encode(part.arguments).decode())
-                step.results[call_id] = ToolResult(call_id, (Text(_evidence(part)),), part.error is not None)
-            elif isinstance(part, ToolCall):
-                call_id = self._ids.claim(part.id)
-                self._waiting[part.id].append((call_id, step))
-                if call_id != part.id:
-                    parts[place] = attrs.evolve(part, id=call_id)
-        step.message = Message("assistant", tuple(parts))
-        self._steps.append(step)
+        if parts:
+            self._messages.append(Message("assistant", tuple(parts)))
 
 
-def _carried(parts: Iterable[Part], origin: str) -> Iterator[Part]:
+def _carried(parts: Iterable[Part], origin: str) -> list[Any]:
+    carried: list[Part] = []
     for part in parts:
-        if isinstance(part, Text | ToolCall) and part.extra and part.extra.origin != origin:
+        if isinstance(part, _WITH_EXTRA) and part.extra and part.extra.origin != origin:
             part = attrs.evolve(part, extra=None)
         if isinstance(part, Text):
             if part.text:
-                yield Text(_with_links(part), extra=part.extra) if part.citations else part
+                carried.append(Text(_with_links(part), extra=part.extra) if part.citations else part)
         elif isinstance(part, ToolResult):
-            yield ToolResult(part.call_id, tuple(_carried(part.content, origin)), part.is_error)  # type: ignore[arg-type]
+            content = tuple(_carried(part.content, origin))
+            carried.append(part if content == part.content else attrs.evolve(part, content=content))
         elif not isinstance(part, Opaque) or part.origin == origin:
-            yield part
+            carried.append(part)
         elif part.essential:
             kind = part.data.get("type", "unknown")
             raise ConversionError(
                 f"Content of the type {kind!r} cannot be carried to another vendor. Remove it."
             )
+    return carried
 
 
 def _with_links(part: Text) -> str:
@@ -158,9 +162,6 @@ def _with_links(part: Text) -> str:
             pieces += [part.text[done:end], link]
             done = end
     return "".join(pieces) + part.text[done:]
-
-
-_NO_BRACKETS = str.maketrans("[]\n", "() ")
 
 
 def _evidence(call: HostedCall) -> str:

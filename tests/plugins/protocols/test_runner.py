@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from groundwire import ConversionError, InvalidRequest
+from tests.support.models import KEY
 
 
 def reply_with(*calls, stop="tool_calls"):
@@ -40,9 +41,9 @@ def test_the_turn_is_kept_whole_and_the_reply_untouched(run):
     assert reply == before
 
 
-def test_a_failed_call_or_handler_does_not_fail_its_neighbours(run, world):
+def test_a_failed_call_or_handler_does_not_fail_its_neighbours(run):
     def broken():
-        raise OSError(f"no access with {world.provider.settings['api_key']}")
+        raise OSError(f"no access with {KEY}")
 
     async def weather(city):
         return {"city": city, "degrees": 7}
@@ -65,8 +66,13 @@ def test_a_failed_call_or_handler_does_not_fail_its_neighbours(run, world):
 
 
 def test_searches_and_handlers_all_run_at_once(run, world):
-    world.provider.delay = 0.05
-    meeting = threading.Barrier(2)
+    meeting, arrivals, search = threading.Barrier(2), asyncio.Barrier(3), world.provider.routes["*"]
+
+    async def search_once_all_have_come(request):
+        await arrivals.wait()
+        return await search(request)
+
+    world.provider.routes["*"] = search_once_all_have_come
 
     def meet():
         meeting.wait(30)
@@ -76,9 +82,6 @@ def test_searches_and_handlers_all_run_at_once(run, world):
     turn = run(reply_with(("meet", "{}"), *searches, ("meet", "")), handlers={"meet": meet})
     assert not any(output.is_error for output in turn.outputs)
     assert "groundwire" not in turn.outputs[0].text + turn.outputs[-1].text
-    attempts = [record.attempts[0] for record in world.web.records()]
-    ends = [attempt.started_at.timestamp() + attempt.seconds for attempt in attempts]
-    assert max(attempt.started_at.timestamp() for attempt in attempts) < min(ends)
 
 
 def test_handlers_see_the_callers_context(run):

@@ -1,7 +1,7 @@
 """Reading Anthropic's messages into the neutral history."""
 
 from collections import defaultdict
-from typing import Any, Literal
+from typing import Any
 
 import attrs
 
@@ -14,13 +14,13 @@ from groundwire.history import (
     Message,
     Opaque,
     Part,
+    Role,
     Text,
     ToolCall,
     ToolResult,
 )
 from groundwire_plugins.protocols.common import arguments_text, blocks_of, string
 
-Role = Literal["system", "user", "assistant"]
 _ROLES: dict[str, Role] = {"system": "system", "user": "user", "assistant": "assistant"}
 _REASONING = ("thinking", "redacted_thinking")
 
@@ -37,8 +37,7 @@ class HistoryReader:
         """Read the next message."""
         if message.get("tool_calls"):
             raise ValueError("it holds calls of the chat protocol")
-        role, blocks = _ROLES[message["role"]], blocks_of(message["content"])
-        quoted = _quoted(blocks)
+        role, blocks, quoted = _ROLES[message["role"]], blocks_of(message["content"]), None
         parts: list[Part] = []
         for block in blocks:
             match block["type"]:
@@ -54,6 +53,7 @@ class HistoryReader:
                     parts.append(call)
                 case "web_search_tool_result" | "web_fetch_tool_result":
                     call, holder, place = self._unanswered.pop(block["tool_use_id"])
+                    quoted = _quoted(blocks) if quoted is None else quoted
                     holder[place] = _answered(call, block, quoted)
                 case "tool_use":
                     parts.append(
@@ -87,6 +87,8 @@ class HistoryReader:
 
 def _text(block: Json) -> Text:
     text = string(block["text"])
+    if not block.get("citations"):
+        return Text(text)
     citations = (
         Citation(
             url=string(url),
@@ -95,7 +97,7 @@ def _text(block: Json) -> Text:
             end=len(text.rstrip()),
             cited_text=cited.get("cited_text") or "",
         )
-        for cited in block.get("citations") or ()
+        for cited in block["citations"]
         if (url := cited.get("url") or cited.get("source"))
     )
     return Text(text, tuple(citations))
@@ -105,7 +107,7 @@ def _quoted(blocks: list[Json]) -> dict[str, dict[str, None]]:
     """Return the passages cited from each URL: all that can be read of a sealed search result."""
     quoted: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for block in blocks:
-        for citation in _text(block).citations if block["type"] == "text" and block.get("citations") else ():
+        for citation in _text(block).citations if block["type"] == "text" else ():
             quoted[citation.url][string(citation.cited_text)] = None
     return quoted
 
