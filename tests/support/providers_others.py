@@ -390,7 +390,8 @@ class Ddgs(Vendor):
     def reply(self, seen, hits):
         rows = "".join(
             f'<div class="result__body"><h2>{escape(h.title)}</h2>'
-            f'<a href="//duckduckgo.com/l/?uddg={quote(h.url, safe="")}&amp;rut=1">{escape(h.snippet)}</a></div>'
+            f'<a href="//duckduckgo.com/l/?uddg={quote(h.url, safe="")}&amp;rut=1">'
+            f"{escape(h.snippet)}</a></div>"
             for h in hits
         )
         return f"<html><title>{escape(seen.query['q'])} at DuckDuckGo</title><body>{rows}</body></html>"

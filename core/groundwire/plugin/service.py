@@ -76,7 +76,11 @@ class HttpService(Plugin[S]):
         """
         import httpx
 
-        base = urlsplit(self.settings.base_url or self.base_url)
+        try:
+            base = urlsplit(self.settings.base_url or self.base_url)
+            url = httpx.URL(_address(base, path, params or {}))
+        except (ValueError, httpx.InvalidURL):
+            raise BadRequest("has a base_url that is not a valid URL; check its host and port") from None
         sent = {"Accept": "application/json", **(headers or {})}
         if json is not None:
             sent["Content-Type"] = "application/json"
@@ -85,14 +89,12 @@ class HttpService(Plugin[S]):
         try:
             reply = await self.context.http.request(
                 "GET" if json is None else "POST",
-                _address(base, path, params or {}),
+                url,
                 headers=sent,
                 content=None if json is None else msgspec.json.encode(_without_none(json)),
                 auth=login or None,
                 follow_redirects=False,
             )
-        except httpx.InvalidURL:
-            raise BadRequest("has a base_url that is not a valid URL; check its host and port") from None
         except httpx.HTTPError as error:
             cause = str(error) or type(error).__name__
             raise Outage(f"no reply came from {_host(base)} ({cause}); try again later") from None

@@ -1,3 +1,15 @@
+from .adapters import HistoryAdapterContract as HistoryAdapterContract
+from .adapters import ProtocolAdapterContract as ProtocolAdapterContract
 from .caches import CacheBackendContract as CacheBackendContract
+from .fakes import FakeProvider as FakeProvider
+from .fakes import FakeWeb as FakeWeb
+from .fetchers import FetcherContract as FetcherContract
+from .fetchers import ServiceFetcherContract as ServiceFetcherContract
+from .models import ScriptedModel as ScriptedModel
+from .models import call as call
 from .plugins import make_plugin as make_plugin
+from .providers import LocalProviderContract as LocalProviderContract
+from .providers import ProviderContract as ProviderContract
 from .records import RecordStoreContract as RecordStoreContract
+from .server import HttpReply as HttpReply
+from .server import HttpRequest as HttpRequest

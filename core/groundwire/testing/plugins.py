@@ -1,12 +1,15 @@
-"""A plugin on its own, outside any `Web`."""
+"""Building the plugin under test."""
 
+import os
 import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from groundwire.plugin.base import Context, Plugin
+from groundwire.plugin.base import Context, Plugin, Spec
+from groundwire.plugin.hooks import hookimpl
+from groundwire.web import Web
 
 if TYPE_CHECKING:
     import httpx
@@ -27,6 +30,17 @@ def make_plugin(
             client=_client,
         )
     )
+
+
+def offering(hook: str, cls: type[Plugin[Any]]) -> object:
+    """Return a plugin whose one hook offers the class under the name `tested`."""
+    return type("Tested", (), {hook: hookimpl(lambda self: [Spec("tested", cls)])})()
+
+
+def web_with(hook: str, cls: type[Plugin[Any]], **settings: Any) -> Web:
+    """Return a `Web` that knows the class as `tested`, and reads and writes no file."""
+    stores: dict[str, Any] = {"cache": {"backend": "memory"}, "records": {"store": "memory"}}
+    return Web(os.devnull, plugins=[offering(hook, cls)], **stores, **settings)
 
 
 @cache

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     import httpx
 
 # A word that begins with one of these picks an engine, a language or a timeout, or redirects to another site.
-_COMMAND = re.compile(r"(?<!\S)[!:<?]\S*")
+_COMMAND = re.compile(r"(?<!\S)[!:<?]\S+")
 _LANGUAGE = re.compile(r"([a-z]{2,3})(?:-([a-z]{2}))?(?![a-z])")
 
 
