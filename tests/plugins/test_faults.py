@@ -1,5 +1,6 @@
 """What a caller sees when a store is down, damaged, full or too new."""
 
+import asyncio
 import logging
 import os
 import shutil
@@ -84,6 +85,23 @@ def test_a_redis_that_is_away_costs_no_answer(web_with, redis_server, caplog, fa
     eventually(lambda: web.search("after").cached)
     assert "The cache is down" in caplog.text
     assert PASSWORD not in caplog.text
+
+
+async def test_only_one_call_waits_to_see_whether_the_cache_is_back(monkeypatch):
+    asked = []
+
+    class Hanging:
+        async def get(self, key):
+            asked.append(key)
+            await asyncio.sleep(0)
+            raise TimeoutError
+
+    backend = tolerant.TolerantBackend(Hanging(), str)
+    await backend.get("first")
+    await asyncio.sleep(2 * tolerant.RETRY_SECONDS)
+    monkeypatch.setattr(tolerant, "RETRY_SECONDS", 600)
+    assert await asyncio.gather(*map(backend.get, "abc")) == [None] * 3
+    assert asked == ["first", "a"]
 
 
 def test_a_restart_of_redis_under_load_fails_no_call(brave, redis_server, tmp_path):

@@ -37,15 +37,19 @@ class TolerantBackend:
 
     async def _try(self, operation: Callable[..., Any], *arguments: object) -> Any:
         was_down = self._retry_at
-        if was_down and time.monotonic() < was_down:
-            return None
+        if was_down:
+            if time.monotonic() < was_down:
+                return None
+            # One call finds out whether it is back, so that the others do not wait for its timeout too.
+            self._retry_at = time.monotonic() + RETRY_SECONDS
         try:
             result = await operation(*arguments)
         except ConfigError:
             raise
         except Exception as error:
             if not self._retry_at:
-                log.warning("The cache is down; calls go on without it. %s", self._redact(repr(error)))
+                cause = self._redact(f"{type(error).__name__}: {error}")  # redis-py's repr has no message.
+                log.warning("The cache is down; calls go on without it. %s", cause)
             self._retry_at = time.monotonic() + RETRY_SECONDS
             return None
         if was_down and self._retry_at:
