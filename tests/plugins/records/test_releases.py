@@ -1,0 +1,74 @@
+"""Stores that releases wrote. Each new format adds a file to `releases`, and none is ever rewritten."""
+
+import gzip
+import hashlib
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from groundwire import BudgetExceeded, StoreError
+from groundwire_plugins.records import migrations
+from groundwire_plugins.records.sqlite import FILE_NAME
+from tests.support.providers import MockProvider
+
+RELEASES = Path(__file__).parent / "releases"
+WRITTEN_AT = datetime(2026, 3, 1, 12, tzinfo=UTC)
+RELEASED_MIGRATIONS = ["549474692d657545"]
+
+
+@pytest.fixture(params=range(1, len(migrations.MIGRATIONS) + 1))
+def home(request, tmp_path):
+    stored = (RELEASES / f"format-{request.param}.sqlite3.gz").read_bytes()
+    (tmp_path / FILE_NAME).write_bytes(gzip.decompress(stored))
+    return tmp_path
+
+
+def assert_whole(web):
+    search, fetch, hit, failure = web.records(newest=False)
+    assert (search.request, search.options, search.usd) == ("tide tables", {"freshness_days": 365}, 0.005)
+    assert [attempt.outcome for attempt in search.attempts] == ["outage", "ok"]
+    assert "The tide rises twice a day." in search.text
+    assert (fetch.text, fetch.started_at) == ("High water is at 06:12. 潮汐 🙂", WRITTEN_AT)
+    assert (hit.cached, hit.usd_saved, failure.outcome) == (True, 0.005, "bad_key")
+    conversation = web.conversation("ticket-42")
+    source, _ = conversation.sources()
+    assert (source.title, source.url) == ("Gezeiten 潮汐", "https://tides.example/harbour")
+    assert source.published_at == datetime(2026, 1, 31, 23, 30, tzinfo=UTC)
+    assert conversation.entries("notes") == [{"asked": "When is high water?"}]
+    assert (conversation.spent().usd, conversation.spent().calls) == (0.005, 3)
+    usage = {row.provider: (row.calls, row.attempts, row.usd) for row in web.usage()}
+    assert usage == {"": (1, 0, 0), "brave": (2, 3, 0.005), "http": (1, 1, 0)}
+
+
+def test_it_opens_whole(home, make_web):
+    assert_whole(make_web(home=home))
+
+
+def test_its_days_spend_still_counts(home, make_web):
+    with MockProvider("brave") as brave:
+        providers, budget = {"brave": brave.settings}, {"usd_per_day": 0.01}
+        web = make_web(home=home, providers=providers, budget=budget, clock=WRITTEN_AT.timestamp)
+        web.search("the last that fits")
+        with pytest.raises(BudgetExceeded):
+            web.search("one too many")
+
+
+def test_a_migration_is_applied_whole_or_not_at_all(home, make_web, monkeypatch):
+    released, addition = migrations.MIGRATIONS, "ALTER TABLE groundwire_store ADD COLUMN label {name}"
+    monkeypatch.setattr(migrations, "MIGRATIONS", [*released, f"{addition}; not SQL"])
+    with pytest.raises(StoreError):
+        make_web(home=home).usage()
+    monkeypatch.setattr(migrations, "MIGRATIONS", [*released, addition])
+    assert_whole(make_web(home=home))
+    with closing(sqlite3.connect(home / FILE_NAME)) as connection:
+        assert connection.execute("SELECT label FROM groundwire_store").fetchall() == [(None,)]
+
+
+def test_released_migrations_never_change():
+    digests = [
+        hashlib.sha256(" ".join(sql.split()).encode()).hexdigest()[:16] for sql in migrations.MIGRATIONS
+    ]
+    assert digests == RELEASED_MIGRATIONS
