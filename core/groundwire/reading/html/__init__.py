@@ -1,36 +1,34 @@
-"""Read an HTML page's main content, title and date."""
+"""Read an HTML page: its main content as Markdown, its title and its date."""
 
-import turbohtml
-from turbohtml import Markdown
+import attrs
 
-from groundwire.errors import NeedsBrowser, UnreadablePage
 from groundwire.reading.document import Document
+from groundwire.reading.html.network import shipped_network
+from groundwire.reading.html.reader import read_tree
+from groundwire.reading.html.tree import parse
+from groundwire.reading.html.walls import note_signs, refuse_walls
 
-_STYLE = Markdown(images=Markdown.Images(mode="ignore"))
+__all__ = ["read_html", "read_web_page"]
 
 
 def read_html(html: str | bytes, url: str = "") -> Document:
-    """Return the page's main content as Markdown, with its title."""
-    return _read(turbohtml.parse(html), url)
+    """Return a page's main content as Markdown, with its title and publication date.
+
+    Links are made absolute against `url`. Bytes are decoded as a browser would decode them. The content is
+    empty if the page has nothing but menus. Raises `TooLarge` for more than a million tags, or for nesting
+    that would stall the parser.
+    """
+    return read_tree(parse(html), url, shipped_network())
 
 
 def read_web_page(body: bytes, url: str, *, charset: str | None = None, status: int = 200) -> Document:
-    """Read a downloaded page, or raise if what came is not the page."""
-    tree = turbohtml.parse(body, encoding=charset)
-    scripted = tree.select_one("script") is not None
-    document = _read(tree, url)
-    if document.content or status >= 400:
-        return document
-    if scripted:
-        raise NeedsBrowser("The page has no text until its JavaScript runs.")
-    raise UnreadablePage("The page has no text.")
+    """Read a downloaded page, with all its visible text, or raise if something came instead of the page.
 
-
-def _read(tree: turbohtml.Document, url: str) -> Document:
-    title = tree.article().title or ""
-    if url:
-        tree.resolve_links(tree.base_url(url))
-    tree.remove("head, script, style, template, [hidden]")
-    visible = tree.to_markdown(_STYLE)
-    main = tree.main_content()
-    return Document(content=main.to_markdown(_STYLE) if main else visible, title=title, visible_text=visible)
+    A bot challenge or a JavaScript shell raises `NeedsBrowser`, a login wall `LoginRequired`, and a page
+    without text `UnreadablePage`. Under an error status only a challenge raises.
+    """
+    tree = parse(body, charset)
+    signs = note_signs(tree)
+    document = read_tree(tree, url, shipped_network(), with_visible_text=True)
+    refuse_walls(document, signs, body, status)
+    return document if document.content else attrs.evolve(document, content=document.visible_text or "")

@@ -1,0 +1,66 @@
+"""Put content that came with the page, but that a browser moves into place, where a person would see it."""
+
+import re
+
+from groundwire.reading.html.tree import Element, Text
+
+_STREAMED = re.compile(r"""\$R([CS])\(\s*["']([^"']{1,40})["']\s*,\s*["']([^"']{1,40})["']""")
+
+
+def place_deferred_content(body: Element) -> None:
+    """Resolve declarative shadow trees and React's streamed fragments."""
+    _flatten_shadow_trees(body)
+    _place_streamed_fragments(body)
+
+
+def _flatten_shadow_trees(body: Element) -> None:
+    """Replace each host's children with its shadow tree, the children going to their slots."""
+    for shadow in reversed(body.select("template[shadowrootmode]")):
+        host = shadow.parent
+        if not isinstance(host, Element):
+            continue
+        shadow.extract()
+        slotted: dict[str, list[Element | Text]] = {}
+        for child in list(host):
+            if isinstance(child, Element | Text):
+                name = child.attr("slot") if isinstance(child, Element) else ""
+                slotted.setdefault(name or "", []).append(child.extract())
+        host.extend([node for content in shadow for node in content])
+        for slot in list(host.iter_elements("slot")):
+            if nodes := slotted.pop(slot.attr("name") or "", None):
+                slot.replace_with(*nodes)
+            else:
+                slot.tag = "span"
+
+
+def _place_streamed_fragments(body: Element) -> None:
+    """Do what React's inline scripts do: move each hidden fragment to its placeholder."""
+    fragments = {
+        element.attr("id"): element for element in body.select("[hidden][id*='S:'], [hidden] [id*='S:']")
+    }
+    if not fragments:
+        return
+    places = {element.attr("id"): element for element in body.select("template[id]")}
+    for script in list(body.iter_elements("script")):
+        for kind, first, second in _STREAMED.findall(script.text):
+            place_id, fragment_id = (first, second) if kind == "C" else (second, first)
+            if (place := places.pop(place_id, None)) and fragment_id in fragments:
+                _fill(place, fragments.pop(fragment_id), has_fallback=kind == "C")
+    for name, fragment in fragments.items():
+        for prefix in ("B:", "P:"):
+            if place := places.pop((name or "").replace("S:", prefix), None):
+                _fill(place, fragment, has_fallback=prefix == "B:")
+
+
+def _fill(place: Element, fragment: Element, *, has_fallback: bool) -> None:
+    if fragment in place.ancestors:
+        return
+    if has_fallback:
+        fallback: list[Element | Text] = []
+        for sibling in place.next_siblings:
+            if not isinstance(sibling, Element | Text):  # the comment that closes the boundary
+                for node in fallback:
+                    node.extract()
+                break
+            fallback.append(sibling)
+    place.replace_with(*fragment.children)

@@ -1,0 +1,44 @@
+"""A parsed page, cut down to what a person would see."""
+
+import re
+
+import attrs
+
+from groundwire.reading.html.blocks import Outline
+from groundwire.reading.html.features import Features, describe
+from groundwire.reading.html.markdown import prepare_code
+from groundwire.reading.html.metadata import Metadata, read_metadata
+from groundwire.reading.html.tables import unwrap_layout_tables
+from groundwire.reading.html.tree import Element, Tree
+from groundwire.reading.html.visibility import keep_visible
+
+
+@attrs.frozen
+class Page:
+    """The visible part of a page, and what the rest said about it."""
+
+    body: Element
+    metadata: Metadata
+
+    def features(self, blocks: Outline, url: str) -> Features:
+        """Describe the page's blocks for the network."""
+        said = self.metadata
+        host, _, rest = url.partition("//")[2].removeprefix("www.").partition("/")
+        path = " ".join(f"url{word}" for word in re.findall("[a-z]+", rest[:100].lower())[:3]) or "urlhome"
+        return describe(
+            blocks,
+            f"{said.tags.get('og:title') or said.title}"[:300],
+            said.description,
+            f"{said.kind} {path}",
+            host,
+        )
+
+
+def visible_page(tree: Tree) -> Page:
+    """Take a tree apart; it is of no other use afterwards."""
+    metadata = read_metadata(tree)
+    body = tree.find("body") or Element("body")
+    prepare_code(body)
+    keep_visible(tree, body)
+    unwrap_layout_tables(body)
+    return Page(body, metadata)

@@ -1,0 +1,57 @@
+"""The steps from a parsed tree to a document."""
+
+from itertools import islice
+
+from groundwire.reading.document import Document
+from groundwire.reading.html.blocks import outline, prune
+from groundwire.reading.html.dates import find_date
+from groundwire.reading.html.markdown import base_url, mend, write_markdown
+from groundwire.reading.html.network import Network
+from groundwire.reading.html.page import Page, visible_page
+from groundwire.reading.html.selection import LANDMARKS, choose
+from groundwire.reading.html.title import find_title
+from groundwire.reading.html.tree import Element, Tree
+
+_MAX_JUDGED_ELEMENTS = 30_000
+_MAX_JUDGED_CHARACTERS = 2_000_000
+
+
+def read_tree(tree: Tree, url: str, network: Network, *, with_visible_text: bool = False) -> Document:
+    """Read a tree, taking it apart on the way."""
+    base = base_url(tree, url)
+    page = visible_page(tree)
+    title = find_title(page.body, page.metadata, url)
+    if _is_huge(page.body):
+        return _read_unjudged(page, title, base)
+    blocks = outline(page.body)
+    if not blocks.texts:
+        return Document(content="", title=title, published_at=find_date(page.metadata))
+    features = page.features(blocks, url)
+    keep = choose(blocks, features, network.chances(features))
+    published_at = find_date(page.metadata, blocks, features.headline)
+    visible = None
+    if with_visible_text:
+        mend(page.body, base)
+        visible = write_markdown(page.body)
+        prune(blocks, keep)
+    else:
+        prune(blocks, keep)  # first, so that there is less to mend
+        mend(page.body, base)
+    content = write_markdown(page.body)
+    return Document(content=content, title=title, published_at=published_at, visible_text=visible)
+
+
+def _is_huge(body: Element) -> bool:
+    return (
+        any(islice(body.iter_elements(), _MAX_JUDGED_ELEMENTS, None))
+        or len(body.text) > _MAX_JUDGED_CHARACTERS
+    )
+
+
+def _read_unjudged(page: Page, title: str, base: str) -> Document:
+    """A page this large is nearly all content, and judging its blocks would take seconds."""
+    mend(page.body, base)
+    content = visible = write_markdown(page.body)
+    if page.body.select_one(LANDMARKS):
+        content = write_markdown(page.body.remove(LANDMARKS))
+    return Document(content=content, title=title, published_at=find_date(page.metadata), visible_text=visible)

@@ -1,0 +1,67 @@
+"""The labelled pages, and how a reader's output is compared with their labels."""
+
+import json
+import lzma
+import re
+import zlib
+from collections import Counter
+from statistics import fmean
+from urllib.parse import urlsplit
+
+CORPORA = ("wcxb", "news", "mixed")
+FOLDS = 5
+NGRAM = {"wcxb": 1, "news": 4}
+
+_NOT_WORDS = re.compile(
+    r"(?<=\])\((?:<[^>\n]*>|(?:[^()\s]|\([^()\s]*\))*)\)|<https?://[^>\s]+>|<br>"
+    r"|^[ \t>]*`{3,}[\w+#.-]*$|^[ \t>#*]*\d{1,3}[.)](?=\s)",
+    re.MULTILINE,
+)
+
+
+def load(folder, corpus):
+    with lzma.open(folder / f"pages-{corpus}-dev.jsonl.xz") as lines:
+        return [{**json.loads(line), "corpus": corpus} for line in lines]
+
+
+def host_of(page):
+    """The site that a page is from, looking through the Wayback Machine's addresses."""
+    url = re.sub(r"^https?://web\.archive\.org/web/\w+/", "", page["url"] or "")
+    return (urlsplit(url).hostname or page["id"]).removeprefix("www.")
+
+
+def fold_of(page):
+    return zlib.crc32(host_of(page).encode()) % FOLDS
+
+
+def words(text):
+    """The words of a text, without link targets, code fences and list numbers."""
+    return re.findall(r"[^\W_]+", _NOT_WORDS.sub(" ", text).lower())
+
+
+def ngrams(tokens, n):
+    return list(zip(*(tokens[start:] for start in range(n)), strict=False))
+
+
+def page_f1(page, output):
+    found, wanted = (Counter(ngrams(words(text), NGRAM[page["corpus"]])) for text in (output, page["text"]))
+    total = found.total() + wanted.total()
+    return 2 * (found & wanted).total() / total if total else 1.0
+
+
+def corpus_f1(pages, outputs):
+    """Mean F1 a page where the whole text is labelled; otherwise F1 over all the snippets."""
+    if pages[0]["text"] is not None:
+        return fmean(map(page_f1, pages, outputs))
+    good = bad = 0
+    for page, output in zip(pages, outputs, strict=True):
+        letters = "".join(words(output))
+        good += _count_present(page["must"], letters)
+        bad += _count_present(page["must_not"], letters)
+    return 2 * good / (good + bad + sum(len(page["must"]) for page in pages))
+
+
+def _count_present(snippets, letters):
+    return sum(
+        bool(snippet) and snippet in letters for snippet in ("".join(words(each)) for each in snippets)
+    )

@@ -1,0 +1,45 @@
+"""Train the reader's network: python -m tests.benchmarks.reader.train DATA [--cross-validate]"""
+
+import argparse
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+
+from groundwire.reading.html.network import Network
+from groundwire.reading.html.reader import read_tree
+from groundwire.reading.html.tree import parse
+from tests.benchmarks.reader.corpus import CORPORA, FOLDS, corpus_f1, fold_of, load
+from tests.benchmarks.reader.fitting import Recipe, fit
+from tests.benchmarks.reader.labels import example_of
+
+
+def cross_validate(pages, examples):
+    """Score the whole reader on each page, with a network that saw nothing from that page's host."""
+    networks = [
+        Network.from_arrays(fit([example for example in examples if example.fold != fold], Recipe()))
+        for fold in range(FOLDS)
+    ]
+    for corpus in CORPORA:
+        own = [page for page in pages if page["corpus"] == corpus]
+        outputs = [
+            read_tree(parse(page["html"]), page["url"], networks[fold_of(page)]).content for page in own
+        ]
+        print(f"{corpus:6} F1 {corpus_f1(own, outputs):.3f}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds pages-*-dev.jsonl.xz")
+    parser.add_argument("--cross-validate", action="store_true", help="print scores and write nothing")
+    arguments = parser.parse_args()
+    pages = [page for corpus in CORPORA for page in load(arguments.data, corpus)]
+    examples = list(filter(None, map(example_of, pages)))
+    if arguments.cross_validate:
+        cross_validate(pages, examples)
+    else:
+        np.savez_compressed(files("groundwire.reading.html") / "network.npz", **fit(examples, Recipe()))
+
+
+if __name__ == "__main__":
+    main()

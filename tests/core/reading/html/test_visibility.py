@@ -1,0 +1,90 @@
+import pytest
+
+from tests.core.reading.html.pages import PROSE, SENTENCES, fetch, page
+
+STYLES = [
+    "display:none", "DISPLAY : None !important; display: block", "display:/**/none", "visibility: hidden",
+    "opacity:0", "opacity: 0.0", "font-size:0", "font-size: 0px", "font:0/0 a", "color: transparent",
+    "position:absolute;left:-9999px", "text-indent:-999em", "height:0;overflow:hidden", "clip:rect(0,0,0,0)",
+    "display:\n  none",
+]  # fmt: skip
+
+
+def everything(body, css=""):
+    document = fetch(page(PROSE + body, f"<style>{css}</style>"))
+    assert SENTENCES[0] in document.content
+    return document.content + document.visible_text + document.title
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_hiding_style_hides_inline_and_from_a_sheet(style):
+    assert "SECRET" not in everything(f'<div style="{style}"><p>SECRET</p></div>')
+    assert "SECRET" not in everything('<div class="a b"><p>SECRET</p></div>', f".b {{ {style} }}")
+
+
+@pytest.mark.parametrize(
+    ("body", "css"),
+    [
+        ("<!-- SECRET -->", ""),
+        ("<h1 hidden>SECRET</h1>", ""),
+        ("<template><p>SECRET</p></template><noscript>SECRET</noscript><dialog>SECRET</dialog>", ""),
+        ('<img alt="SECRET"><p>A <a href="/a" title="SECRET">link</a></p>', ""),
+        ('<p id="x">SECRET</p>', "/* } */ a, #x { color: red; display: none }"),
+        ("<small>SECRET</small>", "@import 'a.css'; SMALL{display:none}"),
+        ('<div class="a"><p>SECRET</p></div>', "@media print{p{color:red}} div.a > p{display:none}"),
+        ('<p class="a">SECRET</p>', "@media screen{.a{display:none}} @media print{.a{display:block}}"),
+        ('<p class="a">SECRET</p>', ".a{display:block} .a{display:none}"),
+        ('<p class="a" style="display:block">SECRET</p>', ".a{display:none!important}"),
+        ('<div hidden id="S:1">SECRET</div>', ""),
+        ('<div role="tabpanel"><p hidden>SECRET</p></div>', ""),
+        ('<p class="sr-only">SECRET</p>', ""),
+        ('<div><template shadowrootmode="open">Shown.</template>SECRET</div>', ""),
+        ('<div style="font-size:0"><span class="x">SECRET</span></div>', ""),
+    ],
+)  # fmt: skip
+def test_what_a_person_would_not_see_is_dropped(body, css):
+    assert "SECRET" not in everything(body, css)
+
+
+@pytest.mark.parametrize(
+    ("body", "css"),
+    [
+        ("<details><summary>More</summary><p>SHOWN</p></details>", ""),
+        ('<p hidden="until-found">SHOWN</p>', ""),
+        ('<div role="tabpanel" hidden>SHOWN</div>', ""),
+        ('<button aria-controls="a">Open</button><div id="a" style="display:none">SHOWN</div>', ""),
+        ('<div class="tab-pane">SHOWN</div>', ".tab-pane{display:none}"),
+        ('<div class="answer">SHOWN</div>', ".answer{display:none} .open .answer{display:block}"),
+        ('<p class="a">SHOWN</p>', "@media print{.a{display:none}} @media (max-width:9em){.a{display:none}}"),
+        ('<p class="a">SHOWN</p>', ".a::after{display:none} .b .a{display:none} .a:hover{opacity:0}"),
+        ('<p class="a" style="display:block">SHOWN</p>', ".a{display:none}"),
+        ('<p style="opacity:0.8;font-size:0.9em;border:none;margin-left:-10px">SHOWN</p>', ""),
+        ('<p style="opacity:0;transform:translateY(20px)">SHOWN</p>', ""),
+        ('<div style="font-size:0"><p style="font-size:14px">SHOWN</p></div>', ""),
+        ('<div style="font-size:0"><p class="column">SHOWN</p></div>', ".column{font-size:1rem}"),
+        ('<x-a><template shadowrootmode="open"><p>SH<slot></slot></p></template>OWN</x-a>', ""),
+        ("<p>SH\U000e0041\x07\u200bOWN</p>", "body{display:none}"),
+    ],
+)  # fmt: skip
+def test_what_a_person_can_see_or_open_is_kept(body, css):
+    assert "SHOWN" in everything(body, css)
+
+
+def test_a_streamed_fragment_replaces_its_fallback():
+    html = page(
+        '<main><!--$?--><template id="B:0"></template><p>Loading...</p><!--/$--><p>After.</p></main>'
+        f'<div hidden id="S:0">{PROSE}</div><script>$RC("B:0","S:0")</script>'
+    )
+    assert fetch(html).content == "\n\n".join([*SENTENCES, "After."])
+
+
+def test_a_page_cloaked_until_its_script_runs_is_read():
+    assert (
+        SENTENCES[0]
+        in fetch(page(f'<main style="opacity:0">{PROSE * 8}</main><script src=a.js></script>')).content
+    )
+
+
+def test_noscript_that_stands_in_for_the_page_is_read():
+    html = page(f'<div id="app"></div><noscript>{PROSE * 2}</noscript><script src=a.js></script>')
+    assert SENTENCES[3] in fetch(html).content

@@ -1,0 +1,81 @@
+import pytest
+
+from groundwire.errors import LoginRequired, NeedsBrowser, UnreadablePage
+from tests.core.reading.html.pages import PROSE, SENTENCES, fetch, in_template, page
+
+APP = '<script src="/app.js"></script>'
+FORM = '<form><label>Email <input></label><label>Password <input type="password"></label><button>Sign in</button></form>'
+CHALLENGES = [
+    page("<noscript>Enable JavaScript and cookies to continue</noscript><script>window._cf_chl_opt={}</script>", "<title>Just a moment...</title>"),
+    page('<p>Please enable JS and disable any ad blocker</p><script src="//ct.captcha-delivery.com/c.js"></script>'),
+    page('<div id="px-captcha"></div><p>Press &amp; Hold to confirm you are a human (and not a bot).</p>'),
+    page("<h1>Access Denied</h1><p>https&#58;&#47;&#47;errors&#46;edgesuite&#46;net&#47;18.1</p>", "<title>Access Denied</title>"),
+    page('<h1>Making sure you\'re not a bot!</h1><script id="anubis_challenge" type="application/json">{}</script>'),
+    page('<p>Please verify that you are human.</p><div class="g-recaptcha"></div>'),
+    page("<h1>Checking your browser before accessing example.com</h1>", "<title>Just a moment...</title>"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("status", [200, 403, 429, 503])
+@pytest.mark.parametrize("html", CHALLENGES)
+def test_a_challenge_is_refused(html, status):
+    with pytest.raises(NeedsBrowser, match="challenge"):
+        fetch(html, status=status)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f'<div id="root"></div>{APP}',
+        f'<noscript>You need to enable JavaScript to run this app.</noscript><div id="root"></div>{APP}',
+        f'<div id="app">Loading…</div>{APP}',
+        f'<nav><a href="/">Home</a> <a href="/a">About</a></nav><div id="root"></div><footer>© Harbour</footer>{APP}',
+        f"<p>This site requires JavaScript.</p>{APP}",
+    ],
+)
+def test_a_shell_is_refused(body):
+    with pytest.raises(NeedsBrowser, match="JavaScript"):
+        fetch(page(body))
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        page(FORM),
+        page(f"<h1>Welcome back</h1>{FORM}", "<title>Sign in · Harbour</title>"),
+        page('<p>You must be logged in to view this page.</p><a href="/login">Log in</a>'),
+    ],
+)
+def test_a_login_wall_is_refused(html):
+    with pytest.raises(LoginRequired):
+        fetch(html)
+
+
+@pytest.mark.parametrize("html", ["", page('<img src="a.png">'), page("<p hidden>Nothing shows.</p>")])
+def test_a_page_without_text_is_refused(html):
+    with pytest.raises(UnreadablePage, match="no text"):
+        fetch(html)
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        (page("<p>OK</p>"), "OK"),
+        (page(f"<p>The harbour is closed today.</p>{APP}"), "closed today"),
+        (page(f"<p>The harbour is closed today.</p><noscript>Please enable JavaScript.</noscript>{APP}"), "closed today"),
+        (page(f"<h1>Notice</h1><p>The harbour is closed today for dredging.</p>{FORM}"), "closed today"),
+        (page(f'{PROSE}{FORM}<div class="g-recaptcha"></div>{APP}'), SENTENCES[0]),
+        (in_template(f"{PROSE}<p>A captcha says: verify you are human, and sets _cf_chl_opt.</p>{APP}"), "A captcha says"),
+        (page(f"<h1>Loading</h1>{PROSE}{APP}", "<title>Just a moment</title>"), SENTENCES[0]),
+        (page('<a href="/a.txt">a.txt</a><br><a href="/b.txt">b.txt</a>'), "b.txt"),
+    ],
+)  # fmt: skip
+def test_a_real_page_is_returned(html, text):
+    assert text in fetch(html).content
+
+
+@pytest.mark.parametrize(
+    ("body", "status"), [("<h1>Forbidden</h1>", 403), ("", 503), (FORM, 401), (APP, 404)]
+)
+def test_other_errors_are_left_to_the_caller(body, status):
+    assert fetch(page(body), status=status).title == "Tides"
