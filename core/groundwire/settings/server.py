@@ -4,7 +4,7 @@ from typing import Any
 
 import attrs
 
-from groundwire.settings.numbers import Count, NotNegative, Positive
+from groundwire.settings.numbers import Count, Positive
 
 
 @attrs.frozen(kw_only=True)
@@ -32,7 +32,7 @@ class ServerSettings:
 
     max_request_mb: Positive = 32
     max_concurrent: Count = 512
-    drain_seconds: NotNegative = 30
+    drain_seconds: Count = 30
 
     default_model: str | None = None
     """The entry of `[models]` that serves names which have none."""

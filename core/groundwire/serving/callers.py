@@ -1,0 +1,85 @@
+"""Who is calling: API keys, and each key's own view of the web."""
+
+import hashlib
+import os
+import re
+from ipaddress import ip_address
+from typing import TYPE_CHECKING
+
+import attrs
+
+from groundwire.errors import ConfigError
+from groundwire.settings.schema import Budget
+from groundwire.settings.structure import structure
+
+if TYPE_CHECKING:
+    from groundwire.access import Access
+    from groundwire.conversation import Conversation
+    from groundwire.settings.server import KeySettings
+    from groundwire.web import Web
+
+_NAME = re.compile(r"[\w.@-]{1,64}")
+
+
+@attrs.frozen
+class Caller:
+    """The holder of a key, or anyone on this machine where there are no keys."""
+
+    name: str | None
+
+    access: "Access"
+    """Spends from the key's budget."""
+
+    def conversation(self, name: str) -> "Conversation":
+        """Return one of this caller's conversations. No other key can name it."""
+        return self.access.conversation(f"{self.name}/{name}" if self.name else name)
+
+
+class Keyring:
+    """The keys of `[server.keys]`."""
+
+    def __init__(self, web: "Web") -> None:
+        self._callers: dict[bytes, Caller] = {}
+        for name, entry in web.settings.server.keys.items():
+            budget = structure(Budget, entry.budget, f"server.keys.{name}.budget")
+            caller = Caller(name, web.limited(account=name, budget=budget))
+            web._engine.keep_secret(key := _read_key(name, entry))
+            first = self._callers.setdefault(_digest(key), caller)
+            if first is not caller:
+                raise ConfigError(f"server.keys.{first.name} and server.keys.{name} hold the same key.")
+        self.anyone = None if self._callers else Caller(None, web)
+
+    def find(self, key: str) -> Caller | None:
+        """Return the key's holder. Digests are compared, so the time taken says nothing of a key."""
+        return self._callers.get(_digest(key))
+
+
+def is_loopback(host: str) -> bool:
+    """Say whether a name or an address can only mean this machine."""
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return host.lower() == "localhost"
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+
+
+def check_address(web: "Web", host: str) -> None:
+    """Refuse to listen beyond this machine without API keys."""
+    if not is_loopback(host) and not web.settings.server.keys:
+        raise ConfigError(
+            f"Anyone who reaches {host or 'this machine'} could spend your budget, as there are no API keys. "
+            "Add a [server.keys.NAME] table with api_key or api_key_env, or listen on 127.0.0.1."
+        )
+
+
+def _read_key(name: str, entry: "KeySettings") -> str:
+    if not _NAME.fullmatch(name):
+        raise ConfigError(f"server.keys: the name {name!r} must be 1 to 64 letters, digits or any of _.@-")
+    if key := (entry.api_key or os.environ.get(entry.api_key_env or "", "")).strip():
+        return key
+    remedy = f"the variable {entry.api_key_env}" if entry.api_key_env else "its api_key or api_key_env"
+    raise ConfigError(f"server.keys.{name} has no key. Set {remedy}.")
+
+
+def _digest(key: str) -> bytes:
+    return hashlib.sha256(key.encode()).digest()

@@ -1,0 +1,112 @@
+"""The ASGI app."""
+
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
+
+import attrs
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from groundwire import Web
+from groundwire.history import Json
+from groundwire.serving import ASGIApp, Guard, Receive, Rejected, Scope, Send
+from groundwire_gateway import codex, plain
+from groundwire_gateway.delivery import Outlet
+from groundwire_gateway.exchange import Exchange
+from groundwire_gateway.failures import Failure
+from groundwire_gateway.messages import front as messages
+from groundwire_gateway.responses import front as responses
+from groundwire_gateway.state.memory import Memory
+from groundwire_gateway.state.sealing import Sealer, find_secret
+from groundwire_gateway.upstreams import Upstreams
+
+Handler = Callable[[Exchange], Coroutine[Any, Any, object]]
+
+
+def create_app(web: Web | None = None) -> ASGIApp:
+    """Return the gateway, for one event loop. Without a `Web`, it makes one from the settings and owns it."""
+    used = web or Web()
+    upstreams = Upstreams(used)
+    endpoint = partial(_Endpoint, used, upstreams, Sealer(find_secret(used)))
+
+    @asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[None]:
+        async with upstreams.http:
+            yield
+        if web is None:
+            await used.aclose()
+
+    def describe(scope: Scope, refusal: Rejected) -> Json:
+        return Failure.of(refusal, used).body(scope["path"])
+
+    async def not_routed(request: Request, error: Exception) -> Response:
+        assert isinstance(error, HTTPException)
+        served = "/v1/responses, /v1/messages, /v1/alpha/search, /v1/search and /v1/fetch"
+        refusal = Rejected(f"{error.detail}. The gateway takes POST at {served}.", error.status_code)
+        return JSONResponse(describe(request.scope, refusal), error.status_code, error.headers)
+
+    posted: dict[str, Handler] = {
+        "/v1/responses": responses.create,
+        "/v1/messages": messages.create,
+        "/openai/v1/responses": responses.create,
+        "/openai/responses": responses.create,
+        "/v1/messages/count_tokens": messages.count_tokens,
+        "/v1/alpha/search": codex.search,
+        "/v1/search": plain.search,
+        "/v1/fetch": plain.fetch,
+    }
+    public = {"/health": {"status": "ok"}, "/openapi.json": plain.openapi()}
+    routes = [
+        *(Route(path, endpoint(handler), methods=["POST"]) for path, handler in posted.items()),
+        *(Route(path, JSONResponse(body), methods=["GET"]) for path, body in public.items()),
+        Route("/v1/models", endpoint(_list_models), methods=["GET"]),
+        Route("/v1/responses/{id}", endpoint(responses.retrieve), methods=["GET"]),
+        Route("/openai/v1/responses/{id}", endpoint(responses.retrieve), methods=["GET"]),
+    ]
+    app = Starlette(routes=routes, lifespan=lifespan, exception_handlers={HTTPException: not_routed})
+    return Guard(app, used, describe, open_paths=public.keys())
+
+
+@attrs.frozen
+class _Endpoint:
+    web: Web
+    upstreams: Upstreams
+    sealer: Sealer
+    handler: Handler
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request, settings = Request(scope, receive), self.web.settings.server
+        try:
+            raw = await request.body()
+        except ClientDisconnect:
+            return
+        exchange = Exchange(
+            web=self.web,
+            upstreams=self.upstreams,
+            caller=request.user,
+            memory=Memory(request.user, self.sealer, int(2 * settings.max_request_mb * 2**20)),
+            request=request,
+            raw=raw,
+            outlet=Outlet(),
+        )
+        await exchange.outlet.deliver(
+            self.handler(exchange),
+            scope,
+            receive,
+            send,
+            ping_seconds=settings.ping_seconds,
+            describe=partial(Failure.of, web=self.web),
+        )
+
+
+async def _list_models(exchange: Exchange) -> Json:
+    models = [
+        {"id": name, "object": "model", "created": 0, "owned_by": "groundwire"}
+        for name in exchange.upstreams.models
+    ]
+    return {"object": "list", "data": models}

@@ -1,0 +1,93 @@
+"""`POST /v1/alpha/search`, where Codex runs the commands of its `web.run` tool."""
+
+import asyncio
+from datetime import UTC, datetime
+
+import attrs
+import msgspec
+
+from groundwire import InvalidRequest
+from groundwire.history import Json, ToolCall
+from groundwire_gateway.exchange import Exchange, checked, present, reading
+from groundwire_gateway.hosting.tools import HostedTools, HostedUse, Kind
+from groundwire_gateway.responses.options import SearchTool
+
+_MOST_COMMANDS = 16
+_CHARS_A_TOKEN = 4
+_SIZES = {"short": "low", "long": "high"}
+_SEARCHES = ("search_query", "literature_search_query")
+_HINT = "To open a page or find in it, give its URL as ref_id. Cite with Markdown links."
+
+
+@attrs.frozen(kw_only=True)
+class _Asked:
+    id: str | None = None
+    input: object = None
+    commands: Json = attrs.field(factory=dict)
+    settings: Json = attrs.field(factory=dict)
+    max_output_tokens: int | None = None
+
+
+async def search(exchange: Exchange) -> Json:
+    """Run the commands side by side. Each failure is told to the model, as a tool's would be."""
+    asked = checked(exchange.body(), _Asked)
+    commands = present(asked.commands)
+    with reading("commands"):
+        size = _SIZES.get(commands.pop("response_length", None))
+        listed = [(name, _call(name, each)) for name, group in commands.items() for each in group]
+    if not 0 < len(listed) <= _MOST_COMMANDS:
+        raise InvalidRequest(f"commands: give 1 to {_MOST_COMMANDS}.")
+
+    settings, caller = exchange.web.settings, exchange.caller
+    # Codex also has words for this setting, of which only one allows live pages.
+    live = asked.settings.get("external_web_access", True) in (True, None, "live")
+    given = {**asked.settings, "external_web_access": live, **present({"search_context_size": size})}
+    known = _user_text(asked.input) if settings.fetch.known_urls_only else None
+    offers = checked(given, SearchTool, "settings").offers(settings, known)
+    if asked.max_output_tokens:
+        share = max(asked.max_output_tokens * _CHARS_A_TOKEN // len(listed) - 300, 500)
+        options = offers["web_search"].options
+        options["search_chars"] = min(share, options.get("search_chars") or settings.search.max_chars)
+        options["fetch_chars"] = min(share, options.get("fetch_chars") or settings.fetch.max_chars)
+    conversation = caller.conversation(f"codex-{asked.id}") if asked.id else caller.access.conversation()
+    hosted = HostedTools(conversation, offers, ())
+    await hosted.share_urls()
+
+    async def answer(name: str, use: HostedUse | str) -> str:
+        return f"## {name}\n{use if isinstance(use, str) else (await hosted.run(use)).text}"
+
+    return {"output": "\n\n".join([*await asyncio.gather(*(answer(*each) for each in listed)), _HINT])}
+
+
+def _call(name: str, command: Json) -> HostedUse | str:
+    """Return the call that a command stands for, or else its answer."""
+    if name in _SEARCHES:
+        asked = {
+            "query": command["q"],
+            "freshness_days": command.get("recency"),
+            "domains": command.get("domains"),
+        }
+        return _use("web_search", asked)
+    if name == "time":
+        return f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC"
+    if name not in ("open", "find"):
+        return f"Error: {name} is not available. Use search_query, open or find."
+    if "." not in command["ref_id"]:
+        return "Error: ref_id must be the page's URL."
+    # A long page says from where to go on, and `lineno` is the only field that can carry it.
+    asked = {"url": command["ref_id"], "find": command.get("pattern"), "start": command.get("lineno")}
+    return _use("web_fetch", asked)
+
+
+def _use(kind: Kind, arguments: Json) -> HostedUse:
+    return HostedUse("", kind, ToolCall("", kind, msgspec.json.encode(arguments).decode()))
+
+
+def _user_text(items: object) -> str:
+    with reading("input"):
+        said = (
+            item["content"]
+            for item in checked(items or [], list[Json], "input")
+            if item.get("role") == "user"
+        )
+        return "\n".join(c if isinstance(c, str) else " ".join(p.get("text", "") for p in c) for c in said)

@@ -1,0 +1,109 @@
+"""Getting a reply to its client: whole or as a stream with pings, and only while the client is there."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from typing import Any, Protocol
+
+import msgspec
+
+from groundwire.history import Json
+from groundwire.serving import Receive, Scope, Send, send_json
+from groundwire_gateway.failures import Failure
+
+_encode = msgspec.json.Encoder().encode
+
+
+class Stream(Protocol):
+    """What only a stream's author can put into it."""
+
+    def ping(self) -> None: ...
+    def fail(self, failure: Failure) -> None: ...
+
+
+class Outlet:
+    """Where a handler writes. The status line waits for the first bytes, so an early error has its own."""
+
+    def __init__(self) -> None:
+        self.status = 200
+        self.headers: dict[str, str] = {}
+        self.stream: Stream | None = None
+        self._pending: list[bytes] = []
+        self._started = False
+        self._changed = asyncio.Event()
+
+    def begin_stream(self, stream: Stream) -> None:
+        """Make the reply one of server-sent events."""
+        self.stream = stream
+        self.headers |= {
+            "content-type": "text/event-stream; charset=utf-8",
+            "cache-control": "no-cache",
+            "x-accel-buffering": "no",
+        }
+
+    def write(self, data: bytes) -> None:
+        """Send bytes as soon as the handler next waits, so that a burst of events costs one system call."""
+        self._pending.append(data)
+        self._changed.set()
+
+    def event(self, event: Json) -> None:
+        """Write a server-sent event, if the reply is a stream."""
+        if self.stream:
+            self.write(b"event: %b\ndata: %b\n\n" % (event["type"].encode(), _encode(event)))
+
+    async def deliver(
+        self,
+        work: Coroutine[Any, Any, object],
+        scope: Scope,
+        receive: Receive,
+        send: Send,
+        *,
+        ping_seconds: float,
+        describe: Callable[[Exception], Failure],
+    ) -> None:
+        """Run a handler. What it returns is sent as JSON, unless it wrote its reply itself."""
+        working, leaving = asyncio.create_task(work), asyncio.ensure_future(receive())
+        for task in working, leaving:
+            task.add_done_callback(lambda _: self._changed.set())
+        try:
+            while not (working.done() or leaving.done()):
+                await (self._flush(send, more=True) if self._pending else self._wait(ping_seconds))
+        finally:
+            leaving.cancel()
+            if abandoned := working.cancel():
+                await asyncio.gather(working, return_exceptions=True)
+        if abandoned:
+            return
+        try:
+            value = working.result()
+        except Exception as error:
+            failure = describe(error)
+            if not self._started:
+                await send_json(send, failure.body(scope["path"]), failure.status)
+                return
+            assert self.stream
+            self.stream.fail(failure)
+        if self._started or self._pending:
+            await self._flush(send, more=False)
+        else:
+            await send_json(send, value, self.status, self.headers)
+
+    async def _wait(self, seconds: float) -> None:
+        self._changed.clear()
+        timer = asyncio.get_running_loop().call_later(seconds, self._ping)
+        try:
+            await self._changed.wait()
+        finally:
+            timer.cancel()
+
+    def _ping(self) -> None:
+        if self.stream:
+            self.stream.ping()
+        self._changed.set()
+
+    async def _flush(self, send: Send, *, more: bool) -> None:
+        if not self._started:
+            self._started = True
+            headers = [(name.encode(), value.encode()) for name, value in self.headers.items()]
+            await send({"type": "http.response.start", "status": self.status, "headers": headers})
+        body, self._pending = b"".join(self._pending), []
+        await send({"type": "http.response.body", "body": body, "more_body": more})

@@ -1,0 +1,85 @@
+"""One request, as a handler is given it."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import attrs
+import msgspec
+from starlette.requests import Request
+
+from groundwire import ConversionError, GroundwireError, InvalidRequest, Web
+from groundwire.history import Json, ModelClient
+from groundwire.serving import Caller
+from groundwire_gateway.delivery import Outlet
+from groundwire_gateway.state.memory import Memory
+from groundwire_gateway.upstreams import Upstreams
+
+T = TypeVar("T")
+
+
+@attrs.frozen(kw_only=True)
+class Exchange:
+    web: Web
+    upstreams: Upstreams
+    caller: Caller
+    memory: Memory
+    request: Request
+    raw: bytes
+    outlet: Outlet
+
+    def body(self) -> Json:
+        """Return the body's fields, leaving out those that are null."""
+        try:
+            fields = msgspec.json.decode(self.raw, type=Json)
+        except (ValueError, RecursionError) as error:
+            raise InvalidRequest(f"The body must be a JSON object: {error}.") from None
+        return present(fields)
+
+
+def present(fields: Mapping[str, Any]) -> Json:
+    """Leave out what is None."""
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def checked(value: object, kind: type[T], where: str = "$") -> T:
+    """Return a part of a request as a typed value, or name the field that is wrong."""
+    try:
+        return msgspec.convert(present(value) if isinstance(value, dict) else value, kind)
+    except msgspec.ValidationError as error:
+        problem, _, path = str(error).partition(" - at `$")
+        raise InvalidRequest(f"{(where + path[:-1]).lstrip('$.') or 'The body'}: {problem}.") from None
+
+
+@contextmanager
+def reading(where: str) -> Iterator[None]:
+    """Turn the errors that a malformed part causes into one that names it."""
+    try:
+        yield
+    except GroundwireError:
+        raise
+    except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
+        problem = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
+        raise InvalidRequest(f"{where} is malformed: {problem}.") from None
+
+
+def other_fields(
+    body: Json, known: type[Any], hints: Collection[str], model: ModelClient, protocol: str
+) -> Json:
+    """Return the fields that the gateway does not read, for a model of the same protocol; else refuse them.
+
+    `hints` change neither what is asked nor the shape of the reply, and are dropped across protocols.
+    """
+    fields = {name: value for name, value in body.items() if name not in attrs.fields_dict(known)}
+    if model.protocol == protocol:
+        return fields
+    if lost := [name for name, value in fields.items() if value and name not in hints]:
+        raise not_carried(", ".join(map(repr, lost)), model)
+    return {}
+
+
+def not_carried(what: str, model: ModelClient) -> ConversionError:
+    """Return the error for something that the gateway cannot translate."""
+    return ConversionError(
+        f"The gateway cannot carry {what[:200]} to the model {model.name!r} ({model.protocol}). Remove it."
+    )

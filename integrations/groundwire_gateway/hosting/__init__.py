@@ -1,0 +1,1 @@
+"""The hosted-search loop that both fronts share."""

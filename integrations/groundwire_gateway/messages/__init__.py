@@ -1,0 +1,1 @@
+"""The front that speaks Anthropic's Messages protocol."""

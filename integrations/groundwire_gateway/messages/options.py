@@ -1,0 +1,153 @@
+"""The fields of a Messages request, and what they mean for the loop."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, Literal
+
+import attrs
+from msgspec import Meta
+
+from groundwire import InvalidRequest, Settings, ToolOptions
+from groundwire.history import Json, Message, OutputFormat, ToolResult
+from groundwire_gateway.exchange import checked
+from groundwire_gateway.hosting.sites import Sites
+from groundwire_gateway.hosting.tools import KINDS, Kind, Offer
+
+HINTS = frozenset({"cache_control", "metadata", "service_tier", "top_k"})
+
+_CHARS_A_TOKEN = 4
+
+
+@attrs.frozen(kw_only=True)
+class Choice:
+    type: Literal["auto", "any", "tool", "none"] = "auto"
+    name: str = ""
+    disable_parallel_tool_use: bool = False
+
+
+@attrs.frozen(kw_only=True)
+class _Output:
+    effort: str | None = None
+    format: OutputFormat | None = None
+
+
+@attrs.frozen(kw_only=True)
+class Options:
+    """What the gateway reads of a request."""
+
+    model: str
+    messages: Annotated[list[Json], Meta(min_length=1)]
+    max_tokens: Annotated[int, Meta(ge=1)]
+    system: str | list[Json] = ""
+    stream: bool = False
+    tools: list[Json] = attrs.field(factory=list)
+    tool_choice: Choice = Choice()
+    stop_sequences: tuple[str, ...] = ()
+    temperature: float | None = None
+    top_p: float | None = None
+    thinking: Json = attrs.field(factory=dict)
+    output_config: _Output = _Output()
+
+    # These only tune Anthropic's own servers, and need beta headers that the translated request lacks.
+    context_management: Any = None
+    diagnostics: Any = None
+    speed: Any = None
+
+    @property
+    def system_text(self) -> str:
+        if isinstance(self.system, str):
+            return self.system
+        # Claude Code's first block is for Anthropic's billing. It changes, and would spoil a model's cache.
+        texts = (block["text"] for block in self.system)
+        return "\n\n".join(text for text in texts if not text.startswith("x-anthropic-billing-header:"))
+
+    @property
+    def thinks(self) -> bool:
+        return self.thinking.get("type") not in (None, "disabled")
+
+    def blocks(self) -> Iterator[Json]:
+        """Yield every block of the history, with those inside tool results."""
+        for message in self.messages:
+            for block in _listed(message):
+                yield block
+                if block.get("type") == "tool_result":
+                    yield from _listed(block)
+
+
+@attrs.frozen(kw_only=True)
+class _Origin:
+    """Which of the user's messages, or which tools' results, give URLs that may be opened."""
+
+    type: Literal["all", "none", "only", "except"] = "all"
+    tools: tuple[Json, ...] = ()
+
+    def covers(self, tool: str | None = None) -> bool:
+        is_listed = any(each.get("name") == tool for each in self.tools)
+        return {"all": True, "none": False, "only": is_listed, "except": not is_listed}[self.type]
+
+
+@attrs.frozen(kw_only=True)
+class _UrlSources:
+    user_input: _Origin = _Origin()
+    client_tool_results: _Origin = _Origin()
+    server_tool_results: _Origin = _Origin()
+
+
+@attrs.frozen(kw_only=True)
+class ServerTool:
+    """The options of a `web_search_*` or `web_fetch_*` tool."""
+
+    max_uses: Annotated[int, Meta(ge=0)] | None = None
+    allowed_domains: tuple[str, ...] = ()
+    blocked_domains: tuple[str, ...] = ()
+    user_location: dict[str, Any] | None = None
+    citations: Json = attrs.field(factory=dict)
+    max_content_tokens: Annotated[int, Meta(ge=1)] | None = None
+    use_cache: bool = True
+    url_sources: _UrlSources = _UrlSources()
+
+    def offer(self, settings: Settings, known_urls: str | None) -> Offer:
+        if self.allowed_domains and self.blocked_domains:
+            raise InvalidRequest("A tool takes allowed_domains or blocked_domains, not both.")
+        if self.url_sources.server_tool_results.type != "all":
+            raise InvalidRequest("The gateway cannot narrow url_sources.server_tool_results. Remove it.")
+        tokens = self.max_content_tokens
+        chars = tokens and min(tokens * _CHARS_A_TOKEN, settings.fetch.max_chars)
+        return Offer(
+            sites=Sites(self.allowed_domains, self.blocked_domains),
+            options=ToolOptions(location=self.user_location, fetch_chars=chars),
+            max_uses=self.max_uses,
+            fresh=not self.use_cache,
+            known_urls=known_urls,
+        )
+
+    def given_text(self, messages: Sequence[Message], client_calls: dict[str, str]) -> str:
+        """Return what the user and the client's tools have said. `client_calls` names each call's tool."""
+        sources, texts = self.url_sources, []
+        for message in messages:
+            if message.role == "user" and sources.user_input.covers():
+                texts.append(message.text)
+            texts += (
+                part.text
+                for part in message.parts
+                if isinstance(part, ToolResult)
+                and part.call_id in client_calls
+                and sources.client_tool_results.covers(client_calls[part.call_id])
+            )
+        return "\n".join(texts)
+
+
+def kind_of(tool: object) -> Kind | None:
+    """Return which hosted tool this is, in any of its versions."""
+    version = str(tool.get("type")) if isinstance(tool, dict) else ""
+    return next((kind for kind in KINDS if version.startswith(f"{kind}_")), None)
+
+
+def server_tools(options: Options) -> dict[Kind, ServerTool]:
+    """Return the request's hosted tools."""
+    kinds = ((place, kind_of(tool), tool) for place, tool in enumerate(options.tools))
+    return {kind: checked(tool, ServerTool, f"tools[{place}]") for place, kind, tool in kinds if kind}
+
+
+def _listed(holder: Json) -> list[Json]:
+    content = holder.get("content")
+    return content if isinstance(content, list) else []

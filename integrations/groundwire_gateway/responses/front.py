@@ -1,0 +1,130 @@
+"""`POST /v1/responses`."""
+
+from functools import partial
+
+import attrs
+
+from groundwire import InvalidRequest
+from groundwire.history import Json, ModelClient, Request
+from groundwire_gateway.exchange import Exchange, checked, not_carried, other_fields, reading
+from groundwire_gateway.hosting.carrying import read_history
+from groundwire_gateway.hosting.loop import HostedLoop, Rules
+from groundwire_gateway.hosting.tools import HostedTools, Kind, Offer
+from groundwire_gateway.relay import relay
+from groundwire_gateway.responses.client_tools import ClientTools
+from groundwire_gateway.responses.options import HINTS, Options, SearchTool, is_search
+from groundwire_gateway.responses.stored import dereferenced, items_before, stored_response
+from groundwire_gateway.responses.writer import ResponseWriter
+from groundwire_gateway.state.ids import Ids, conversation_in, holds_state, locate
+from groundwire_gateway.state.memory import Stored
+from groundwire_gateway.state.restoring import History
+
+# These need the vendor to hold the response, which it does only if the request is passed through.
+_ONLY_PASSED_THROUGH = ("background", "conversation")
+
+
+async def create(exchange: Exchange) -> object:
+    """Answer a request, or pass it through."""
+    body = exchange.body()
+    model = exchange.upstreams.find(body.get("model"))
+    if await _passes_through(exchange, body, model):
+        keep = partial(_keep, exchange, body, model) if body.get("store") is not False else None
+        await relay(exchange, model, keep=keep)
+        return None
+
+    options = checked(body, Options)
+    previous = options.previous_response_id
+    options = attrs.evolve(options, input=await dereferenced(exchange.memory, options.items))
+    items = [*await items_before(exchange.memory, previous), *options.items]
+    with reading("tools"):
+        tools = ClientTools(options.tools, model)
+    with reading("input"):
+        history = await read_history(exchange, "responses", list(tools.as_functions(items)), model)
+    if not history.messages:
+        raise InvalidRequest("input: give the model something to answer.")
+
+    ids = Ids(locate(previous)[0] if previous else conversation_in(exchange.raw))
+    conversation = exchange.caller.conversation(ids.conversation)
+    with reading("tool_choice"):
+        offers = _offers(exchange, options, history)
+        hosted = HostedTools(conversation, offers, [spec.name for spec in tools.specs])
+        choice = tools.choose(options.tool_choice, hosted.names["web_search"] if offers else None)
+    request = Request(
+        messages=(),
+        system=options.instructions or "",
+        tools=tools.specs,
+        strict_tools=tools.strict,
+        tool_choice=choice,
+        parallel_tool_calls=options.parallel_tool_calls,
+        effort=options.effort,
+        temperature=options.temperature,
+        top_p=options.top_p,
+        output_format=options.output_format,
+        extra=_extra(body, options, model),
+    )
+    writer = ResponseWriter(exchange, options, tools, ids)
+    exchange.outlet.headers["groundwire-conversation"] = conversation.id
+    if options.stream:
+        exchange.outlet.begin_stream(writer)
+    return await HostedLoop(
+        model=model,
+        request=request,
+        history=history,
+        hosted=hosted,
+        rules=Rules(
+            rounds=options.rounds, max_calls=options.max_tool_calls, total_tokens=options.max_output_tokens
+        ),
+        writer=writer,
+        mint_id=partial(ids.of_item, "ws"),
+    ).run()
+
+
+async def retrieve(exchange: Exchange) -> Json:
+    """Return a stored response."""
+    return (await stored_response(exchange.memory, exchange.request.path_params["id"])).response
+
+
+async def _passes_through(exchange: Exchange, body: Json, model: ModelClient) -> bool:
+    tools = body.get("tools", [])
+    if model.protocol != "responses" or not isinstance(tools, list) or any(map(is_search, tools)):
+        return False
+    if holds_state(exchange.raw):
+        return False
+    if not isinstance(previous := body.get("previous_response_id"), str):
+        return True
+    stored = await exchange.memory.stored(previous)
+    # The model's one account holds every key's responses, so a key may continue only those that it made.
+    return stored.origin == model.origin if stored else exchange.caller.name is None
+
+
+async def _keep(exchange: Exchange, body: Json, model: ModelClient, response: Json) -> None:
+    """Store a response that was passed through, as the next request may want a search or another model."""
+    if isinstance(response.get("id"), str) and isinstance(response.get("output"), list):
+        options = checked({"model": "", "input": body.get("input")}, Options)
+        previous = body.get("previous_response_id")
+        stored = Stored(input=options.items, response=response, previous=previous, origin=model.origin)
+        await exchange.memory.store(response["id"], stored)
+
+
+def _offers(exchange: Exchange, options: Options, history: History) -> dict[Kind, Offer]:
+    choice, settings = options.tool_choice, exchange.web.settings
+    if isinstance(choice, dict) and "tools" in choice and not any(map(is_search, choice["tools"])):
+        return {}
+    for place, tool in enumerate(options.tools):
+        if is_search(tool):
+            known = None
+            if settings.fetch.known_urls_only:
+                known = "\n".join(message.text for message in history.messages if message.role != "assistant")
+            return checked(tool, SearchTool, f"tools[{place}]").offers(settings, known)
+    return {}
+
+
+def _extra(body: Json, options: Options, model: ModelClient) -> Json:
+    if lost := [name for name in _ONLY_PASSED_THROUGH if body.get(name)]:
+        raise not_carried(repr(lost[0]), model)
+    if "message.output_text.logprobs" in options.include:
+        raise not_carried("'message.output_text.logprobs'", model)
+    extra = other_fields(body, Options, HINTS, model, "responses")
+    if model.protocol == "responses":
+        extra |= {name: body[name] for name in ("reasoning", "text") if body.get(name)}
+    return extra
