@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from groundwire.access import Access
-from groundwire.plugin.records import Attempt, CallRecord, RecordFilter, Usage
+from groundwire.plugin.records import Attempt, CallRecord, RecordFilter, RecordStore, Usage
 from groundwire.policy.caller import Caller
 from groundwire.runtime import loop
 from groundwire.runtime.engine import Engine
@@ -137,6 +137,18 @@ class Web(Access):
         from groundwire.settings.explain import explain_engine
 
         return explain_engine(self._engine, self.active_providers())
+
+    def check(self) -> None:
+        """Set up the providers, fetchers and stores now, and raise what the first call would. Nothing is sent."""
+
+        async def set_up(store: RecordStore[Any]) -> None:
+            engine = self._engine
+            for part in ("searcher", "fetcher"):
+                getattr(engine, part)
+            engine.configuration.ceiling.domains()
+            await store.spent("")
+
+        loop.run(self._with_records(set_up))
 
     def probe(self) -> list[Attempt]:
         """Make one small, uncached search of each provider, and say how each went."""

@@ -1,5 +1,6 @@
 """The contract of a search provider."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from datetime import datetime
@@ -44,6 +45,9 @@ class Query:
     """A lower-case BCP 47 tag, such as `de` or `zh-tw`."""
 
     location: Location | None = None
+
+    seconds: float = attrs.field(default=math.inf, eq=False)
+    """The time left for this attempt, after which it is cancelled."""
 
 
 @attrs.frozen(kw_only=True)

@@ -175,7 +175,7 @@ class Call:
             namespace=engine.settings.namespace,
             conversation=self.caller.conversation,
             tool=self._tool,
-            request=engine.redact(self._request),
+            request=engine.secrets.redact_content(self._request),
             options=self._options,
             started_at=self.started_at,
             seconds=perf_counter() - self._started,

@@ -20,7 +20,7 @@ from groundwire.plugin.records import RecordStore
 from groundwire.records.retention import Retention
 from groundwire.runtime.registry import Kind, Registry
 from groundwire.runtime.secrets import Secrets
-from groundwire.settings.configuration import Configuration
+from groundwire.settings.configuration import Configuration, flatten
 from groundwire.settings.home import open_home
 from groundwire.settings.structure import structure
 
@@ -52,6 +52,8 @@ class Engine:
 
         self.secrets = Secrets()
         self.redact, self.keep_secret = self.secrets.redact, self.secrets.keep
+        self.secrets.keep_named(configuration.environ.items())
+        self.secrets.keep_named(flatten(self.settings.providers | self.settings.fetchers))
         for holder in (self.settings.server, *self.settings.models.values()):
             self.secrets.keep_those_of(holder)
 

@@ -1,5 +1,7 @@
 """Keeping keys out of everything that leaves groundwire."""
 
+import re
+from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
@@ -10,17 +12,29 @@ MASK = "[hidden]"
 # Masking a very short "key", such as a local server's "x", would only garble the text around it.
 _SHORTEST = 6
 
+_NAMES_A_SECRET = re.compile(r"(?:api_key|ad_token|auth_token|secret)\Z", re.IGNORECASE)
+_COULD_BE_A_WORD = re.compile(r"\D{,15}")
+
 
 class Secrets:
     """The keys and passwords that a `Web` knows."""
 
     def __init__(self) -> None:
-        self._known: tuple[str, ...] = ()
+        self._all: tuple[str, ...] = ()
+        self._unmistakable: tuple[str, ...] = ()
 
     def keep(self, secret: str) -> None:
         """Mask this text from now on."""
-        if len(secret) >= _SHORTEST and secret not in self._known:
-            self._known = tuple(sorted({*self._known, secret, quote(secret, safe="")}, key=len, reverse=True))
+        if len(secret) >= _SHORTEST and secret not in self._all:
+            spellings = {secret, quote(secret, safe="", errors="replace")}
+            self._all = tuple(sorted({*self._all, *spellings}, key=len, reverse=True))
+            self._unmistakable = tuple(each for each in self._all if not _COULD_BE_A_WORD.fullmatch(each))
+
+    def keep_named(self, values: Iterable[tuple[str, object]]) -> None:
+        """Mask the settings and variables whose names say that they are keys, used or not."""
+        for name, value in values:
+            if isinstance(value, str) and _NAMES_A_SECRET.search(name):
+                self.keep(value.strip())
 
     def keep_those_of(self, settings: Any) -> None:
         """Mask each setting that is marked `repr=False`, and each password in a URL."""
@@ -33,11 +47,13 @@ class Secrets:
                 elif not field.repr:
                     self.keep(value)
 
-    def redact(self, text: str) -> str:
-        """Return the text with every known secret masked."""
-        for secret in self._known:
-            text = text.replace(secret, MASK)
-        return text
+    def redact(self, message: str) -> str:
+        """Mask every known secret in an error or a log line."""
+        return _masked(message, self._all)
+
+    def redact_content(self, text: str) -> str:
+        """Mask keys in a query or a result. A password such as "postgres" must not censor that word."""
+        return _masked(text, self._unmistakable)
 
 
 def password_in(url: str) -> str | None:
@@ -46,3 +62,9 @@ def password_in(url: str) -> str | None:
         return urlsplit(url).password
     except ValueError:
         return None
+
+
+def _masked(text: str, secrets: tuple[str, ...]) -> str:
+    for secret in secrets:
+        text = text.replace(secret, MASK)
+    return text

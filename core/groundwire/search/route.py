@@ -114,9 +114,11 @@ class Route:
         started = asyncio.get_running_loop().time()
         try:
             async with asyncio.timeout_at(deadline):
-                reply = await self.provider.search(sent)
+                reply = await self.provider.search(attrs.evolve(sent, seconds=deadline - started))
             found = reply if isinstance(reply, Found) else Found(reply)
-            sieve = Sieve(query=asked, domains=call.domains, now=call.now(), redact=call.engine.redact)
+            sieve = Sieve(
+                query=asked, domains=call.domains, now=call.now(), redact=call.engine.secrets.redact_content
+            )
             return found, sieve.sources(found.hits, self.name, local=self.can.local)
         except GroundwireError:
             raise

@@ -77,7 +77,7 @@ class SearchService:
         call.domains = call.domains.narrowed(request.domains)
         allowed, blocked = call.domains.as_lists()
         count = request.count or min(self._settings.count, MAX_COUNT)
-        text = self._engine.redact(request.text)
+        text = self._engine.secrets.redact_content(request.text)
         query = Query(
             text, count, request.freshness_days, allowed, blocked, request.language, request.location
         )

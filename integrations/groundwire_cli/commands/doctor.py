@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
 import attrs
@@ -71,22 +70,12 @@ def _examine(web: "Web", probe: bool, models: tuple[str, ...]) -> _Report:
         f"The plugin {p.name} from {p.distribution} would not load: {p.error}" for p in plugins if p.error
     ]
     providers, settings = tried(web.active_providers), tried(web.explain_settings)
-    tried(_rehearse)
+    tried(web.check)
     probes = tried(web.probe) if probe else []
     checks = [groundwire.check_model(web, name) for name in models]
     ok = not problems and all(attempt.outcome == "ok" for attempt in probes) and all(c.ok for c in checks)
     home = str(web.home) if web.home else None
     return _Report(home, providers, settings, plugins, probes, checks, problems, ok)
-
-
-def _rehearse() -> None:
-    """Search offline, which sets up the providers and the stores but sends nothing."""
-    conversation = options.open_web(namespace="groundwire-doctor", cache={"offline": True}).conversation()
-    try:
-        with suppress(groundwire.NotCached):
-            conversation.search("groundwire doctor")
-    finally:
-        conversation.delete()
 
 
 def _show_setup(report: _Report, everything: bool) -> None:

@@ -133,6 +133,18 @@ def test_a_key_that_the_provider_echoes_goes_nowhere(brave, web_on, caplog):
     assert not any(KEY.encode() in path.read_bytes() for path in web.home.iterdir() if path.is_file())
 
 
+def test_a_key_is_masked_before_its_provider_is_used(make_web, monkeypatch):
+    monkeypatch.setenv("EXA_API_KEY", "from-the-environment")
+    web = make_web(providers={"brave": {"api_key": KEY}})
+    assert web.redact(f"{KEY} from-the-environment") == "[hidden] [hidden]"
+
+
+def test_a_placeholder_key_does_not_censor_the_word(brave, web_on):
+    brave.hits = [Hit(url="https://ollama.example/", title="ollama")]
+    web = web_on(brave, models={"local": {"base_url": "http://127.0.0.1:1/v1", "api_key": "ollama"}})
+    assert (web.search("ollama")[0].title, brave.queries) == ("ollama", ["ollama"])
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -229,15 +229,14 @@ def test_indexing_that_outlasts_the_wait_says_so_and_goes_on(root, make_web, rea
     assert reads == ["a.txt", "slow.pdf"]
 
 
-def test_progress_outlives_a_timeout_and_its_web(root, make_web, reads, caplog):
+def test_progress_outlives_a_timeout_and_its_web(root, make_web, reads):
     write(root, {"a.txt": "alpha", "slow.pdf": pdf("beta")})
     settle()
-    hurried = make_web(providers={"folder": {"path": root}}, search={"timeout": 0.2})
+    hurried = make_web(providers={"folder": {"path": root}}, search={"timeout": 1})
 
     def is_halfway():
-        with pytest.raises(DeadlineExceeded):
-            hurried.search("alpha")
-        return "1 of 2 files" in caplog.text
+        with suppress(ProviderError, DeadlineExceeded):
+            return "1 of 2 files" in hurried.search("alpha").notes[0]
 
     eventually(is_halfway)
     hurried.close()

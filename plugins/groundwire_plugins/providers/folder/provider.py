@@ -77,10 +77,6 @@ class Folder(SearchProvider[FolderSettings]):
                 )
                 self._indexer = Indexer(self._root, None)
                 await indexer.aclose()
-        except asyncio.CancelledError:
-            if indexer.progress.unread:
-                log.warning("%s", self._unfinished())
-            raise
         return await self._search(self._indexer, query)
 
     async def open(self, url: str) -> Download | None:
@@ -101,7 +97,7 @@ class Folder(SearchProvider[FolderSettings]):
         await self._indexer.aclose()
 
     async def _search(self, indexer: Indexer, query: Query) -> Found:
-        is_current = await indexer.catch_up(self.settings.wait)
+        is_current = await indexer.catch_up(min(self.settings.wait, query.seconds * 2 / 3))
         question = Question.parse(query.text)
         choose = partial(index.candidates, question.weights, query.count + _SPARE_CANDIDATES)
         candidates = await indexer.database.read(choose, long=True)
