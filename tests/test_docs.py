@@ -1,0 +1,97 @@
+"""The manual's examples run, its settings load, and its links lead somewhere."""
+
+import ast
+import asyncio
+import inspect
+import json
+import re
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from groundwire import Web
+from tests.support.models import KEY, MockModel
+from tests.support.providers import Hit
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+ARTICLE = "<title>Green tea</title><article><h1>Green tea</h1>" + "".join(
+    f"<p>Steep green tea for two minutes at 80 degrees. Infusion {n} is milder than the one before it.</p>"
+    for n in range(1, 60)
+)
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page, language):
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL
+    )
+
+
+@pytest.fixture
+def world(brave, site, monkeypatch, tmp_path):
+    """Point a default `Web` and the vendors' clients at loopback servers."""
+    snippet = "Steep green tea for two minutes at 80 degrees."
+    brave.hits = [
+        Hit(url=site.page(f"/tea/{n}", ARTICLE), title="Green tea", snippet=snippet) for n in range(3)
+    ]
+    tables = {
+        "providers.brave": brave.settings,
+        "fetch": {"allow_private": [site.address], "rate_per_host": 0},
+    }
+    with ExitStack() as servers:
+        for name, protocol in {"gpt": "responses", "claude": "anthropic", "deepseek": "chat"}.items():
+            tables[f"models.{name}"] = servers.enter_context(MockModel(protocol, typed=False)).settings
+        lines = (
+            f"{name}.{key} = {json.dumps(value)}" for name in tables for key, value in tables[name].items()
+        )
+        (tmp_path / "config.toml").write_text("\n".join(lines))
+        monkeypatch.setenv("GROUNDWIRE_CONFIG", str(tmp_path / "config.toml"))
+        for variable, model in [
+            ("OPENAI_BASE_URL", "gpt"),
+            ("OPENAI_API_BASE", "gpt"),
+            ("ANTHROPIC_BASE_URL", "claude"),
+        ]:
+            monkeypatch.setenv(variable, tables[f"models.{model}"]["base_url"])
+        for variable in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY"):
+            monkeypatch.setenv(variable, KEY)
+        monkeypatch.chdir(tmp_path)
+        (tmp_path / "docs").symlink_to(ROOT / "docs")
+        yield
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
+)
+def test_examples_run(page, world):
+    names = {"__name__": __name__}
+    for number, block in enumerate(blocks(page, "python"), start=1):
+        code = compile(block, f"{page.name}, example {number}", "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+        if inspect.iscoroutine(running := eval(code, names)):
+            asyncio.run(running)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "toml")], ids=lambda page: page.name)
+def test_settings_load(page, tmp_path):
+    for block in blocks(page, "toml"):
+        if not re.search(r"^\[(project|model_providers|mcp_servers)", block, re.MULTILINE):
+            (tmp_path / "example.toml").write_text(block, encoding="utf-8")
+            assert Web(tmp_path / "example.toml").settings != Web().settings
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"))
+    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)(?:#([^)]*))?\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings], anchor
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
