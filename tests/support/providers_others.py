@@ -370,7 +370,7 @@ class Ddgs(Vendor):
     """DuckDuckGo's page for browsers without JavaScript."""
 
     method = "GET"
-    settings: ClassVar = {"engines": ("duckduckgo",)}
+    settings: ClassVar = {"engines": ("duckduckgo",), "engine_timeout": 30}
     credentials: ClassVar = {}
     paths: ClassVar = {
         "/html/": fields(q=WORDS, b=text(""), l=text("[a-z]{2}-[a-z]{2,3}"), df=text("[dwmy]"))

@@ -42,12 +42,11 @@ def read_hits(
     Of several names for the snippet the first with text counts, and a list of texts is joined.
     If there are rows and none has a URL, the reply is not understood, and that is an `Outage`.
     """
-    snippets = (snippet,) if isinstance(snippet, str) else snippet
     hits = [
         Hit(
             url=_text(address),
             title=_text(row.get(title)),
-            snippet=next(filter(None, (_text(row.get(name)) for name in snippets)), ""),
+            snippet=_text(row.get(snippet)) if isinstance(snippet, str) else _first_text(row, snippet),
             published_at=parse_date(row.get(date), zone),
         )
         for row in rows
@@ -62,8 +61,14 @@ def _holds_any(body: Any, paths: Sequence[str]) -> bool:
     return any(dig(body, path) is not None for path in paths)
 
 
+def _first_text(row: dict[str, Any], names: Sequence[str]) -> str:
+    return next(filter(None, (_text(row.get(name)) for name in names)), "")
+
+
 def _text(value: object) -> str:
+    if isinstance(value, str):
+        # Encoding drops half a surrogate pair, which nothing could store or print.
+        return value.strip() if value.isascii() else value.encode(errors="ignore").decode().strip()
     if isinstance(value, list):
         return " … ".join(filter(None, (_text(part) for part in value if isinstance(part, str))))
-    # Encoding drops half a surrogate pair, which nothing could store or print.
-    return value.encode(errors="ignore").decode().strip() if isinstance(value, str) else ""
+    return ""

@@ -27,22 +27,23 @@ def parse_date(text: object, zone: tzinfo = UTC) -> datetime | None:
     """
     if not isinstance(text, str):
         return None
-    text = text.strip()
     try:
-        if unpadded := _UNPADDED.fullmatch(text):
-            year, month, day, hour, minute, second = map(int, unpadded.groups("0"))
-            moment = datetime(year, month, day, hour, minute, second, tzinfo=zone)
-        elif _WRITTEN.match(text):
-            from email.utils import parsedate_to_datetime
-
-            moment = parsedate_to_datetime(text if ":" in text else f"{text} 00:00")
-        else:
-            moment = datetime.fromisoformat(text)
+        moment = _moment(text.strip())
     except (ValueError, OverflowError):
         return None
-    if not 1000 < moment.year < 9999 or moment.replace(tzinfo=None) == _EPOCH:
+    if not 1000 < moment.year < 9999 or (moment.year == 1970 and moment.replace(tzinfo=None) == _EPOCH):
         return None
     return moment if moment.tzinfo else moment.replace(tzinfo=zone)
+
+
+def _moment(text: str) -> datetime:
+    if unpadded := _UNPADDED.fullmatch(text):
+        text = "{}-{:0>2}-{:0>2} {:0>2}:{:0>2}:{:0>2}".format(*unpadded.groups("0"))
+    elif _WRITTEN.match(text):
+        import email.utils
+
+        return email.utils.parsedate_to_datetime(text if ":" in text else f"{text} 00:00")
+    return datetime.fromisoformat(text)
 
 
 def error_codes(body: Any) -> list[str]:

@@ -76,25 +76,24 @@ class HttpService(Plugin[S]):
         """
         import httpx
 
-        try:
-            base = urlsplit(self.settings.base_url or self.base_url)
-            url = httpx.URL(_address(base, path, params or {}))
-        except (ValueError, httpx.InvalidURL):
-            raise BadRequest("has a base_url that is not a valid URL; check its host and port") from None
         sent = {"Accept": "application/json", **(headers or {})}
         if json is not None:
             sent["Content-Type"] = "application/json"
-        # A password left in the URL would reach httpx's log and its errors.
-        login = base.username and (unquote(base.username), unquote(base.password or ""))
+        content = None if json is None else msgspec.json.encode(_without_none(json))
         try:
+            base = urlsplit(self.settings.base_url or self.base_url)
+            # A password left in the URL would reach httpx's log and its errors.
+            login = base.username and (unquote(base.username), unquote(base.password or ""))
             reply = await self.context.http.request(
                 "GET" if json is None else "POST",
-                url,
+                _address(base, path, params or {}),
                 headers=sent,
-                content=None if json is None else msgspec.json.encode(_without_none(json)),
+                content=content,
                 auth=login or None,
                 follow_redirects=False,
             )
+        except (ValueError, httpx.InvalidURL):
+            raise BadRequest("has a base_url or a key that cannot be sent; check both") from None
         except httpx.HTTPError as error:
             cause = str(error) or type(error).__name__
             raise Outage(f"no reply came from {_host(base)} ({cause}); try again later") from None
@@ -108,11 +107,15 @@ class HttpService(Plugin[S]):
         status = reply.status_code
         if reply.is_success and body is None:
             return Outage("answered with something other than JSON; check its base_url and any proxy")
-        if reply.is_success and not dig(body, "error"):
+        if reply.is_success and not self.is_error(body):
             return None
         if 300 <= status < 400:
             return BadRequest(f"redirected (HTTP {status}), which is never followed; check its base_url")
         return self.error(self.error_kind(status, body), reply, body)
+
+    def is_error(self, body: Any) -> bool:
+        """Say whether a body that came with a 200 is an error all the same."""
+        return bool(dig(body, "error"))
 
     def error_kind(self, status: int, body: Any) -> type[ProviderError]:
         """Say which error a failed reply is."""

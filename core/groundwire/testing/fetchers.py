@@ -29,7 +29,8 @@ class FetcherContract:
     @contextmanager
     def _site(self, pages: Mapping[str, HttpReply | None]) -> Iterator[tuple[Web, str]]:
         with LoopbackServer(lambda request: pages.get(request.path, HttpReply(404, _HTML))) as site:
-            fetch = {"fetchers": ["tested"], "allow_private": [site.address], "max_mb": 1, "rate_per_host": 0}
+            limits = {"max_mb": 1, "rate_per_host": 0, "timeout": 100}
+            fetch = {"fetchers": ["tested"], "allow_private": [site.address], **limits}
             tables = {"tested": self.settings}
             with web_with("groundwire_fetchers", self.plugin, fetch=fetch, fetchers=tables) as web:
                 yield web, site.url

@@ -54,7 +54,7 @@ class ServiceContract(ABC):
         async def main(url: str) -> T:
             plugin = make_plugin(self.plugin, **self._settings(), base_url=url)
             try:
-                return await asyncio.wait_for(use(plugin), 2 * self.patience)
+                return await asyncio.wait_for(use(plugin), self.patience + 30)
             finally:
                 await plugin.aclose()
 

@@ -1,10 +1,10 @@
 """Baidu Qianfan's web search and agentic search: https://ai.baidu.com/ai-doc/AppBuilder/pmaxd1hvy"""
 
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import attrs
 
-from groundwire import BadKey, BadRequest, NoCredit, ProviderError, Throttled
+from groundwire import BadKey, BadRequest, NoCredit, Throttled
 from groundwire.plugin import (
     Capabilities,
     Context,
@@ -17,9 +17,6 @@ from groundwire.plugin import (
     read_hits,
 )
 from groundwire_plugins.providers import filters
-
-if TYPE_CHECKING:
-    import httpx
 
 
 @attrs.frozen(kw_only=True)
@@ -96,7 +93,5 @@ class Baidu(SearchProvider[BaiduSettings]):
         headers = {"Authorization": f"Bearer {self.settings.api_key}"}
         return await self.request(f"/v2/ai_search/{endpoint}", json=fields, headers=headers)
 
-    def failure(self, reply: "httpx.Response", body: Any) -> ProviderError | None:
-        if dig(body, "code") not in (None, "", 0, "0", 200, "200"):
-            return self.error(self.error_kind(reply.status_code, body), reply, body)
-        return super().failure(reply, body)
+    def is_error(self, body: Any) -> bool:
+        return dig(body, "code") not in (None, "", 0, "0", 200, "200") or super().is_error(body)

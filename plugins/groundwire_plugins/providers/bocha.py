@@ -1,7 +1,7 @@
 """Bocha: https://open.bochaai.com"""
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 
@@ -17,9 +17,6 @@ from groundwire.plugin import (
     read_hits,
 )
 from groundwire_plugins.providers import filters
-
-if TYPE_CHECKING:
-    import httpx
 
 _ABOUT_MONEY = re.compile("money|quota|balance|余额|额度", re.IGNORECASE)
 
@@ -64,10 +61,8 @@ class Bocha(SearchProvider[BochaSettings]):
             rows, title="name", snippet=("summary", "snippet"), date="datePublished", zone=filters.BEIJING
         )
 
-    def failure(self, reply: "httpx.Response", body: Any) -> ProviderError | None:
-        if dig(body, "code") not in (None, 200, "200"):
-            return self.error(self.error_kind(reply.status_code, body), reply, body)
-        return super().failure(reply, body)
+    def is_error(self, body: Any) -> bool:
+        return dig(body, "code") not in (None, 200, "200") or super().is_error(body)
 
     def error_kind(self, status: int, body: Any) -> type[ProviderError]:
         if re.fullmatch(r"[45]\d\d", code := str(dig(body, "code"))):

@@ -1,11 +1,11 @@
 """Firecrawl: https://docs.firecrawl.dev/api-reference/endpoint/search"""
 
 from math import ceil
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import attrs
 
-from groundwire import BadRequest, ProviderError
+from groundwire import BadRequest
 from groundwire.plugin import (
     Capabilities,
     Hit,
@@ -17,9 +17,6 @@ from groundwire.plugin import (
     read_hits,
 )
 from groundwire_plugins.providers import filters, locales
-
-if TYPE_CHECKING:
-    import httpx
 
 
 @attrs.frozen(kw_only=True)
@@ -66,7 +63,5 @@ class Firecrawl(SearchProvider[FirecrawlSettings]):
         )
         return read_hits(find_rows(body, "data.web", or_only=["success"]), snippet="description")
 
-    def failure(self, reply: "httpx.Response", body: Any) -> ProviderError | None:
-        if dig(body, "success") is False:
-            return self.error(self.error_kind(reply.status_code, body), reply, body)
-        return super().failure(reply, body)
+    def is_error(self, body: Any) -> bool:
+        return dig(body, "success") is False or super().is_error(body)

@@ -67,13 +67,8 @@ def test_a_token_that_the_service_repeats_is_hidden(connect):
     assert "entra-secret" not in f"{raised.value} {list(web.records())}"
 
 
-@pytest.mark.parametrize(
-    ("table", "missing"),
-    [
-        ({"api_key": KEY}, "AZURE_OPENAI_ENDPOINT"),
-        ({"base_url": "http://127.0.0.1:9"}, "AZURE_OPENAI_API_KEY"),
-    ],
-)
-def test_what_is_missing_is_named(make_web, table, missing):
-    with pytest.raises(ConfigError, match=missing):
-        make_web(providers={"azure": table}).search("tides")
+def test_what_is_missing_is_named(make_web, site):
+    with pytest.raises(ConfigError, match="AZURE_OPENAI_ENDPOINT"):
+        make_web(providers={"azure": {"api_key": KEY}}).search("tides")
+    with pytest.raises(ConfigError, match="AZURE_OPENAI_API_KEY"):
+        make_web(providers={"azure": {"base_url": site.url}}).search("tides")

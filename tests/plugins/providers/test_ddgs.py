@@ -40,7 +40,7 @@ def test_a_block_on_the_third_call_is_throttling_and_never_no_hits(connect):
 def test_engines_are_asked_in_turn_and_encyclopedias_are_left_out(engines, make_web):
     with MockProvider("ddgs", fail="throttled") as blocked, MockProvider("ddgs") as well:
         engines(first=at(blocked), second=at(well), third=at(blocked), wikipedia=at(blocked))
-        assert len(make_web(providers=["ddgs"]).search("tides", count=3)) == 3
+        assert len(make_web(providers={"ddgs": {"engine_timeout": 30}}).search("tides", count=3)) == 3
     assert (blocked.queries, well.queries) == (["tides"], ["tides"])
 
 
@@ -48,7 +48,24 @@ def test_no_hits_from_one_engine_while_another_fails_is_a_failure(engines, make_
     with MockProvider("ddgs", []) as empty, MockProvider("ddgs", fail="outage") as down:
         engines(first=at(empty), second=at(down))
         with pytest.raises(Outage, match="second: HTTP 502"):
-            make_web(providers=["ddgs"], search={"retries": 0}).search("tides")
+            make_web(providers={"ddgs": {"engine_timeout": 30}}, search={"retries": 0}).search("tides")
+
+
+@pytest.mark.parametrize(
+    ("engine", "page"),
+    [
+        ("startpage", '<div class="result css"><a href="https://a.example/?x=a%26b"><h2>A</h2></a></div>'),
+        (
+            "yahoo",
+            '<div><div class="Title"><a href="https://r/RU=https%3a%2f%2fa.example%2f%3fx%3da%2526b/RK=2">'
+            "<h3>A</h3></a></div></div>",
+        ),
+    ],
+)
+def test_the_librarys_other_engines_give_urls_unchanged(connect, site, engine, page):
+    site.page("*", f"<html><body>{page}</body></html>")
+    web, _ = connect("ddgs", engines=[engine], base_url=site.url)
+    assert [(hit.title, hit.url) for hit in web.search("tides")] == [("A", "https://a.example/?x=a%26b")]
 
 
 def test_an_unknown_engine_does_not_fall_back_to_others(connect):
@@ -111,8 +128,8 @@ sys.stdin.read()
     assert (child.returncode, mock.queries) == (0, ["tides"])
 
 
-def test_the_missing_extra_is_named(make_web, monkeypatch):
+def test_the_missing_extra_is_named(make_web, monkeypatch, site):
     monkeypatch.setitem(sys.modules, "ddgs.exceptions", None)
     monkeypatch.delitem(sys.modules, Ddgs.__module__)
     with pytest.raises(MissingExtra, match="'ddgs' extra"):
-        make_web(providers={"ddgs": {"base_url": "http://127.0.0.1:9"}}).search("tides")
+        make_web(providers={"ddgs": {"base_url": site.url}}).search("tides")

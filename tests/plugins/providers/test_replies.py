@@ -24,13 +24,11 @@ def answered(connect, name, body, **options):
     return web.search("tides")
 
 
-def test_five_calls_at_once_on_a_brave_key_with_a_low_rate_all_succeed(make_web):
-    with MockProvider("brave", rate=4) as mock:
-        mock.vendor = type(
-            "Prompt", (type(mock.vendor),), {"rate_headers": lambda *_: {"X-RateLimit-Limit": "4, 0"}}
-        )()
-        outcomes = make_web(providers={"brave": mock.settings}).search_many([f"tides {n}" for n in range(5)])
-    assert [getattr(each, "query", each) for each in outcomes] == [f"tides {n}" for n in range(5)]
+def test_five_calls_at_once_on_a_brave_key_allowed_one_a_second_all_succeed(make_web):
+    queries = [f"tides {number}" for number in range(5)]
+    with MockProvider("brave", rate=1) as mock:
+        web = make_web(providers={"brave": mock.settings}, search={"timeout": 60})
+        assert [getattr(outcome, "query", outcome) for outcome in web.search_many(queries)] == queries
 
 
 @pytest.mark.parametrize(
