@@ -1,6 +1,6 @@
 """Score passage selection and claim checking: `python -m tests.benchmarks.evidence DATA`.
 
-DATA holds `passages-dev.jsonl.xz` and `claims-dev.jsonl.xz`; docs/passages.md describes them.
+DATA holds the files that docs/passages.md describes.
 """
 
 import argparse
@@ -8,10 +8,14 @@ import json
 import lzma
 import time
 from collections import defaultdict
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from statistics import mean
 
-from groundwire import check_claim, read_html, select_passages
+from groundwire import FetchError, check_claim, select_passages
+from groundwire.reading.html import read_web_page
+from groundwire.text.excerpt import excerpt
 
 BUDGET = 1500
 
@@ -69,11 +73,19 @@ def score_passages(rows):
 
 def time_passages(pages):
     """Compare with reading, on the pages that have about 30,000 characters of content."""
-    read = [(page["html"], read_html(page["html"])) for page in pages]
-    sized = [(html, page) for html, page in read if 20_000 <= len(page.content) <= 40_000]
-    _, reading = cpu_ms(read_html, [(html,) for html, _ in sized])
+    read = partial(read_web_page, charset="utf-8")
+    sized = []
+    for page in pages:
+        download = page["html"].encode(errors="replace"), page["url"]
+        with suppress(FetchError):
+            if 20_000 <= len((document := read(*download)).content) <= 40_000:
+                sized.append((download, document))
+    _, reading = cpu_ms(read, [download for download, _ in sized])
     _, selecting = cpu_ms(select_passages, [(page.content, page.title, 6000) for _, page in sized])
-    print(f"CPU ms on {len(sized)} such pages: read {reading:.2f}, select {selecting:.2f}")
+    query = partial(excerpt, find=None, start=0, max_chars=6000)
+    _, fetching = cpu_ms(lambda p: query(p.content, p.visible_text, query=p.title), [(p,) for _, p in sized])
+    print(f"CPU ms on {len(sized)} such pages: read {reading:.2f}, select from the content {selecting:.2f},")
+    print(f"select from all visible text {fetching:.2f}")
 
 
 def score_claims(rows):

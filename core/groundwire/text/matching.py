@@ -62,19 +62,23 @@ def match(text: str, units: Sequence[Unit], query: str, most_words: int = 96) ->
         codes = _folded(text, batch)
         starts = np.flatnonzero(codes == ord("\n"))
         codes[starts] = ord(" ")
-        for rows, positions in finder.find(codes):
-            present[rows, first + np.searchsorted(starts, positions, side="right") - 1] = True
+        for hits, positions in finder.find(codes):
+            present[hits, first + np.searchsorted(starts, positions, side="right") - 1] = True
     weights = rarity(present.sum(axis=1), len(units))
     whole, partial = np.zeros((2, len(words), len(units)))
-    found = False
     for index, word in enumerate(words):
-        rows = np.array([grams[gram] for gram in word.grams])
-        held = present[rows]
-        whole[index] = held[: word.stem_grams].all(axis=0)
-        partial[index] = weights[rows] @ held / len(rows)
-        if not found and word.text.isalpha() and len(word.text) >= _GRAM:
-            found = bool(held[1:-1].all(axis=0).any())
-    return Matches(words, whole, partial, found or bool(whole.any()))
+        rows = [grams[gram] for gram in word.grams]
+        held = present.take(rows, axis=0)
+        whole[index] = np.logical_and.reduce(held[: word.stem_grams])
+        partial[index] = np.dot(weights.take(rows), held)
+    partial /= np.array([len(word.grams) for word in words])[:, None]
+    inner = (
+        [grams[gram] for gram in word.grams[1:-1]]
+        for word in words
+        if word.text.isalpha() and len(word.text) >= _GRAM
+    )
+    found = whole.any() or any(present[rows].all(axis=0).any() for rows in inner)
+    return Matches(words, whole, partial, bool(found))
 
 
 def rarity(holders: Floats, units: int) -> Floats:

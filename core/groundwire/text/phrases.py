@@ -34,7 +34,10 @@ class Phrases:
         return self._flat.count(flat, self._flat_position(start)) if flat else 0
 
     def _flat_phrase(self, phrase: str) -> str:
-        return self._flatten(unicodedata.normalize("NFC", phrase))[0].strip()
+        """Return the phrase as the text would have it: an accent may be a character of its own."""
+        flat = self._flatten(phrase)[0].strip()
+        forms = (flat, unicodedata.normalize("NFC", flat), unicodedata.normalize("NFD", flat))
+        return next((form for form in forms if form in self._flat), "")
 
     def _position(self, flat: int) -> int:
         mark = bisect_right(self._flat_marks, flat) - 1

@@ -17,13 +17,13 @@ from groundwire.verification.lexicon import FUNCTION_WORDS
 # A logistic regression. `python -m tests.benchmarks.evidence_fit DATA` prints these.
 WEIGHTS = {
     "bias": -2.21,
-    "in_text": 1.52,
-    "in_best_3": 1.61,
+    "in_text": 1.51,
+    "in_best_3": 1.62,
     "in_best_5": 0.8,
 }
 
 _LONGEST = 500
-_EVIDENCE_UNITS = 8
+_EVIDENCE_UNITS = 6
 
 
 @attrs.frozen(kw_only=True)

@@ -63,7 +63,7 @@ FUNCTION_WORDS = _set(
     so some source sources still such t than that the their them then there therefore these they this
     those though through thus to too under unlike until up upon us very via was we well were what when
     where whereas whether which while who whom whose why will with within without would yes yet you your
-    aren couldn didn doesn don hadn hasn haven isn shouldn wasn weren wouldn
+    ceo dr mr mrs ms eur gbp usd aren couldn didn doesn don hadn hasn haven isn shouldn wasn weren wouldn
     al como con de del el en es la las lo los para por que se segun su un una y
     au aux ce cette dans des du elle est et il le les par pour qui selon sur une
     am auf das dem den der die ein eine er fur im ist laut mit nach sie und von zu

@@ -26,6 +26,12 @@ _ATTRIBUTES = re.compile(
     re.IGNORECASE,
 )
 _SAYS = re.compile(r"[*_]* ?(?:say|said|report|note|state|write|wrote|explain|confirm|show|报道|称|指出)")
+_POINTS_ONWARD = re.compile(
+    r"[ *_(]*+(?:for (?:more|further|full) (?:info|detail|reading|on\b)|for details"
+    r"|(?:learn|read|find out) more"
+    r"|more (?:information|details)|you can (?:find|read|learn) more|更多(?:信息|详情)|详情请)",
+    re.IGNORECASE,
+)
 _FRAME = re.compile(
     r"^\W*(?:(?i:according to|per)(?: the)?\s*,|根?据\s*(?:报道)?，"
     r"|(?:says|reports?|reported|notes|states) that)"
@@ -67,13 +73,14 @@ def statements_in(
     spans: list[Span] = []
     for place, cited in groupby(references, lambda reference: bisect_right(starts, reference.start) - 1):
         start, end = sentences[place]
-        if not _words(text[start:end]) and not _ITEM.match(text, start):
+        only_points = bool(_POINTS_ONWARD.match(text, start))
+        if not only_points and not _words(text[start:end]) and not _ITEM.match(text, start):
             start, end = next(
                 (s for s in sentences[max(place - 3, 0) : place][::-1] if text[slice(*s)].strip()),
                 (start, end),
             )
         for span, group in _clauses(text, (start, end), list(cited), worded):
-            claim = "" if listing[group[0].start] == "\0" else _tidy(text[slice(*span)])
+            claim = "" if only_points or listing[group[0].start] == "\0" else _tidy(text[slice(*span)])
             statements.append(Statement(group, claim))
             spans.append((span[0], max(span[1], group[-1].end)))
     for span, words in quotations:
@@ -160,7 +167,10 @@ def _clauses(
         group.append(reference)
         if reference not in worded and all(
             len(words := _words(part)) >= 2 or len("".join(words).encode()) >= 12
-            for part in (text[start : reference.start], text[reference.end : following.start])
+            for part in (
+                text[reference.end : following.start],
+                text[max(start, reference.start - 2000) : reference.start],
+            )
         ):
             yield (start, reference.end), group
             start, group = reference.end, []
@@ -170,6 +180,8 @@ def _clauses(
 def _tidy(claim: str) -> str:
     if item := _ITEM.match(claim):
         claim = claim[item.end() :]
+    # The capitals of a label such as "**Key Finding:**" mark no names.
+    claim = re.sub(r"^\*\*[^*]{1,60}(?::\*\*|\*\*:)", lambda label: label[0].lower(), claim)
     claim = _FRAME.sub("", " ".join(re.sub(r"\*\*|`|(?m:^ *[>#]+)", "", claim).split()))
     claim = re.sub(r" (?=[.,;:!?。，；](?!\w))| (?=[。，；])", "", " ".join(claim.split())).strip(
         " ,;，；|—–"

@@ -175,6 +175,7 @@ def test_link_addresses_do_not_match_a_query():
         ("rate\n>   limit", "rate  limit"),
         ("set `max\\_retries` to", "max_retries to"),
         ("it’s a two–way door", "it's a two-way"),
+        ("cafe\u0301 noir", "Café noir"),
         ("| Price | 20 |", "price 20"),
         ("丢了 308分", "丢了308分"),
         ("İİİ (a+b)* costs", "(a+b)*"),

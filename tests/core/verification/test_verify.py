@@ -90,6 +90,11 @@ def test_where_a_url_ends_in_chinese():
     assert cited("见https://zh.example/wiki/北京大学。", city) == []
 
 
+def test_a_file_from_a_folder_is_cited_like_a_page():
+    url = "file:///notes/tea.md"
+    assert cited(f"It is hot ({url}).", [shown(url, "")]) == [(url, url)]
+
+
 def test_code_and_images_cite_nothing():
     answer = (
         f"Run `curl {INVENTED}` on items[1].\n\n```\n[a]({INVENTED})\n```\n\n![chart]({INVENTED}) [top](#top)"
@@ -151,6 +156,7 @@ def test_a_page_has_one_identity_across_searches_and_redirects():
         "Cats purr. The bridge is [N metres long](URL).",
         "The bridge is N metres long.\n\nSource: [Gazette](URL)",
         "Facts:\n7. Cats purr\n8. **The bridge** is N metres long [1]\n\nSources\n1. URL",
+        "- **Total Length:** The bridge is N metres long. [Gazette](URL)\n- **Cats:** They purr.",
         "Facts:\n1. The bridge is N metres long ([Gazette](URL))\n2. Cats purr",
         "| Lyse bridge | N metres | [Gazette](URL) |\n| Cats | 4 legs | |",
     ],
@@ -181,6 +187,10 @@ def test_a_list_of_sources_claims_nothing():
         verdicts(f'Hello.\n\n## Sources\n\n- "A long span", 1999: {BRIDGE}\n- [Boats]({FERRY})')
         == ["listed"] * 2
     )
+
+
+def test_a_pointer_to_more_claims_nothing():
+    assert verdicts(f"Cats purr loudly. For more details, see the [official page]({BRIDGE}).") == ["listed"]
 
 
 QUOTING = [
