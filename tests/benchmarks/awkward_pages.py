@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.awkward_pages [NAME ...]
 
-It needs Linux. The deadline is 10 s, and 120 s where forty copies are fetched at once.
+It needs Linux. The deadline is the default 30 s, and 120 s where many copies are fetched at once.
 """
 
 import os
@@ -19,18 +19,19 @@ def main():
     with Server() as site:
         urls = serve_awkward_pages(site)
         cases = {name: [url] for name, url in urls.items()}
-        for name in ("endless", "bomb", "20mb"):
-            cases[f"40x{name}"] = [f"{urls[name]}?{copy}" for copy in range(40)]
-        print(f"{'page':13}{'outcome':14}{'seconds':>8}{'peak MB':>9}   other calls: median ms, worst ms")
+        for name, copies in (("endless", 40), ("bomb", 40), ("20mb", 20)):
+            cases[f"{copies}x-{name}"] = [f"{urls[name]}?{copy}" for copy in range(copies)]
+        cases["all"] = [url for name, url in urls.items() if name != "drip"]
+        print(
+            f"{'page':13}{'outcome':14}{'seconds':>8}{'CPU s':>7}{'peak MB':>9}   other calls: median ms, worst ms"
+        )
         for name in sys.argv[1:] or cases:
             with tempfile.TemporaryDirectory() as home:
-                run = fetch_under_cap(
-                    site, cases[name], timeout=120 if len(cases[name]) > 1 else 10, home=home
-                )
+                run = fetch_under_cap(site, cases[name], timeout=120 if "x-" in name else 30, home=home)
             outcome = "+".join(sorted({page["outcome"] for page in run["pages"]}))
             seconds, others = max(page["seconds"] for page in run["pages"]), run["others"]
             print(
-                f"{name:13}{outcome:14}{seconds:8.2f}{run['peak_bytes'] / 1e6:9.0f}"
+                f"{name:13}{outcome:14}{seconds:8.2f}{run['cpu']:7.2f}{run['peak_bytes'] / 1e6:9.0f}"
                 f"{statistics.median(others) * 1000:25.0f}{max(others) * 1000:10.0f}",
                 flush=True,
             )

@@ -20,9 +20,12 @@ ENDING = "The vault code is heron."
 def serve_awkward_pages(site):
     """Add the pages to a server, and return their URLs by name."""
     gzip, many = {"Content-Encoding": "gzip"}, [f"Page {number} of the ledger." for number in range(1999)]
+    big = long_article(20_000_000, ENDING).encode()
     site.routes |= {
         "/endless": streaming(lambda: itertools.repeat(b"<p>more</p>" * 20_000)),
         "/drip": streaming(lambda: itertools.repeat(b"x"), pause=0.1),
+        # In pieces, or the server would stall the other calls by buffering whole copies.
+        "/20mb": streaming(lambda: (big[at : at + 200_000] for at in range(0, len(big), 200_000))),
         "/loop": redirect("/loop"),
         "/cut": cut_short,
     }
@@ -32,7 +35,7 @@ def serve_awkward_pages(site):
         "/double-bomb", zlib.compress(gzip_bomb(), wbits=31), headers={"Content-Encoding": "gzip, gzip"}
     )
     site.page("/nested", f"<!doctype html><title>Deep</title>{'<div>' * 20_000}<p>{ENDING}</p>")
-    site.page("/20mb", long_article(20_000_000, ENDING))
+    site.page("/dense", article("</p><p>".join(["Tide."] * 490_000 + [ENDING])))
     site.page("/long-pdf", pdfs.pdf(*many, ENDING), "application/pdf")
     site.page("/broken-pdf", pdfs.pdf("whole")[:60], "application/pdf")
     return {path[1:]: site.url + path for path in site.routes if path != "/small"}
@@ -65,16 +68,18 @@ async def _run(address, urls, timeout, home):
     async with Web(home=home, fetch=settings) as web:
         small = f"http://{address}/small"
         await web.afetch(small, fresh=True)
+        cpu = time.process_time()
         awkward, others = asyncio.gather(*(_outcome(web, url) for url in urls)), []
         while not awkward.done():
             started = time.perf_counter()
             await web.afetch(small, fresh=True)
             others.append(time.perf_counter() - started)
             await asyncio.wait([awkward], timeout=0.02)
+        cpu = time.process_time() - cpu
     # The peak in `getrusage` would be the parent's, which a child inherits.
     status = await asyncio.to_thread(Path("/proc/self/status").read_text)
     peak = int(status.partition("VmHWM:")[2].split()[0]) * 1024
-    return {"pages": awkward.result(), "others": others, "peak_bytes": peak}
+    return {"pages": awkward.result(), "others": others, "peak_bytes": peak, "cpu": cpu}
 
 
 if __name__ == "__main__":

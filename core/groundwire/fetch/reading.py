@@ -15,6 +15,7 @@ from groundwire.reading.document import Document
 from groundwire.text.clean import plain_line, shorten, strip_invisible
 
 _LONGEST_TITLE = 300
+_BYTES_PER_TAG = 50
 _MAY_BE_CHALLENGES = (403, 429, 503)
 _ADVICE = {
     401: "The page needs a login.",
@@ -27,7 +28,7 @@ _ADVICE = {
 
 async def read(download: Download, lanes: Lanes, deadline: float) -> Document:
     """Return the page's text, or raise what came instead. `deadline` is in the loop's time."""
-    lane = lanes.pdfs if download.body.startswith(b"%PDF-") else lanes.for_size(download.size)
+    lane = lanes.pdfs if download.body.startswith(b"%PDF-") else lanes.for_size(_effort(download))
     until = time.monotonic() + deadline - asyncio.get_running_loop().time()
     if 200 <= download.status < 300:
         return await lane.run(partial(_read, download, until))
@@ -39,6 +40,11 @@ async def read(download: Download, lanes: Lanes, deadline: float) -> Document:
         except (UnreadablePage, TooLarge):
             pass
     raise _http_error(download)
+
+
+def _effort(download: Download) -> int:
+    """Return the size of a page of prose that would be as much work to read."""
+    return download.size + _BYTES_PER_TAG * download.body.count(b"<", 0, 1_000_000)
 
 
 def _read(download: Download, deadline: float) -> Document:

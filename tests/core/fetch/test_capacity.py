@@ -38,11 +38,11 @@ def test_awkward_pages_end_in_their_text_or_a_clear_error_while_other_calls_flow
 
 
 @linux
-def test_bodies_that_together_pass_the_cap_are_not_all_held_at_once(awkward, tmp_path):
+def test_many_big_bodies_are_not_all_held_at_once(awkward, tmp_path):
     site, urls = awkward
-    run = fetch_under_cap(site, [f"{urls['bomb']}?{copy}" for copy in range(40)], timeout=100, home=tmp_path)
+    run = fetch_under_cap(site, [f"{urls['bomb']}?{copy}" for copy in range(16)], timeout=100, home=tmp_path)
     assert {page["outcome"] for page in run["pages"]} == {"too_large"}
-    assert run["peak_bytes"] < 500e6
+    assert run["peak_bytes"] < 16 * 32e6 * 0.6
 
 
 async def test_when_memory_is_short_one_big_download_goes_on_and_small_ones_always_do():

@@ -41,6 +41,13 @@ def test_a_shell_goes_to_the_next_fetcher_and_each_try_is_priced(chained, site):
     assert (attempts(web), next(web.records()).usd_saved) == ([], 0.01)
 
 
+@pytest.mark.parametrize("status", [200, 403, 429, 503])
+def test_a_challenge_goes_to_the_next_fetcher_whatever_its_status(chained, site, status):
+    challenge = article("Enable JavaScript and cookies to continue", title="Just a moment...")
+    script = '<script src="/cdn-cgi/challenge-platform/h/b/orchestrate/chl_page/v1"></script>'
+    assert chained().fetch(site.page("/", challenge + script, status=status)).fetcher == "second"
+
+
 def test_a_shell_is_never_the_page_and_the_error_says_what_helps(open_web, chained, site):
     url = site.page("/", SHELL)
     chained().fetch(url)

@@ -1,5 +1,6 @@
 """With the real Chromium. Whatever a page here asks for is one of the test's own sockets."""
 
+import gc
 import shutil
 
 import psutil
@@ -166,6 +167,8 @@ def test_a_crashed_browser_is_started_again(make_web, other_site):
     for process in (*driver.children(), driver):
         process.kill()
     assert web.fetch(url, fresh=True).content == PROSE
+    web.close()
+    gc.collect()  # Playwright logs the loss of its driver when it is collected.
 
 
 def test_a_page_that_spins_ends_at_the_deadline_and_closing_ends_the_browser(make_web, other_site):
