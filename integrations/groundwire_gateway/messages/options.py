@@ -7,7 +7,7 @@ import attrs
 from msgspec import Meta
 
 from groundwire import InvalidRequest, Settings, ToolOptions
-from groundwire.history import Json, Message, OutputFormat, ToolResult
+from groundwire.history import Json, Message, OutputFormat, Text, ToolResult
 from groundwire_gateway.exchange import checked
 from groundwire_gateway.hosting.sites import Sites
 from groundwire_gateway.hosting.tools import KINDS, Kind, Offer
@@ -125,7 +125,7 @@ class ServerTool:
         sources, texts = self.url_sources, []
         for message in messages:
             if message.role == "user" and sources.user_input.covers():
-                texts.append(message.text)
+                texts += (part.text for part in message.parts if isinstance(part, Text))
             texts += (
                 part.text
                 for part in message.parts

@@ -187,7 +187,8 @@ class MessageWriter(Writer):
         for block in (*self._options.blocks(), *self._content):
             if block["type"] == "document":
                 documents.append((None, block))
-            elif block["type"] == "web_fetch_tool_result" and (page := block["content"].get("content")):
+            elif block["type"] == "web_fetch_tool_result" and "content" in block["content"]:
+                page = block["content"]["content"]
                 is_text = page["source"]["type"] == "text"
                 documents.append((canonical_url(block["content"]["url"]) if is_text else None, page))
         return list(enumerate(documents))

@@ -5,7 +5,7 @@ from functools import partial
 import attrs
 
 from groundwire import InvalidRequest
-from groundwire.history import Json, ModelClient, Request
+from groundwire.history import Json, ModelClient, Request, Text
 from groundwire_gateway.exchange import Exchange, checked, not_carried, other_fields, reading
 from groundwire_gateway.hosting.carrying import read_history
 from groundwire_gateway.hosting.loop import HostedLoop, Rules
@@ -114,7 +114,8 @@ def _offers(exchange: Exchange, options: Options, history: History) -> dict[Kind
         if is_search(tool):
             known = None
             if settings.fetch.known_urls_only:
-                known = "\n".join(message.text for message in history.messages if message.role != "assistant")
+                given = (part for each in history.messages if each.role != "assistant" for part in each.parts)
+                known = "\n".join(part.text for part in given if isinstance(part, Text))
             return checked(tool, SearchTool, f"tools[{place}]").offers(settings, known)
     return {}
 

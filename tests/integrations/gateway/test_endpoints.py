@@ -1,0 +1,63 @@
+"""The plain endpoints, and Codex's own search."""
+
+import jsonschema
+import pytest
+
+from tests.integrations.gateway.conftest import PAGE, SNIPPET
+
+
+def test_search_and_fetch_answer_as_the_openapi_document_says(rig):
+    document = rig.http.get(f"{rig.url}/openapi.json").json()
+
+    def call(path, body, outcome):
+        operation, reply = document["paths"][path]["post"], rig.post(path, body)
+        for value, part in (body, operation["requestBody"]), (reply.json(), operation["responses"][outcome]):
+            jsonschema.validate(value, document | part["content"]["application/json"]["schema"])
+        return reply.json()
+
+    found = call("/v1/search", {"query": "tea", "count": 2, "location": {"country": "DE"}}, "200")
+    assert found["text"] == rig.web.search("tea", count=2, location="DE").text
+    assert PAGE in call("/v1/fetch", {"url": rig.page, "conversation": "ticket"}, "200")["content"]
+    assert [source.url for source in rig.web.conversation("ticket").sources()] == [rig.page]
+    assert call("/v1/fetch", {"url": f"{rig.site.url}/absent"}, "default")["error"]["code"] == "http_error"
+
+
+def test_failures_have_a_status_and_a_code(make_rig):
+    rig = make_rig(policy={"blocked_domains": ["127.0.0.1"]})
+    rig.provider.fail = "outage"
+    replies = [
+        rig.post("/v1/search", {"query": "tea", "cuont": 2}),
+        rig.post("/v1/search", {"query": "tea"}),
+        rig.post("/v1/fetch", {"url": rig.page}),
+        rig.post("/v1/chat/completions", {}),
+    ]
+    outcomes = [(reply.status_code, reply.json()["error"]["code"]) for reply in replies]
+    assert outcomes == [(400, "invalid_request"), (502, "outage"), (403, "policy"), (404, "rejected")]
+
+
+def test_only_health_and_the_document_need_no_key(make_rig):
+    rig = make_rig(server={"keys": {"a": {"api_key": "key-of-a"}}})
+    assert rig.http.get(f"{rig.url}/health").json() == {"status": "ok"}
+    assert rig.messages().json()["error"]["type"] == "authentication_error"
+    assert rig.post("/v1/search", {"query": "tea"}).status_code == 401
+
+
+@pytest.mark.parametrize("live", [True, False])
+def test_codex_commands(rig, live):
+    commands = {
+        "search_query": [{"q": "tea"}],
+        "open": [{"ref_id": rig.page}, {"ref_id": "turn0search0"}],
+        "weather": [{"location": "Oslo"}],
+        "response_length": "short",
+    }
+    body = {
+        "id": "a",
+        "commands": commands,
+        "settings": {"external_web_access": live},
+        "max_output_tokens": 2500,
+    }
+    output = rig.post("/v1/alpha/search", body).json()["output"]
+    assert (SNIPPET in output, PAGE in output) == (True, live)
+    assert "ref_id must be the page's URL" in output
+    assert "weather is not available" in output
+    assert len(rig.web.conversation("codex-a").sources()) == 3
