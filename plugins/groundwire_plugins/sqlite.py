@@ -166,17 +166,21 @@ class Database:
         return connection
 
     def _create(self, path: Path) -> None:
-        if path.exists():
+        if self._inode() is not None:
             return
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self._sole_right():
-            if not path.exists():
+            if self._inode() is None:
                 # The log of a deleted file must not be taken for the new one's.
                 for suffix in ("-wal", "-shm"):
                     Path(f"{path}{suffix}").unlink(missing_ok=True)
                 # Closing a descriptor drops the process's locks on its file; hence the other name.
                 draft = Path(f"{path}-new")
+                draft.unlink(missing_ok=True)
                 draft.touch(mode=0o600)
+                with closing(_connect(draft, "rw", 0)) as connection:
+                    connection.execute("PRAGMA synchronous = OFF")
+                    connection.execute("PRAGMA journal_mode = WAL")
                 draft.replace(path)
 
     @contextmanager
@@ -221,8 +225,9 @@ class Database:
                 line.close()
 
     def _inode(self) -> int | None:
+        """A file is never made empty, so one that has been emptied counts as deleted."""
         found = self._stat(self._file)
-        return found.st_ino if found else None
+        return found.st_ino if found and found.st_size else None
 
     def _logged_bytes(self) -> int:
         found = self._stat(self._log)

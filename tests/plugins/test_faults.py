@@ -110,16 +110,25 @@ def test_a_restart_of_redis_under_load_fails_no_call(brave, redis_server, tmp_pa
     assert outcomes == {"ok": len(returned)}
 
 
-@pytest.mark.parametrize("offset", [0, 4096])
-def test_a_damaged_cache_heals(web_with, tmp_path, offset):
+DAMAGE = {
+    "header": lambda data: b"\xa5" * 100 + data[100:],
+    "write version": lambda data: data[:18] + b"\x07" + data[19:],
+    "schema": lambda data: data.replace(b"CREATE TABLE", b"CREATE \x97ABLE"),
+    "pages": lambda data: data[:4096] + b"\xa5" * (len(data) - 4096),
+    "cut short": lambda data: data[:6000],
+    "value": lambda data: data.replace(b"Snippet", b"Snipped"),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_cache_heals(web_with, tmp_path, damage):
     web = web_with()
-    web.search("same")
+    text = web.search("same").text
     web.close()
     (path,) = tmp_path.glob("cache*.sqlite3")
-    with path.open("r+b") as file:
-        file.seek(offset)
-        file.write(b"\xa5" * 8192)
-    assert [web.search("same").cached for _ in range(2)] == [False, True]
+    path.write_bytes(DAMAGE[damage](path.read_bytes()))
+    assert web.search("same").text.count("Snippet") == text.count("Snippet")
+    assert [web.search("new").cached for _ in range(2)] == [False, True]
 
 
 @posix_only

@@ -15,22 +15,24 @@ from groundwire_plugins.caches.sizes import LARGEST_SHARE, SMALL_BYTES
 from groundwire_plugins.sqlite import LOG_BYTES, Database, Job, error_code, transaction
 
 T = TypeVar("T")
-log = logging.getLogger("groundwire.cache")
+log = logging.getLogger("groundwire")
 
 # A release that changes the table takes a new name, so that releases can run side by side.
 FILE_NAME = "cache-1.sqlite3"
 
 _PAGE_BYTES = 4096
 _LONG_WRITE_BYTES = 1 << 18
-_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_DAMAGED = (
+    sqlite3.SQLITE_CONSTRAINT,
+    sqlite3.SQLITE_CORRUPT,
+    sqlite3.SQLITE_ERROR,
+    sqlite3.SQLITE_NOTADB,
+    sqlite3.SQLITE_READONLY,
+)
 
 _CREATE = "CREATE TABLE IF NOT EXISTS entries (key TEXT UNIQUE NOT NULL, expires REAL NOT NULL, value BLOB)"
-_GET = "SELECT value FROM entries WHERE key = ? AND expires > ?"
-_SET = "REPLACE INTO entries VALUES (?, ?, ?)"
-_CLAIM = """INSERT INTO entries VALUES (?, ?, ?)
-    ON CONFLICT (key) DO UPDATE SET expires = excluded.expires, value = excluded.value WHERE expires <= ?"""
-_CHANGE = "UPDATE entries SET expires = ?, value = ? WHERE key = ? AND value = ? AND expires > ?"
-_RELEASE = "DELETE FROM entries WHERE key = ? AND value = ? AND expires > ?"
+# The cast is for damage, which can change a value's type.
+_GET = "SELECT CAST(value AS BLOB) FROM entries WHERE key = ? AND expires > ?"
 _SWEEP = (
     "DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries ORDER BY rowid LIMIT 128) AND expires <= ?"
 )
@@ -64,30 +66,26 @@ class SqliteCache(CacheBackend[SqliteSettings]):
         )
 
     async def get(self, key: str) -> bytes | None:
-        def get(connection: sqlite3.Connection) -> bytes | None:
-            row = connection.execute(_GET, (key, self.context.clock())).fetchone()
-            return row[0] if row else None
-
-        return await self._healing(lambda: self._database.read(get))
+        return await self._healing(
+            lambda: self._database.read(lambda connection: self._held(connection, key))
+        )
 
     async def set(self, key: str, value: bytes, ttl: float) -> None:
-        now = self.context.clock()
         if next(self._sets) % 32 == 0:
-            await self._write(_SWEEP, (now,))
-        if len(value) > self._largest:
-            await self._write("DELETE FROM entries WHERE key = ?", (key,))
-        else:
-            await self._write(_SET, (key, now + ttl, value), len(value))
+            await self._write(
+                lambda connection: connection.execute(_SWEEP, (self.context.clock(),)).rowcount, 0
+            )
+        await self._write(lambda connection: self._put(connection, key, value, ttl), len(value))
 
     async def swap(self, key: str, expected: bytes | None, value: bytes | None, ttl: float) -> bool:
-        now = self.context.clock()
-        if value is None:
-            if expected is None:
-                return await self.get(key) is None
-            return await self._write(_RELEASE, (key, expected, now))
-        if expected is None:
-            return await self._write(_CLAIM, (key, now + ttl, value, now), len(value))
-        return await self._write(_CHANGE, (now + ttl, value, key, expected, now), len(value))
+        # Not one conditional statement: in a damaged file that can disagree with `get`, and for ever.
+        def swap(connection: sqlite3.Connection) -> bool:
+            with transaction(connection):
+                if as_expected := self._held(connection, key) == expected:
+                    self._put(connection, key, value, ttl)
+            return as_expected
+
+        return await self._write(swap, len(value or b""))
 
     async def aclose(self) -> None:
         await self._database.aclose()
@@ -103,11 +101,20 @@ class SqliteCache(CacheBackend[SqliteSettings]):
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
             connection.execute(f"PRAGMA max_page_count = {self._max_pages}")
 
-    async def _write(self, statement: str, values: tuple[object, ...], size: int = 0) -> bool:
-        def change(connection: sqlite3.Connection) -> bool:
-            return connection.execute(statement, values).rowcount > 0
+    def _held(self, connection: sqlite3.Connection, key: str) -> bytes | None:
+        row = connection.execute(_GET, (key, self.context.clock())).fetchone()
+        return row[0] if row else None
 
-        async def write() -> bool:
+    def _put(self, connection: sqlite3.Connection, key: str, value: bytes | None, ttl: float) -> None:
+        if value is None or len(value) > self._largest:
+            connection.execute("DELETE FROM entries WHERE key = ?", (key,))
+        else:
+            connection.execute(
+                "REPLACE INTO entries VALUES (?, ?, ?)", (key, self.context.clock() + ttl, value)
+            )
+
+    async def _write(self, change: Job[T], size: int) -> T:
+        async def write() -> T:
             evictions = 0
             while True:
                 try:
@@ -138,9 +145,18 @@ class SqliteCache(CacheBackend[SqliteSettings]):
     async def _healing(self, operation: Callable[[], Awaitable[T]]) -> T:
         try:
             return await operation()
-        except sqlite3.DatabaseError as error:
-            if error_code(error) not in _DAMAGED:
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            if not _is_damage(error):
                 raise
             log.warning("The cache file is damaged (%s); starting an empty one.", error)
         await self._database.discard()
         return await operation()
+
+
+def _is_damage(error: Exception) -> bool:
+    """Tell a file that will never work from one that is locked, or on a disk that is full."""
+    return (
+        isinstance(error, UnicodeDecodeError)  # SQLite's message quotes a garbled schema.
+        or error_code(error) in _DAMAGED
+        or getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_IOERR_SHORT_READ
+    )

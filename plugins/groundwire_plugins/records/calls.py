@@ -5,7 +5,16 @@ from datetime import datetime
 
 from groundwire import CallRecord
 from groundwire.plugin import RecordFilter
-from groundwire_plugins.records.formats import compress, from_json, to_json, to_key, to_micros, to_text
+from groundwire_plugins.records.formats import (
+    compress,
+    from_json,
+    from_key,
+    may_hold,
+    to_json,
+    to_key,
+    to_micros,
+    to_text,
+)
 from groundwire_plugins.records.session import Row, Session, marks
 
 PAGE = 250
@@ -81,13 +90,13 @@ def page(
     rows = session.rows(
         f"{SELECT} WHERE {where} ORDER BY id {'DESC' if newest else 'ASC'} LIMIT {size}", *values
     )
-    records = [from_json(stored, text) for _, _, stored, text in rows]
-    last = records[-1].id if len(records) == size else None
-    if which.containing:
-        # Matched here, as neither database folds the case of every script.
-        wanted = which.containing.casefold()
-        records = [record for record in records if _contains(record, wanted)]
-    return records, last
+    last = from_key(rows[-1][1]) if len(rows) == size else None
+    if not which.containing:
+        return [from_json(stored, text) for _, _, stored, text in rows], last
+    # Matched here, as neither database folds the case of every script.
+    wanted = which.containing.casefold()
+    likely = (from_json(stored, text) for _, _, stored, text in rows if may_hold(stored, wanted))
+    return [record for record in likely if _contains(record, wanted)], last
 
 
 def _contains(record: CallRecord, wanted: str) -> bool:

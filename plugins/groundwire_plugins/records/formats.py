@@ -112,6 +112,11 @@ def from_json(stored: str, compressed_text: bytes | None) -> CallRecord:
     )
 
 
+def may_hold(stored: str, folded: str) -> bool:
+    """Rule out, without decoding it, a record in none of whose strings the case-folded text can be."""
+    return to_key(folded) in stored.casefold() or "\\ud" in stored  # `json` escapes more than `to_key`.
+
+
 def _attempt(fields: dict[str, Any]) -> Attempt:
     return Attempt(
         provider=fields["provider"],

@@ -82,7 +82,7 @@ class SqliteRecords(SqlRecords[S]):
             if write:
                 return await self._database.write(commit, long=long)
             return await self._database.read(lambda connection: work(SqliteSession(connection)), long=long)
-        except (sqlite3.Error, OSError) as error:
+        except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
             raise self._failure(error, "written" if write else "read") from error
 
     async def _wipe(self) -> None:
@@ -92,7 +92,8 @@ class SqliteRecords(SqlRecords[S]):
             raise self._failure(error, "cleared of deleted rows") from error
 
     def _failure(self, error: Exception, action: str) -> StoreError:
-        remedy = _REMEDIES.get(error_code(error), _OTHER_REMEDY)
+        is_garbled = isinstance(error, UnicodeDecodeError)
+        remedy = _DAMAGED if is_garbled else _REMEDIES.get(error_code(error), _OTHER_REMEDY)
         return StoreError(
             f"The record store {self._path or 'in memory'} could not be {action}: {error}. {remedy}"
         )

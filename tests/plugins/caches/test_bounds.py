@@ -67,14 +67,15 @@ async def test_expired_entries_go_before_the_file_is_full(tmp_path):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="an open file cannot be deleted here")
-async def test_users_of_a_deleted_file_meet_again_in_a_new_one(tmp_path):
+@pytest.mark.parametrize("remove", [os.unlink, lambda path: os.truncate(path, 0)])
+async def test_users_of_a_deleted_file_meet_again_in_a_new_one(tmp_path, remove):
     async with (
         aclosing(make_plugin(SqliteCache, home=tmp_path)) as first,
         aclosing(make_plugin(SqliteCache, home=tmp_path)) as second,
     ):
         await first.set("old", b"1", 600)
         assert await second.get("old")
-        (tmp_path / FILE_NAME).unlink()
+        remove(tmp_path / FILE_NAME)
         await first.set("new", b"2", 600)
         assert (await second.get("old"), await second.get("new")) == (None, b"2")
 
