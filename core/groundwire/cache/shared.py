@@ -22,7 +22,7 @@ LEASE_SECONDS = 4.0
 """How long a dead process can keep others waiting. A live one renews its lease."""
 
 # A key holds either a lease or an answer, so writing the answer also ends the lease.
-_LEASE = b"L"
+_LEASE = b"Lease"  # Long enough that damaged bytes are not waited for.
 _ANSWER = b"A"
 _HEADER = Struct("<cddI")  # kind, stored at, fresh until, checksum of the rest
 
