@@ -1,0 +1,127 @@
+"""A report as one HTML page that needs no network and runs no script."""
+
+from base64 import b64encode
+from collections.abc import Iterable
+from hashlib import sha256
+from importlib.resources import files
+from urllib.parse import urlsplit
+
+import attrs
+import jinja2
+from markupsafe import Markup
+
+from groundwire import strip_invisible
+from groundwire_cli import output
+from groundwire_cli.comparing.prose import answer_html
+from groundwire_cli.comparing.report import ACCURACY, MEASURES, Measure, Question, Report, Standing
+from groundwire_cli.comparing.results import Result
+
+_VERDICTS = {
+    "likely_supported": ("good", "Likely supported"),
+    "likely_unsupported": ("doubt", "Likely unsupported"),
+    "misquoted": ("bad", "Misquoted"),
+    "never_shown": ("never", "Never shown"),
+    "unchecked": ("plain", "Not checked"),
+    "listed": ("listed", "Listed only"),
+}
+"""Each verdict's class and name."""
+
+
+@attrs.frozen
+class _Bar:
+    """One model's line in a chart. Positions are in per cent."""
+
+    model: str
+    text: str
+    length: float | None
+    dots: list[float]
+
+
+def page_of(report: Report, title: str) -> str:
+    """Return the whole page."""
+    folder = files(__package__)
+    environment = jinja2.Environment(
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: strip_invisible(value) if type(value) is str else value,
+    )
+    environment.filters |= {"host": _web_host, "counted": output.counted}
+    style = (folder / "page.css").read_text(encoding="utf-8")
+    results = [result for row in report.questions for result in row.answers.values() if result]
+    return environment.from_string((folder / "page.html").read_text(encoding="utf-8")).render(
+        report=report,
+        title=title,
+        days=sorted({result.finished_at.date() for result in results}),
+        style=Markup(style),
+        style_hash=b64encode(sha256(style.encode()).digest()).decode(),
+        measures={measure.key: measure for measure in MEASURES},
+        charts=[(m, _bars(report, m)) for m in MEASURES if m is not ACCURACY and m.key != "citations"],
+        leaders=_leaders(report),
+        verdicts=_VERDICTS,
+        shares=_shares,
+        state=_state,
+        has_problem=_has_problem,
+        answer_html=answer_html,
+    )
+
+
+def _web_host(url: str) -> str:
+    """Return the host of an http or https URL. Nothing else becomes a link."""
+    try:
+        return (urlsplit(url).hostname or "") if url.lower().startswith(("http://", "https://")) else ""
+    except ValueError:
+        return ""
+
+
+def _bars(report: Report, measure: Measure) -> list[_Bar]:
+    each = [[v for v in map(measure.of, report.averaged(s)) if v is not None] for s in report.models]
+    scale = 100 / (max((value for values in each for value in values), default=0) or 1)
+    bars = []
+    for standing, values in zip(report.models, each, strict=True):
+        mean = standing.averages[measure.key]
+        text = measure.spelled(mean) if standing.answered else "no answers"
+        dots = sorted({round(value * scale * 2) / 2 for value in values})
+        bars.append(_Bar(standing.model, text, None if mean is None else round(mean * scale, 1), dots))
+    return bars
+
+
+def _leaders(report: Report) -> set[tuple[str, str]]:
+    """Return the best model by each measure that has a better end, where all are known and not all tie."""
+    leaders = set()
+    for measure in MEASURES:
+        values = {s.model: s.averages[measure.key] for s in report.models if s.comparable}
+        known = [value for value in values.values() if value is not None]
+        spelled = {model: measure.spelled(value) for model, value in values.items()}
+        is_ranked = measure is ACCURACY or measure.key in ("tokens", "cost", "seconds")
+        if is_ranked and len(known) == len(values) and len(set(spelled.values())) > 1:
+            best = measure.spelled(max(known) if measure is ACCURACY else min(known))
+            leaders |= {(model, measure.key) for model in values if spelled[model] == best}
+    return leaders
+
+
+def _shares(standing: Standing) -> Iterable[tuple[str, int, float, float]]:
+    """Yield each verdict with its count, and where its share of the bar begins and how long it is."""
+    total, before = sum(standing.verdicts.values()), 0
+    for verdict in _VERDICTS:
+        if count := standing.verdicts.get(verdict):
+            yield verdict, count, round(100 * before / total, 2), round(100 * count / total, 2)
+            before += count
+
+
+def _state(result: Result | None) -> tuple[str, str]:
+    """Return a class and a few words that sum up a result."""
+    if result is None:
+        return "listed", "not asked"
+    if result.error:
+        return "bad", "failed"
+    checked = result.supported + result.doubted
+    if not checked:
+        return "plain", "unchecked" if result.citations else "uncited"
+    return "doubt" if result.doubted else "good", f"{result.supported}/{checked}"
+
+
+def _has_problem(row: Question) -> bool:
+    faulty = any(result and (result.error or result.doubted) for result in row.answers.values())
+    return faulty or bool(row.evidence_differed)

@@ -1,0 +1,83 @@
+"""Read a file of questions: lines of text, a table or JSON Lines."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import IO
+
+import turbohtml.detect
+
+from groundwire import InvalidRequest, strip_invisible
+from groundwire_cli.comparing.columns import named_column, questions_in_rows
+
+MAX_BYTES = 10_000_000
+MAX_QUESTIONS = 10_000
+
+_JSON_START = re.compile(r'\s*+(?:\{\s*+"|\[\s*+[{"])')
+_BETWEEN_VALUES = re.compile(r"[\s,]*+")
+
+
+def read_questions(file: IO[bytes], name: str, column: str | None = None) -> list[str]:
+    """Return the questions in order. `column` is a heading, a number from 1, or a JSON field."""
+    try:
+        text, suffix = _text_of(file.read(MAX_BYTES + 1)), PurePath(name).suffix.lower()
+        if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text):
+            found = list(_questions_in_json(text, column))
+        else:
+            found = questions_in_rows(text, column, is_table=suffix in (".csv", ".tsv"))
+    except InvalidRequest as error:
+        raise InvalidRequest(f"{name}: {error}") from None
+    questions = [question for question in map(_tidy, found) if question]
+    if not questions:
+        raise InvalidRequest(f"{name} holds no questions. Write one on each line.")
+    if len(questions) > MAX_QUESTIONS:
+        raise InvalidRequest(f"{name} holds more than {MAX_QUESTIONS:,} questions. Split it.")
+    return questions
+
+
+def _text_of(body: bytes) -> str:
+    if len(body) > MAX_BYTES:
+        raise InvalidRequest(f"It is larger than {MAX_BYTES // 1_000_000} MB. Split it.")
+    # A <meta> tag in a question must not choose the encoding.
+    text = body.decode(turbohtml.detect.detect(body.replace(b"<", b" ")).codec or "ascii", "replace")
+    if "\0" in text:
+        raise InvalidRequest("It is a workbook, or text in no known encoding. Save it as CSV in UTF-8.")
+    return re.sub(r"\r+\n?", lambda ends: "\n" * (ends[0].count("\n") or len(ends[0])), text).lstrip("\ufeff")
+
+
+def _tidy(question: str) -> str:
+    whole = question.encode(errors="replace").decode()  # JSON can spell half a surrogate pair.
+    return unicodedata.normalize("NFC", strip_invisible(whole)).strip()
+
+
+def _questions_in_json(text: str, column: str | None) -> Iterator[str]:
+    for line, value in _json_values(text):
+        for entry in value if isinstance(value, list) else [value]:
+            question = entry
+            if isinstance(entry, dict):
+                place = named_column(list(entry), column, line)
+                if place is None:
+                    raise InvalidRequest(
+                        f"Line {line} has no field {column or 'question'!r}, only "
+                        f"{', '.join(map(repr, entry))[:200] or 'braces'}. Name the field with --column."
+                    )
+                question = list(entry.values())[place]
+            if not isinstance(question, str):
+                raise InvalidRequest(f"The question on line {line} is not a string. Put it in quotes.")
+            yield question
+
+
+def _json_values(text: str) -> Iterator[tuple[int, object]]:
+    """Yield each value with the line on which it begins."""
+    decoder, line, start, end = json.JSONDecoder(strict=False), 1, 0, 0
+    while (gap := _BETWEEN_VALUES.match(text, end)) and gap.end() < len(text):
+        line, start = line + text.count("\n", start, gap.end()), gap.end()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            raise InvalidRequest(
+                f'Line {line} is not JSON ({error}). Write each line as {{"question": "..."}}.'
+            ) from None
+        yield line, value
