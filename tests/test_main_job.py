@@ -21,7 +21,7 @@ from tests.support.models import KEY, MockModel
 from tests.support.providers import Hit
 
 QUESTION = "How long should green tea steep?"
-PAGE = "<title>Green tea</title><main><h1>Green tea</h1><p>Steep green tea for two minutes at 80 degrees.</p></main>"
+PAGE = "<title>Green tea</title><main><p>Steep green tea for two minutes at 80 degrees.</p></main>"
 
 
 def plain_loop(web, name, model):
@@ -73,7 +73,7 @@ def llamaindex_agent(web, name, model):
 PATHS = [
     *((plain_loop, protocol, {}) for protocol in ("responses", "anthropic", "chat")),
     *((langchain_agent, protocol, {}) for protocol in ("responses", "anthropic")),
-    # These two clients do not send `reasoning_content` back, so DeepSeek needs thinking off, whatever the tools.
+    # These two clients drop `reasoning_content`, so DeepSeek needs thinking off, whatever the tools.
     (langchain_agent, "chat", {"thinking": False}),
     (llamaindex_agent, "chat", {"thinking": False}),
     # LlamaIndex leaves out `strict`, which the API allows and the SDK's types do not.

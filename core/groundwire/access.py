@@ -141,7 +141,7 @@ class Access:
         return Toolbox(self, **options)
 
     def tools(self, protocol: str, **options: Any) -> "Tools":
-        """Return the two tools for `responses`, `anthropic`, `chat`, `gemini`, `bedrock` or a plugin's protocol.
+        """Return the two tools for `responses`, `anthropic`, `chat`, `gemini`, `bedrock` or another protocol.
 
         The options are those of `ToolOptions`, and the adapter's own.
         """

@@ -30,7 +30,7 @@ class Spent:
 
 
 class Conversation(Access):
-    """Made by `Web.conversation`. It holds no state itself: everything is in the record store under its id."""
+    """Made by `Web.conversation`. It holds no state: everything is in the record store under its id."""
 
     @property
     def id(self) -> str:
@@ -68,7 +68,7 @@ class Conversation(Access):
             await self._with_records(lambda store: store.add(record))  # noqa: B023 - awaited at once
 
     def verify(self, answer: str, *, judge: str | None = None) -> "Verification":
-        """Check an answer's citations against the text that was shown. `judge` names a model to ask as well."""
+        """Check an answer's citations against the text that was shown. `judge` names a model to ask too."""
         return loop.run(self.averify(answer, judge=judge))
 
     async def averify(self, answer: str, *, judge: str | None = None) -> "Verification":

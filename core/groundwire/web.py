@@ -119,7 +119,7 @@ class Web(Access):
         )
 
     def copy_records_to(self, other: "Web") -> int:
-        """Copy the whole record store into another's, and return the number of records that were new there."""
+        """Copy the whole record store into another's, and return how many records were new there."""
         from groundwire.plugin.transfer import copy_records
 
         return loop.run(self._with_records(lambda store: copy_records(store, other._engine.records)))
@@ -139,7 +139,7 @@ class Web(Access):
         return explain_engine(self._engine, self.active_providers())
 
     def check(self) -> None:
-        """Set up the providers, fetchers and stores now, and raise what the first call would. Nothing is sent."""
+        """Set up providers, fetchers and stores, and raise what the first call would. Nothing is sent."""
 
         async def set_up(store: RecordStore[Any]) -> None:
             engine = self._engine

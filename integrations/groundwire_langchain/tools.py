@@ -55,15 +55,15 @@ class WebSearchTool(_WebTool):
     """`web_search`. The message's artifact is the hits, and the run's `thread_id` is the conversation."""
 
     def __init__(self, web: Access | None = None, **options: Any) -> None:
-        """Take a `Web` or a conversation, any of `ToolOptions`, and `BaseTool`'s own fields such as `name`."""
+        """Take a `Web` or a conversation, any of `ToolOptions`, and `BaseTool`'s fields, such as `name`."""
         super().__init__("search", web, **options)
 
 
 class WebFetchTool(_WebTool):
-    """`web_fetch`. The message's artifact is the page's source, and the run's `thread_id` is the conversation."""
+    """`web_fetch`. The message's artifact is the page, and the run's `thread_id` is the conversation."""
 
     def __init__(self, web: Access | None = None, **options: Any) -> None:
-        """Take a `Web` or a conversation, any of `ToolOptions`, and `BaseTool`'s own fields such as `name`."""
+        """Take a `Web` or a conversation, any of `ToolOptions`, and `BaseTool`'s fields, such as `name`."""
         super().__init__("fetch", web, **options)
 
 

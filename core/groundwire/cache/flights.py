@@ -27,7 +27,7 @@ class _Flight:
 
 
 class Flights:
-    """The first caller leads and pays; one caller's cancellation, deadline or refusal never reaches another."""
+    """The first caller leads and pays. No caller's cancellation, deadline or refusal reaches another."""
 
     def __init__(self) -> None:
         self._flights: dict[Hashable, _Flight] = {}

@@ -19,7 +19,7 @@ _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 
 
 class ToolOptions(TypedDict, total=False):
-    """What the operator fixes. A model can narrow `count`, `freshness_days` and the domains, never widen them."""
+    """What the operator fixes. A model can narrow the count, freshness and domains, never widen them."""
 
     search_name: str
     fetch_name: str

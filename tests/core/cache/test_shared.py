@@ -50,7 +50,8 @@ async def test_identical_calls_and_another_process_share_one_request(brave, web_
     brave.delay = 0.2
     web = web_on(brave)
     results = await asyncio.gather(*(web.asearch("tea") for _ in range(10)))
-    code = f"import groundwire; print(groundwire.Web(providers={{'brave': {brave.settings}}}).search('tea').text)"
+    providers = {"brave": brave.settings}
+    code = f"import groundwire; print(groundwire.Web(providers={providers}).search('tea').text)"
     assert {hits.text for hits in results} == {run_python(code).rstrip("\n")}
     assert (len(brave.requests), sum(hits.usd for hits in results)) == (1, 0.005)
 

@@ -1,0 +1,1 @@
+"""groundwire beside its peers, and through each of its interfaces."""
