@@ -38,9 +38,10 @@ class Gemini(ProtocolAdapter[NoSettings]):
         parts = [present(part) for part in (candidate.get("content") or {}).get("parts") or ()]
         ids, calls = CallIds(), []
         for part in parts:
-            if call := _field(part, "functionCall", "function_call"):
+            name = "functionCall" if "functionCall" in part else "function_call"
+            if call := part.get(name):
                 if call.get("id"):
-                    call["id"] = ids.claim(call["id"])
+                    part[name] = call = {**call, "id": ids.claim(call["id"])}
                 calls.append(
                     ToolCall(call.get("id") or "", call.get("name") or "", arguments_text(call.get("args")))
                 )
