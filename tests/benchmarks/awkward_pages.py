@@ -23,7 +23,7 @@ def main():
             cases[f"{copies}x-{name}"] = [f"{urls[name]}?{copy}" for copy in range(copies)]
         cases["all"] = [url for name, url in urls.items() if name != "drip"]
         print(
-            f"{'page':13}{'outcome':14}{'seconds':>8}{'CPU s':>7}{'peak MB':>9}   other calls: median ms, worst ms"
+            f"{'page':13}{'outcome':14}{'seconds':>8}{'CPU s':>7}{'peak MB':>9}   others' median ms  worst ms"
         )
         for name in sys.argv[1:] or cases:
             with tempfile.TemporaryDirectory() as home:
@@ -32,7 +32,7 @@ def main():
             seconds, others = max(page["seconds"] for page in run["pages"]), run["others"]
             print(
                 f"{name:13}{outcome:14}{seconds:8.2f}{run['cpu']:7.2f}{run['peak_bytes'] / 1e6:9.0f}"
-                f"{statistics.median(others) * 1000:25.0f}{max(others) * 1000:10.0f}",
+                f"{statistics.median(others) * 1000:20.0f}{max(others) * 1000:10.0f}",
                 flush=True,
             )
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import traceback
 from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -81,8 +80,7 @@ class Chain:
                 with self._memory.share(self._max_bytes) as share:
                     return await self._try(fetcher, job, share)
             except GroundwireError as error:
-                # Or whoever keeps the error would keep the body and its parsed tree.
-                traceback.clear_frames(error.__traceback__)
+                error.__traceback__ = None  # Or whoever keeps the error would keep the body.
                 if not isinstance(error, NeedsBrowser | ProviderError):
                     raise
                 failures.append((name, error))
@@ -132,10 +130,8 @@ class Chain:
         return self._with_lifetime(entry, [*gate.redirect_headers, headers])
 
     async def _download(self, fetcher: Fetcher[Any], job: _Job, gate: CallGate) -> Download:
-        url, seconds = (
-            job.target.url + job.target.route,
-            job.call.deadline - asyncio.get_running_loop().time(),
-        )
+        url = job.target.url + job.target.route
+        seconds = job.call.deadline - asyncio.get_running_loop().time()
         request = PageRequest(url=url, gate=gate, seconds=seconds, max_bytes=self._max_bytes, fresh=job.fresh)
         try:
             return await fetcher.fetch(request)
@@ -180,7 +176,10 @@ class Chain:
 
 
 def _summary(failures: list[tuple[str, GroundwireError]]) -> GroundwireError:
-    """Return the first failure, with what became of the other fetchers."""
+    """Return the failure that says most about the page, with what became of the other fetchers."""
+    failures.sort(
+        key=lambda each: (not isinstance(each[1], NeedsBrowser), isinstance(each[1], PolicyRefused))
+    )
     name, first = failures[0]
     said = [str(first) if isinstance(first, NeedsBrowser) else f"{name} {first}."]
     said += (

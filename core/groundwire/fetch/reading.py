@@ -2,12 +2,13 @@
 
 import asyncio
 import time
+import traceback
 from functools import partial
 from http import HTTPStatus
 
 import attrs
 
-from groundwire.errors import GroundwireError, HttpError, NeedsBrowser, TooLarge, UnreadablePage
+from groundwire.errors import FetchError, GroundwireError, HttpError, NeedsBrowser, TooLarge, UnreadablePage
 from groundwire.fetch.capacity import Lanes
 from groundwire.plugin.fetcher import Download
 from groundwire.policy.urls import host_of
@@ -30,15 +31,18 @@ async def read(download: Download, lanes: Lanes, deadline: float) -> Document:
     """Return the page's text, or raise what came instead. `deadline` is in the loop's time."""
     lane = lanes.pdfs if download.body.startswith(b"%PDF-") else lanes.for_size(_effort(download))
     until = time.monotonic() + deadline - asyncio.get_running_loop().time()
-    if 200 <= download.status < 300:
-        return await lane.run(partial(_read, download, until))
-    if download.status in _MAY_BE_CHALLENGES and download.body:
+    is_success = 200 <= download.status < 300
+    if is_success or (download.status in _MAY_BE_CHALLENGES and download.body):
         try:
-            await lane.run(partial(_read, download, until))
-        except NeedsBrowser:
-            raise
-        except (UnreadablePage, TooLarge):
-            pass
+            document = await lane.run(partial(_read, download, until))
+        except FetchError as error:
+            # The worker's frames hold the parsed tree, in a cycle that would wait for the collector.
+            traceback.clear_frames(error.__traceback__)
+            if is_success or isinstance(error, NeedsBrowser):
+                raise
+        else:
+            if is_success:
+                return document
     raise _http_error(download)
 
 

@@ -1,5 +1,6 @@
 """The address guard. Every URL and every DNS answer here leads to one of the test's own sockets."""
 
+import asyncio
 import gzip
 import sys
 
@@ -26,6 +27,13 @@ def test_a_private_address_is_not_even_connected_to(make_web, open_web, site, ho
         with pytest.raises(AddressRefused):
             open_web().fetch(f"{site.url}/out")
         assert not private.touched
+
+
+async def test_calls_that_share_a_lookup_are_each_refused(make_web, site, dns):
+    web = make_web(fetch={"rate_per_host": 0})
+    calls = (web.afetch(f"http://any.test:{site.port}/{number}") for number in range(20))
+    assert set(map(type, await asyncio.gather(*calls, return_exceptions=True))) == {AddressRefused}
+    assert len(list(web.records())) == 20
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a second loopback address")
