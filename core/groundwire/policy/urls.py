@@ -2,14 +2,16 @@
 
 import re
 from functools import lru_cache
-from urllib.parse import quote, unquote, urlsplit
+from operator import itemgetter
+from urllib.parse import quote, unquote, unquote_to_bytes, urlsplit
 
 _TRACKING = re.compile(
     r"utm_\w+|[gd]clid|gclsrc|[gw]braid|gad_\w+|srsltid|fbclid|msclkid|yclid|twclid|ttclid|igshid"
     r"|mc_[ce]id|_g[al]|_hs(?:enc|mi)|mkt_tok|ref_src",
     re.IGNORECASE,
 )
-_PLAIN = re.compile(r"https?://([a-z0-9-]+(?:\.[a-z0-9-]+)*)(/[\w./-]*)?", re.ASCII)
+_PLAIN = re.compile(r"https?://([a-z0-9.-]*[a-z0-9])(?::(\d{1,5}))?(/[\w./~-]*)?(?:\?([^#\s]*))?", re.ASCII)
+_NEEDS_NO_ESCAPE = re.compile(r"[\w.~:@,;-]*", re.ASCII)
 _PLAIN_HOST = re.compile(r"https?://([a-z0-9-]+(?:\.[a-z0-9-]+)*)(?::\d+)?(?:/|\Z)", re.ASCII)
 
 
@@ -40,25 +42,37 @@ def canonical_url(url: str) -> str:
     Tracking parameters, the fragment, `http` against `https`, `www.`, a final slash, the order of
     parameters and differences in escaping do not count.
     """
-    if plain := _PLAIN.fullmatch(url):
-        return f"https://{plain[1].removeprefix('www.')}{(plain[2] or '').rstrip('/')}"
+    if plain := _PLAIN.fullmatch(url):  # Most URLs, at a fifth of the cost of parsing them.
+        host, port, path, query = plain.groups("")
+        return f"https://{_site(host, int(port or 80))}{path.rstrip('/')}{query and _query(query)}"
     try:
         parts = urlsplit(url.strip())
-        port = "" if parts.port in (None, 80, 443) else f":{parts.port}"
+        site = _site(host_of(url.strip()), parts.port)
     except ValueError:
         return url
     scheme = "https" if parts.scheme == "http" else parts.scheme
-    host = host_of(url.strip()).removeprefix("www.")
     path = "/".join(map(_escape, parts.path.rstrip("/").split("/")))
-    pairs = (pair.replace("+", " ").partition("=") for pair in parts.query.split("&") if pair)
-    kept = sorted((pair for pair in pairs if not _TRACKING.fullmatch(pair[0])), key=lambda pair: pair[0])
-    query = "&".join(_escape(name) + sign + _escape(value) for name, sign, value in kept)
     # In a single-page application "#/" and "#!" choose the page.
     route = f"#{parts.fragment}" if parts.fragment.startswith(("/", "!")) else ""
-    return (
-        f"{scheme}://{f'[{host}]' if ':' in host else host}{port}{path}{'?' if query else ''}{query}{route}"
-    )
+    return f"{scheme}://{site}{path}{_query(parts.query)}{route}"
+
+
+def _site(host: str, port: int | None) -> str:
+    host = f"[{host}]" if ":" in host else host.removeprefix("www.")
+    return host if port in (None, 80, 443) else f"{host}:{port}"
+
+
+def _query(query: str) -> str:
+    kept = []
+    for pair in query.replace("+", " ").split("&"):
+        name, sign, value = pair.partition("=")
+        if pair and not _TRACKING.fullmatch(name):
+            kept.append((_escape(name), sign + _escape(value)))
+    kept.sort(key=itemgetter(0))
+    return "?" + "&".join(map("".join, kept)) if kept else ""
 
 
 def _escape(part: str) -> str:
-    return quote(unquote(part, errors="surrogateescape"), safe=":@,;", errors="surrogateescape")
+    if _NEEDS_NO_ESCAPE.fullmatch(part):
+        return part
+    return quote(unquote_to_bytes(part.encode(errors="replace")), safe=":@,;")

@@ -3,9 +3,11 @@
 import asyncio
 import os
 import threading
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from contextlib import suppress
+from functools import partial
+from typing import Any, Generic, TypeVar
 
 from groundwire.errors import InvalidRequest
 from groundwire.runtime.threads import DaemonExecutor
@@ -15,27 +17,78 @@ T = TypeVar("T")
 _loop: asyncio.AbstractEventLoop | None = None
 _starting = threading.Lock()
 
+# A loop holds its tasks only weakly.
+_running: set[asyncio.Task[Any]] = set()
+
 
 def submit(work: Coroutine[Any, Any, T]) -> Future[T]:
-    """Start `work` on the background loop, with the caller's context variables."""
+    """Start `work` on the background loop."""
     return asyncio.run_coroutine_threadsafe(work, _loop or _start())
 
 
 def run(work: Coroutine[Any, Any, T]) -> T:
-    """Wait for `work`. An interrupt cancels it."""
+    """Wait for `work`, which sees the caller's context variables. An interrupt cancels it."""
     if on_loop():
         work.close()
         raise InvalidRequest("A plugin or callback cannot wait for a sync method; use its async twin.")
-    future = submit(work)
+    ended = threading.Lock()
+    ended.acquire()
+    errand = _Errand(work, ended.release)
     try:
-        return future.result()
-    finally:
-        future.cancel()
+        ended.acquire()
+    except BaseException:
+        errand.cancel()
+        raise
+    return errand.outcome()
 
 
 async def arun(work: Coroutine[Any, Any, T]) -> T:
     """Await `work` from any loop. Cancelling the caller cancels it."""
-    return await (work if on_loop() else asyncio.wrap_future(submit(work)))
+    home = asyncio.get_running_loop()
+    if home is _loop:
+        return await work
+    ended = home.create_future()
+    errand = _Errand(work, partial(home.call_soon_threadsafe, _wake, ended))
+    try:
+        await ended
+    except asyncio.CancelledError:
+        errand.cancel()
+        raise
+    return errand.outcome()
+
+
+class _Errand(Generic[T]):
+    """Work on the background loop. `submit` would chain two more futures, which every call would pay for."""
+
+    _task: asyncio.Task[T]
+
+    def __init__(self, work: Coroutine[Any, Any, T], on_end: Callable[[], object]) -> None:
+        self._on_end = on_end
+        self._loop = _loop or _start()
+        self._loop.call_soon_threadsafe(self._begin, work)
+
+    def cancel(self) -> None:
+        self._loop.call_soon_threadsafe(lambda: self._task.cancel())
+
+    def outcome(self) -> T:
+        return self._task.result()
+
+    def _begin(self, work: Coroutine[Any, Any, T]) -> None:
+        self._task = self._loop.create_task(work)
+        _running.add(self._task)
+        self._task.add_done_callback(self._end)
+
+    def _end(self, task: asyncio.Task[T]) -> None:
+        _running.discard(task)
+        if not task.cancelled():
+            task.exception()  # Or asyncio would log the error of a call whose caller has left.
+        with suppress(RuntimeError):  # The caller's loop has closed.
+            self._on_end()
+
+
+def _wake(ended: asyncio.Future[None]) -> None:
+    if not ended.done():
+        ended.set_result(None)
 
 
 def is_started() -> bool:
@@ -72,7 +125,7 @@ def _start() -> asyncio.AbstractEventLoop:
 def _forget_parent() -> None:
     global _loop, _starting
     if _loop is not None:
-        abandon(_loop)
+        abandon((_loop, _running))
     _loop, _starting = None, threading.Lock()
 
 

@@ -3,6 +3,7 @@
 import re
 from functools import cache
 
+_PRINTABLE_ASCII = bytes(range(32, 127))
 _LINE_ENDS = "\r\v\f\x85\u2028\u2029"
 _NEVER_SHOWN = (
     "\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u115f\u1160\u17b4\u17b5\u180e\u200b\u2028-\u202e\u2060-\u206f"
@@ -23,9 +24,7 @@ def strip_invisible(text: str) -> str:
     Every kind of line end becomes `\\n`. One variation selector and one joiner or direction mark may follow
     a character outside ASCII, which is all that scripts and emoji need and too little to hide a message in.
     """
-    if text.isascii() and text.isprintable():
-        return text
-    return _invisible().sub(_needed_part, text)
+    return text if _is_plain_ascii(text) else _invisible().sub(_needed_part, text)
 
 
 def plain_line(text: str) -> str:
@@ -37,8 +36,11 @@ def plain_line(text: str) -> str:
 
         # Without its semicolon an entity is more likely part of a URL, as in `?a=1&copy=2`.
         text = re.sub(_ENTITY, lambda entity: unescape(entity[0]), text)
-    text = strip_invisible(text)
-    return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())
+    if not _is_plain_ascii(text):
+        text = strip_invisible(text)
+        if not text.isprintable():
+            return " ".join(text.split())
+    return " ".join(text.split()) if "  " in text else text.strip()
 
 
 def shorten(text: str, max_chars: int) -> str:
@@ -50,6 +52,11 @@ def shorten(text: str, max_chars: int) -> str:
     earliest = max(max_chars // 2, max_chars - 40)
     edge = max(text.rfind(" ", earliest, max_chars), text.rfind("\n", earliest, max_chars))
     return text[: edge if edge > 0 else max_chars - 1].rstrip() + "…"
+
+
+def _is_plain_ascii(text: str) -> bool:
+    # Several times as fast as `str.isprintable`.
+    return text.isascii() and not text.encode().translate(None, _PRINTABLE_ASCII)
 
 
 @cache

@@ -82,7 +82,7 @@ async def test_the_leaders_cancellation_does_not_reach_a_follower(brave, web_on)
 
 
 async def test_the_leaders_spent_budget_does_not_reach_a_follower(brave, web_on):
-    web = web_on(brave)
+    web = web_on(brave, cache={"backend": "memory"})  # which never makes the first caller wait
     broke = web.limited(account="broke", budget=Budget(calls_per_day=0))
     refused, answered = await asyncio.gather(broke.asearch("tea"), web.asearch("tea"), return_exceptions=True)
     assert (type(refused), len(answered)) == (BudgetExceeded, 5)

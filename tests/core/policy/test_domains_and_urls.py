@@ -50,3 +50,4 @@ def test_different_pages_stay_apart():
 def test_canonical_urls_are_stable(host, tail):
     once = canonical_url(f"http://{host}/{tail}")
     assert canonical_url(once) == once
+    assert canonical_url(f"HTTP://{host}:80/{tail}") == once
