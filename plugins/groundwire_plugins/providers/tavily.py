@@ -58,7 +58,6 @@ class Tavily(SearchProvider[TavilySettings]):
         return locales.narrow(query, countries=locales.COUNTRY_NAMES if is_general else ())
 
     async def search(self, query: Query) -> list[Hit]:
-        start = filters.since(query, self.context.clock())
         language = locales.chinese_by_region(query) or locales.language(query)
         body = await self.request(
             "/search",
@@ -68,8 +67,8 @@ class Tavily(SearchProvider[TavilySettings]):
                 "search_depth": self.settings.search_depth,
                 "topic": self.settings.topic,
                 "include_published_date": True,
-                "start_date": start,
-                "filter_by_published_date": start and True,
+                # Without filter_by_published_date, which would drop undated pages too.
+                "start_date": filters.since(query, self.context.clock()),
                 "include_domains": query.allowed_domains or None,
                 "exclude_domains": query.blocked_domains or None,
                 "language": language,

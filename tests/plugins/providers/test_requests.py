@@ -26,7 +26,7 @@ def sent(mock):
         ("brave", 7, "freshness", "pw"),
         ("brave", 36500, "freshness", "1970-01-01to2027-01-02"),
         ("tavily", 3, "start_date", "2026-12-30"),
-        ("tavily", 3, "filter_by_published_date", True),
+        ("tavily", 3, "filter_by_published_date", None),
         ("perplexity", 3, "search_after_date_filter", "12/30/2026"),
         ("exa", 3, "startPublishedDate", "2026-12-30T20:00:00.000Z"),
         ("baidu", 3, "search_filter.range.page_time", {"gte": "2026-12-31", "lte": "2027-01-03"}),
