@@ -13,19 +13,19 @@ from groundwire.reading.html.features import SEPARATOR
 from groundwire.reading.html.network import ROUNDS, Bag, Graph, Maths, bag_of, forward, graph_of, vocabulary
 
 # JAX compiles for one shape, so pages are packed into batches of these sizes, the last row of each spare.
-BLOCKS, GROUPS, NAMES, WORDS, PAGES = 2560, 1024, 24576, 10240, 32
+BLOCKS, GROUPS, NAMES, WORDS, PAGES = 2048, 768, 14336, 4096, 32
 
 
 @attrs.frozen
 class Recipe:
-    epochs: int = 8
-    width: int = 48
+    epochs: int = 14
+    width: int = 32
     group_width: int = 24
-    near_width: int = 16
+    near_width: int = 8
     name_width: int = 8
     word_width: int = 4
     min_name_hosts: int = 30
-    min_word_hosts: int = 100
+    min_word_hosts: int = 40
     rate: float = 0.004
     decay: float = 0.1
     dropout: float = 0.0
@@ -33,8 +33,8 @@ class Recipe:
     f1_weight: float = 1.0
     news_weight: float = 3.0
     mixed_weight: float = 1.5
-    tolerance: float = 1000.0
-    noise: float = 0.0
+    tolerance: float = 0.6
+    noise: float = 0.15
     seed: int = 0
 
 

@@ -12,13 +12,14 @@ Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
 BLOCK_TAGS = frozenset({
-    "address", "article", "aside", "blockquote", "body", "center", "dd", "details", "dialog", "div", "dl", "dt",
-    "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hgroup",
-    "hr", "legend", "li", "main", "menu", "nav", "ol", "p", "pre", "section", "summary", "table", "ul",
+    "address", "article", "aside", "blockquote", "body", "center", "dd", "details", "dialog", "div", "dl",
+    "dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header",
+    "hgroup", "hr", "legend", "li", "main", "menu", "nav", "ol", "p", "pre", "section", "summary", "table",
+    "ul",
 })  # fmt: skip
-_KEPT_WHOLE = frozenset({"pre", "table"})
-_MARKS = frozenset({"img", "input", "br"})
+_MAYBE_WHOLE = frozenset({"pre", "ul", "nav"})
 _MAX_DEPTH = 150
+_MENU_LABEL = 45
 
 
 @attrs.frozen
@@ -36,10 +37,11 @@ class Outline:
     """The text of each block."""
     elements: list[Element]
     tags: list[str]
+    """Each element's tag, or `menu` for one that holds nothing but short links."""
     starts: Indices
     ends: Indices
-    marks: list[tuple[str, int]]
-    """Images, inputs and line breaks, each with the piece that follows it."""
+    images: Indices
+    """The piece that follows each image."""
 
     def block_of(self, pieces: Indices) -> Indices:
         """Return the block that each piece is in."""
@@ -62,53 +64,75 @@ class Outline:
 
 
 def outline(body: Element) -> Outline:
-    """Walk the tree once. Code and tables are single blocks, so that they are never kept in part."""
-    pieces: list[Element | Text] = []
-    strings: list[str] = []
-    cuts = {0}
-    held: list[tuple[Element, str, int, int]] = []
-    marks: list[tuple[str, int]] = []
+    """Walk the tree once. Code, tables and menus are single blocks, and so are never kept in part."""
+    walk = _Walk()
+    walk.visit(body, "body", 0, walk.cuts)
+    bounds, strings = sorted(walk.cuts), walk.strings
+    return Outline(
+        pieces=walk.pieces,
+        piece_sizes=np.fromiter(map(len, strings), np.intp, len(strings)),
+        block_starts=np.array(bounds, np.intp),
+        texts=[" ".join(strings[start:end]) for start, end in pairwise(bounds)],
+        elements=walk.elements,
+        tags=walk.tags,
+        starts=np.array(walk.starts, np.intp),
+        ends=np.array(walk.ends, np.intp),
+        images=np.array(walk.images, np.intp),
+    )
 
-    def visit(element: Element, tag: str, depth: int, whole: bool) -> None:
+
+@attrs.define
+class _Walk:
+    pieces: list[Element | Text] = attrs.Factory(list)
+    strings: list[str] = attrs.Factory(list)
+    cuts: set[int] = attrs.Factory(set)
+    elements: list[Element] = attrs.Factory(list)
+    tags: list[str] = attrs.Factory(list)
+    starts: list[int] = attrs.Factory(list)
+    ends: list[int] = attrs.Factory(list)
+    images: list[int] = attrs.Factory(list)
+
+    def visit(self, element: Element, tag: str, depth: int, cuts: set[int]) -> None:
+        pieces = self.pieces
         start = len(pieces)
-        if tag == "pre" or depth > _MAX_DEPTH:
-            if text := element.text.strip():
-                pieces.append(element)
-                strings.append(text)
+        if (tag in _MAYBE_WHOLE or depth > _MAX_DEPTH) and (whole := self._take_whole(element, tag, depth)):
+            tag = whole
         else:
-            inside_whole = whole or tag in _KEPT_WHOLE
+            inner_cuts = set() if tag == "table" else cuts
             for node in element:
                 if type(node) is Text:
                     if text := node.data.strip():
                         pieces.append(node)
-                        strings.append(text)
+                        self.strings.append(text)
                 elif type(node) is Element:
-                    if (name := node.tag) in _MARKS:
-                        marks.append((name, len(pieces)))
+                    if (name := node.tag) == "img":
+                        self.images.append(len(pieces))
                     else:
-                        visit(node, name, depth + 1, inside_whole)
+                        self.visit(node, name, depth + 1, inner_cuts)
         end = len(pieces)
-        if tag in BLOCK_TAGS and not whole:
+        if tag in BLOCK_TAGS:
             cuts.add(start)
             cuts.add(end)
         if end > start:
-            held.append((element, tag, start, end))
+            self.elements.append(element)
+            self.tags.append(tag)
+            self.starts.append(start)
+            self.ends.append(end)
 
-    visit(body, "body", 0, False)
-    del visit  # it refers to itself, which would keep the tree alive until a collection
-    bounds = sorted(cuts)
-    elements, tags, starts, ends = zip(*held, strict=True) if held else ((), (), (), ())
-    return Outline(
-        pieces=pieces,
-        piece_sizes=np.fromiter(map(len, strings), np.intp, len(strings)),
-        block_starts=np.array(bounds, np.intp),
-        texts=[" ".join(strings[start:end]) for start, end in pairwise(bounds)],
-        elements=list(elements),
-        tags=list(tags),
-        starts=np.array(starts, np.intp),
-        ends=np.array(ends, np.intp),
-        marks=marks,
-    )
+    def _take_whole(self, element: Element, tag: str, depth: int) -> str | None:
+        """Take an element as one piece and return its kind, unless it is a list of more than links."""
+        strings = list(element.stripped_strings)
+        text = " ".join(strings)
+        if tag != "pre" and depth <= _MAX_DEPTH:
+            links = [link.text.strip() for link in element.iter_elements("a")]
+            unlinked = len(text) - len(strings) - sum(map(len, links))
+            if len(text) > _MENU_LABEL * len(links) or unlinked > len(text) * (0.5 if tag == "nav" else 0.1):
+                return None
+            tag = "menu"
+        if text:
+            self.pieces.append(element)
+            self.strings.append(text)
+        return tag
 
 
 def prune(page: Outline, keep: Flags) -> None:

@@ -41,6 +41,7 @@ _MONTHS = {
     if spelling != "jui"  # June or July
 }
 _YEAR = re.compile(r"(?:19|20)\d\d")
+_WEB_YEAR = re.compile(r"199\d|20\d\d")
 _SPELLINGS = [
     re.compile(rf"(?<![\d.]){spelling}(?!\d)")
     for spelling in (
@@ -56,7 +57,7 @@ _LATER = re.compile(
     r"updat|modif|edited|reviewed|aktualis|geändert|stand:|mis à jour|actualiz|aggiorn|更新|обновл", re.I
 )
 _PUBLISHED = re.compile(r"publi|posted|veröffentlich|erstellt|pubblic|发布|發布|公開|投稿|опублик", re.I)
-_MARKED = "[itemprop~=datePublished], time[pubdate], .published, .dt-published, .entry-date"
+_MARKED = "[itemprop~=datePublished], time:is([pubdate], [class*=pub]), .published, .entry-date, .post-date"
 _BYLINE_REACH = (-3, 7)
 _BYLINE_SIZE = 120
 
@@ -70,15 +71,15 @@ def find_date(
 
 def _statements(metadata: Metadata, page: Outline | None, headline: int | None) -> Iterator[str]:
     yield metadata.tags.get(_META_NAMES[0], "")
-    if linked := _LINKED_DATE.search(metadata.linked_data):
-        if not _LINKED_REMARK.search(metadata.linked_data, 0, linked.start()):
-            yield linked[1]
+    linked = _LINKED_DATE.search(metadata.linked_data)
+    if linked and not _LINKED_REMARK.search(metadata.linked_data, 0, linked.start()):
+        yield linked[1]
     yield from (metadata.tags[name] for name in _META_NAMES[1:] if name in metadata.tags)
     if page is None:
         return
-    marked = page.elements[-1].select(_MARKED)
     if headline is not None:
         yield from _bylines(page, headline)
+    marked = page.elements[-1].select(_MARKED)
     if 0 < len(marked) <= 2:  # more are a listing's
         yield marked[0].attr("datetime") or marked[0].attr("content") or marked[0].text[:_BYLINE_SIZE]
 
@@ -98,7 +99,7 @@ def _bylines(page: Outline, headline: int) -> Iterator[str]:
             for holder in islice(piece.ancestors, 2):
                 if isinstance(holder, Element) and holder.tag == "time":
                     yield holder.attr("datetime") or ""
-        if _PUBLISHED.search(text) or not text.endswith((".", "。")):
+        if _PUBLISHED.search(text) or (_WEB_YEAR.search(text) and not text.endswith((".", "。"))):
             yield text
 
 

@@ -1,7 +1,8 @@
 """Describe a page's blocks, and the groups that elements make of them, in numbers and words."""
 
 from collections import Counter
-from itertools import repeat
+from itertools import pairwise, repeat
+from typing import Any
 
 import attrs
 import numpy as np
@@ -22,23 +23,36 @@ def _letters(extra: bytes) -> bytes:
 
 _NAME_LETTERS = _letters(SEPARATOR + b"123456")  # the digits tell headings apart
 _TEXT_LETTERS = _letters(SEPARATOR + bytes(range(128, 256)))
-_OPENING = 64
-_HEADINGS = np.array(["h1", "h2", "h3", "h4", "h5", "h6"])
+_OPENING = 28
+_LINK, _STRONG, _SLANTED, _H1, _SUBHEADING = range(1, 6)
+_ROLES = {
+    **dict.fromkeys(("a", "menu"), _LINK),
+    **dict.fromkeys(("b", "strong"), _STRONG),
+    **dict.fromkeys(("i", "em"), _SLANTED),
+    **dict.fromkeys(("h2", "h3", "h4", "h5", "h6"), _SUBHEADING),
+    "h1": _H1,
+}
 
-# Kinds of character, for counting: other, space, capital, digit, pause, stop, colon, symbol, wide.
-_KINDS = np.zeros(0x10000, np.uint8)
-_KINDS[0x2E80:0xD7B0] = 8
-_KINDS[[code for code in range(0x590) if chr(code).isupper()]] = 2
-for _kind, _characters in {
-    1: " \n\t\r\xa0",
-    3: "0123456789",
-    4: ",;，、；،",
-    5: '.!?。！？؟।"”',
-    6: ":：",
-    7: "|/©»›→·•@#$€£%…>",
-}.items():
-    _KINDS[list(map(ord, _characters))] = _kind
-_KIND_COUNT = 9
+_SPACE, _CAPITAL, _DIGIT, _PAUSE, _STOP, _COLON, _SYMBOL, _WIDE, _KIND_COUNT = range(1, 10)
+
+
+def _character_kinds() -> NDArray[np.uint8]:
+    kinds = np.zeros(0x10000, np.uint8)
+    kinds[0x2E80:0xD7B0] = _WIDE
+    kinds[[code for code in range(0x590) if chr(code).isupper()]] = _CAPITAL
+    for kind, characters in {
+        _SPACE: " \n\t\r\xa0",
+        _DIGIT: "0123456789",
+        _PAUSE: ",;，、；،",
+        _STOP: '.!?。！？؟।"”',
+        _COLON: ":：",
+        _SYMBOL: "|/©»›→·•@#$€£%…>",
+    }.items():
+        kinds[list(map(ord, characters))] = kind
+    return kinds
+
+
+_KINDS = _character_kinds()
 
 
 @attrs.frozen
@@ -67,32 +81,29 @@ class Features:
     """The opening words of the text, block by block."""
 
 
-def describe(page: Outline, title: str, description: str, kind: str, host: str) -> Features:
-    """Describe a page that has at least one block. `kind` is what its metadata says that it is."""
+def describe(page: Outline, title: str, description: str, kind: str) -> Features:
+    """Describe a page that has at least one block. `kind` holds words for what sort of page it is."""
     count = len(page.texts)
     first, last = page.block_of(page.starts), page.block_of(page.ends - 1) + 1
     is_group = last - first > 1
     is_group[-1] = True
     # Wrappers around the same blocks make one group. Groups are sorted by start, the widest first.
-    keys, group_of = np.unique((first * (count + 1) + count - last)[is_group], return_inverse=True)
-    starts, ends = keys // (count + 1), count - keys % (count + 1)
+    keys = (first * (count + 1) + count - last)[is_group]
+    distinct = np.array(sorted(set(keys.tolist())))
+    starts, ends = distinct // (count + 1), count - distinct % (count + 1)
     owners = first.copy()
-    owners[is_group] = count + group_of
+    owners[is_group] = count + distinct.searchsorted(keys)
     parents = np.zeros(count, np.intp)
     for group, (start, end) in enumerate(zip(starts.tolist(), ends.tolist(), strict=True)):
         parents[start:end] = group
 
-    classes = [element.attr("class") or "" for element in page.elements]
-    tags = np.array(page.tags, "U6")
-    words = _words([text[:_OPENING] for text in page.texts], _TEXT_LETTERS)
-    text = _TextMeasures(
-        page, tags, first, title, description, _on_topic(words, f"{title} {description[:300]}")
-    )
-    blocks, groups = text.of_blocks(starts, ends), text.of_groups(starts, ends)
-    repeats = _repeats(page.tags, classes, owners, count + len(starts))
+    names = _names(page, is_group)
+    repeats = _repeats(names, owners)
+    names[-1] += f" {kind}"
+    text = _Measures(page, first, title, description)
     return Features(
-        blocks=np.vstack((blocks, repeats[:count]), dtype=np.float32).T,
-        groups=np.vstack((groups, repeats[count:]), dtype=np.float32).T,
+        blocks=text.of_blocks(repeats[:count]),
+        groups=text.of_groups(starts, ends, repeats[count:]),
         sizes=text.sizes.astype(np.float32),
         linked=text.linked.astype(np.float32),
         starts=starts,
@@ -100,168 +111,124 @@ def describe(page: Outline, title: str, description: str, kind: str, host: str) 
         parents=parents,
         headings=text.headings,
         headline=text.headline if text.has_headline else None,
-        names=_names(page, classes, is_group, kind, host),
+        names=_words(names, _NAME_LETTERS),
         name_owners=owners,
-        words=words,
+        words=_words([text[:_OPENING] for text in page.texts], _TEXT_LETTERS),
     )
 
 
-def _names(page: Outline, classes: list[str], is_group: Flags, kind: str, host: str) -> list[bytes]:
-    names = []
-    for element, tag, own, group in zip(page.elements, page.tags, classes, is_group.tolist(), strict=True):
-        if tag == "a":
-            target = element.attr("href") or "#"
-            names.append(f"taga {own[:80]} {_link_kind(target, host)}")
-        elif group or tag == "div":
-            attr = element.attr
-            names.append(
-                f"tag{tag} {own[:120]} {attr('id', '')} {attr('role', '')} {attr('itemprop', '')} {attr('data-testid', '')} {'ariahidden' if attr('aria-hidden') == 'true' else ''}"
-            )
-        else:
-            names.append(f"tag{tag} {own[:80]}")
-    names[-1] += f" {kind}"
-    return _words(names, _NAME_LETTERS)
-
-
-def _link_kind(target: str, host: str) -> str:
-    if "#" in target or target.startswith("javascript"):
-        return "hrefhere"
-    return "hrefaway" if "//" in target[:8] and host not in target[:60] else ""
+def _names(page: Outline, is_group: Flags) -> list[str]:
+    return [
+        f"tag{tag} {(each.attr('class') or '')[:100]} {each.attr('id') or ''} {each.attr('itemprop') or ''}"
+        if group or tag == "div"
+        else f"tag{tag} {(each.attr('class') or '')[:60]}"
+        for each, tag, group in zip(page.elements, page.tags, is_group.tolist(), strict=True)
+    ]
 
 
 def _words(texts: list[str], letters: bytes) -> list[bytes]:
     """Split many texts into words in one pass. They are joined by NUL, which no parsed page holds."""
-    return _split_humps(" \0 ".join(texts).encode(errors="ignore")).translate(letters).split()
+    codes = np.frombuffer(" \0 ".join(texts).encode(errors="ignore"), np.uint8)
+    # Put a space into camelCase. A regular expression takes several times as long.
+    humps = ((codes[1:] - ord("A") < 26) & (codes[:-1] - ord("a") < 26)).nonzero()[0] + 1
+    joined = codes.tobytes()
+    parts = [joined[start:end] for start, end in pairwise([0, *humps.tolist(), len(joined)])]
+    return b" ".join(parts).translate(letters).split()
 
 
-def _split_humps(names: bytes) -> bytes:
-    """Put a space into camelCase. A regular expression takes several times as long."""
-    codes = np.frombuffer(names, np.uint8)
-    humps = np.flatnonzero((codes[1:] - 65 < 26) & (codes[:-1] - 97 < 26))
-    return np.insert(codes, humps + 1, 32).tobytes() if len(humps) else names
+def _repeats(names: list[str], owners: Indices) -> Indices:
+    """How often the page repeats each block's or group's outermost element, as posts and cards are."""
+    seen = Counter(names)
+    outermost = dict(zip(owners.tolist(), names, strict=True))
+    repeats = np.ones(max(outermost) + 1, np.intp)
+    repeats[list(outermost)] = list(map(seen.get, outermost.values()))
+    return repeats - 1
 
 
-def _on_topic(words: list[bytes], topic: str) -> NDArray[np.float64]:
-    """Count each block's opening words that the page's title or description has too."""
-    marks = {word: 1 for word in _words([topic], _TEXT_LETTERS) if len(word) > 3} | {SEPARATOR: 2}
-    found = np.frombuffer(bytes(map(marks.get, words, repeat(0))), np.uint8)
-    return np.asarray(np.bincount((found == 2).cumsum(), found == 1, minlength=1), np.float64)
+def _table(counts: list[Any], shares: list[Any]) -> Floats:
+    """Make a row for each block or group, with counts on a logarithmic scale."""
+    columns = np.array(counts + shares, np.float32)
+    columns[: len(counts)] = np.log1p(columns[: len(counts)]) / 2
+    return columns.T
 
 
-def _repeats(tags: list[str], classes: list[str], owners: Indices, units: int) -> NDArray[np.float64]:
-    """How often the page repeats each block's or group's outermost element: posts, cards and comments do."""
-    kinds = list(zip(tags, classes, strict=True))
-    seen = Counter(kinds)
-    outermost = np.zeros(units, np.intp)
-    np.maximum.at(outermost, owners, np.arange(len(owners)))
-    return np.log([seen[kinds[index]] for index in outermost.tolist()]) / 3
-
-
-def _running(rows: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Sums along each row that start from zero, so that a range's total is one subtraction."""
-    sums = np.zeros((len(rows), rows.shape[1] + 1))
-    rows.cumsum(axis=1, out=sums[:, 1:])
-    return sums
-
-
-class _TextMeasures:
+class _Measures:
     """Counts over each block's text, none of which depends on its language."""
 
-    def __init__(
-        self,
-        page: Outline,
-        tags: NDArray[np.str_],
-        first: Indices,
-        title: str,
-        description: str,
-        on_topic: NDArray[np.float64],
-    ) -> None:
-        self.on_topic = on_topic
+    def __init__(self, page: Outline, first: Indices, title: str, description: str) -> None:
         texts, count = page.texts, len(page.texts)
+        self.place = place = np.arange(count)
         lengths = np.fromiter(map(len, texts), np.intp, count)
-        codes = np.frombuffer("".join(texts).encode("utf-32-le", "replace"), np.uint32)
-        kinds = _KINDS.take(codes, mode="clip")
-        cells = np.repeat(np.arange(count) * _KIND_COUNT, lengths) + kinds
+        kinds = _KINDS.take(
+            np.frombuffer("".join(texts).encode("utf-32-le", "replace"), np.uint32), mode="clip"
+        )
+        cells = (place * _KIND_COUNT).repeat(lengths) + kinds
         self.kinds = np.bincount(cells, minlength=count * _KIND_COUNT).reshape(count, _KIND_COUNT).T
-        self.last_kind = kinds[lengths.cumsum() - 1]
+        self.last = kinds[lengths.cumsum() - 1]
         # A Chinese, Japanese or Korean character says about as much as two or three letters.
-        self.sizes = np.maximum(lengths - self.kinds[1] + 1.5 * self.kinds[8], 1)
+        self.sizes = np.maximum(lengths - self.kinds[_SPACE] + 1.5 * self.kinds[_WIDE], 1)
 
-        is_link = tags == "a"
-        self.linked = page.share_inside(is_link)
-        self.stressed = page.share_inside((tags == "b") | (tags == "strong"))
-        self.slanted = page.share_inside((tags == "i") | (tags == "em"))
-        self.links = np.bincount(first[is_link], minlength=count)
-        self.pieces = np.diff(page.block_starts)
-        self.marks = np.zeros((3, count + 1))
-        if page.marks:
-            rows = np.array([("img", "input", "br").index(tag) for tag, _ in page.marks])
-            np.add.at(self.marks, (rows, page.block_of(np.array([piece for _, piece in page.marks]))), 1)
+        roles = np.frombuffer(bytes(map(_ROLES.get, page.tags, repeat(0))), np.uint8)
+        self.linked, self.strong, self.slanted = (
+            page.share_inside(roles == role) for role in (_LINK, _STRONG, _SLANTED)
+        )
+        self.links = np.bincount(first[roles == _LINK], minlength=count)
+        self.pieces = page.block_starts[1:] - page.block_starts[:-1]
+        self.images = np.bincount(page.block_of(page.images), minlength=count + 1)
+        headings = first[roles >= _H1]
+        self.headings = np.zeros(count, np.intp)
+        self.headings[headings] = headings
+        np.maximum.accumulate(self.headings, out=self.headings)
 
         earliest: dict[str, int] = {}
-        original = np.array([earliest.setdefault(text, index) for index, text in enumerate(texts)])
-        self.is_copy = original != np.arange(count)
-        self.copies = np.bincount(original)[original]
+        original = np.fromiter(map(earliest.setdefault, texts, range(count)), np.intp, count)
+        self.is_copy = original != place
+        self.copies = np.bincount(original)[original] - 1
         self.prose = np.maximum(self.sizes * (1 - self.linked) - 40, 0) * ~self.is_copy + 0.01
 
         opening = description[:40]
         self.is_summary = np.array([opening in text for text in texts]) & (len(opening) > 20)
         self.is_title = np.array([text in title for text in texts]) & (lengths * 3 > len(title))
-        is_h1 = np.zeros(count, bool)
-        is_h1[first[tags == "h1"]] = True
-        headings = first[np.isin(tags, _HEADINGS)]
-        self.headings = np.zeros(count, np.intp)
-        self.headings[headings] = headings
-        np.maximum.accumulate(self.headings, out=self.headings)
-        likeness = (2 * self.is_title + 1.5 * is_h1) * (1 - 0.5 * self.linked)
+        likeness = 2.0 * self.is_title
+        likeness[first[roles == _H1]] += 1.5
+        likeness *= 1 - 0.5 * self.linked
         self.headline = int(likeness.argmax())
-        self.has_headline = float(likeness[self.headline] > 0)
-        self.totals = _running(
-            np.array([
-                self.sizes, self.prose, self.sizes * self.linked, self.is_copy, self.is_summary,
-                self.marks[0, :-1], self.marks[1, :-1], self.last_kind == 5, self.kinds[3], on_topic > 0,
-            ])
-        )  # fmt: skip
+        self.has_headline = bool(likeness[self.headline])
 
-    def of_blocks(self, starts: Indices, ends: Indices) -> NDArray[np.float64]:
-        count, sizes = len(self.sizes), self.sizes
-        place = np.arange(count)
-        text_before, prose_before = self.totals[0], self.totals[1]
-        # How much of the page the smallest group holds that has both the block and the headline, or the
-        # middle of the prose: a distance in the tree.
-        reach = np.ones((2, count))
-        for row, anchor in zip(
-            reach, (self.headline, prose_before.searchsorted(prose_before[-1] / 2) - 1), strict=True
-        ):
-            holds = (starts <= anchor) & (anchor < ends)
-            for start, end in zip(starts[holds].tolist(), ends[holds].tolist(), strict=True):
-                row[start:end] = (text_before[end] - text_before[start]) / text_before[-1]
+        summed = [
+            self.sizes, self.prose, self.sizes * self.linked, self.is_copy, self.is_summary, self.images[:-1],
+            self.last == _STOP, self.kinds[_DIGIT],
+        ]  # fmt: skip
+        self.before = np.zeros((len(summed), count + 1))
+        np.array(summed).cumsum(axis=1, out=self.before[:, 1:])
+
+    def of_blocks(self, repeats: Indices) -> Floats:
+        text_before, prose_before = self.before[0], self.before[1]
+        past_headline = self.place - self.headline
         counts = [
-            self.on_topic, place - self.headings, sizes, self.prose, self.kinds[4], self.kinds[5], self.kinds[7], self.links, self.pieces,
-            self.copies - 1, *self.marks[:, :-1], self.marks[0, 1:], np.abs(place - self.headline),
-            np.abs(prose_before[:-1] - prose_before[self.headline]) / 100,
+            self.sizes, self.prose, *self.kinds[[_PAUSE, _STOP, _SYMBOL]], self.links, self.pieces,
+            self.copies, self.images[:-1], self.images[1:], abs(past_headline), self.place - self.headings,
+            abs(prose_before[:-1] - prose_before[self.headline]) / 100, repeats,
         ]  # fmt: skip
         shares = [
-            self.linked, self.stressed, self.slanted, self.is_copy, self.is_summary, self.is_title,
-            self.last_kind == 3, self.last_kind == 5, self.last_kind == 6, self.last_kind == 7,
-            np.sign(place - self.headline) * self.has_headline, place / count,
+            self.linked, self.strong, self.slanted, self.is_copy, self.is_summary, self.is_title,
+            *(self.last == kind for kind in (_DIGIT, _STOP, _COLON, _SYMBOL)),
+            np.sign(past_headline) * self.has_headline, self.place / len(self.place),
             text_before[:-1] / text_before[-1], prose_before[:-1] / prose_before[-1],
-            np.sqrt(self.prose / prose_before[-1]), *reach,
+            np.sqrt(self.prose / prose_before[-1]),
+            *np.sqrt(self.kinds[[_CAPITAL, _DIGIT, _SYMBOL]] / self.sizes),
         ]  # fmt: skip
-        return np.vstack(
-            (np.log1p(np.array(counts)) / 2, np.array(shares), np.sqrt(self.kinds[[2, 3, 7]] / sizes))
-        )
+        return _table(counts, shares)
 
-    def of_groups(self, starts: Indices, ends: Indices) -> NDArray[np.float64]:
-        size, prose, linked, copies, summaries, images, inputs, sentences, digits, on_topic = (
-            self.totals[:, ends] - self.totals[:, starts]
-        )
+    def of_groups(self, starts: Indices, ends: Indices, repeats: Indices) -> Floats:
+        before, through = self.before[:, starts], self.before[:, ends]
+        size, prose, linked, copies, summaries, images, sentences, digits = through - before
         blocks = ends - starts
-        counts = [blocks, size / 50, prose / 50, size / blocks, images, inputs]
+        counts = [blocks, size / 50, prose / 50, size / blocks, images, repeats]
         shares = [
-            size / size[0], prose / prose[0], blocks / blocks[0], linked / size, prose / size, copies / blocks,
-            sentences / blocks, np.sqrt(digits / size), np.minimum(images / blocks, 1), summaries > 0, on_topic / blocks,
-            (starts <= self.headline) & (self.headline < ends), starts > self.headline,
-            self.totals[1, starts] / prose[0], 1 - self.totals[1, ends] / prose[0],
+            size / size[0], prose / prose[0], blocks / blocks[0], linked / size, prose / size,
+            copies / blocks, sentences / blocks, np.sqrt(digits / size), np.minimum(images / blocks, 1),
+            summaries > 0, (starts <= self.headline) & (self.headline < ends), starts > self.headline,
+            before[1] / prose[0], 1 - through[1] / prose[0],
         ]  # fmt: skip
-        return np.vstack((np.log1p(np.array(counts)) / 2, np.array(shares)))
+        return _table(counts, shares)

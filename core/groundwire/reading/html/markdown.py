@@ -26,6 +26,9 @@ _PERMALINK_MARKS = frozenset({"", "#", "¶", "§", "🔗", "\u200b", "\uf0c1"})
 _FOLLOWABLE = ("http:", "https:", "mailto:", "ftp:")
 _SCHEME = re.compile(r"[^/?#:]*+:")
 _ORIGIN = re.compile(r"https?://[^/?#]+")
+_LABEL = ":is(span, a, button, label, time)"
+_TOUCHING = re.compile(r"(?=[^\u0e00-\uffff]{2})[\w:][\w$€£]")  # not in scripts that have no spaces
+_CODE_OR_GAP = re.compile(r"\n(?:[ >]*+(`{3,}+)(?s:.*?)(?:\1|\Z)|(?: *+\n)+ *+(?=\n))")
 _MAX_URL = 2000
 _REPEATED_BREAKS = re.compile(r"  \n(?:([ >]*+)\\\n)++")
 
@@ -75,11 +78,16 @@ def base_url(tree: Tree, url: str) -> str:
 def write_markdown(body: Element) -> str:
     """Write a tree that has been mended."""
     markdown = strip_invisible(to_markdown(body)).replace("\xa0", " ")
-    return _REPEATED_BREAKS.sub(r"\n\1\n", markdown).strip()
+    if "\\\n" in markdown:
+        markdown = _REPEATED_BREAKS.sub(r"\n\1\n", markdown)
+    if "\n\n\n" in markdown or "\n \n" in markdown:
+        markdown = _CODE_OR_GAP.sub(lambda match: match[0] if match[1] else "\n", f"\n{markdown}")
+    return markdown.strip()
 
 
 def mend(body: Element, base: str) -> None:
     """Make links absolute, and change whatever would come out empty, run together or as raw HTML."""
+    body.remove("img, input")
     _mend_links(body, base)
     _separate_neighbours(body)
     _limit_nesting(body, _NESTING, _MAX_NESTING, "div")
@@ -162,11 +170,18 @@ def _move_link_inside(link: Element, target: str) -> None:
 
 def _separate_neighbours(body: Element) -> None:
     """Put a space between labels that touch in the markup and that a stylesheet would set apart."""
-    for element in body.select(":is(span, a, button, label, time) + :is(span, a, button, label, time)"):
+    for element in body.select(f"{_LABEL} + {_LABEL}"):
         before = element.previous_sibling
-        if isinstance(before, Element):
-            left, right = before.text[-2:], element.text[:2]
-            styled = element.tag != "span" or (len(left) > 1 and len(right) > 1 and not right[0].islower())
-            if styled and (left[-1:].isalnum() or left[-1:] == ":") and right[:1].isalnum():
-                if not element.closest("pre, code") and max(left[-1], right[0]) < "\u0e00":
-                    element.insert_before(Text(" "))
+        if (
+            isinstance(before, Element)
+            and _run_together(before, element)
+            and not element.closest("pre, code")
+        ):
+            element.insert_before(Text(" "))
+
+
+def _run_together(before: Element, after: Element) -> bool:
+    left, right = before.text[-2:], after.text[:2]
+    if after.tag == "span" and (len(left) < 2 or len(right) < 2 or right[0].islower()):
+        return False  # one word in several styles
+    return bool(_TOUCHING.fullmatch(left[-1:] + right[:1]))

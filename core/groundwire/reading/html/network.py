@@ -20,7 +20,8 @@ Array = Any
 """A NumPy or a JAX array."""
 
 ROUNDS = 2
-_ROWS_AT_ONCE = 16
+_ROWS_AT_ONCE = 32
+_SMALL_PRODUCT = 2**18
 
 
 class Graph(NamedTuple):
@@ -89,6 +90,8 @@ class Maths:
 
     def times(self, rows: Array, matrix: Array) -> Array:
         """Multiply a few rows at a time: given more, BLAS wakes threads that cost more than they save."""
+        if len(rows) * matrix.size < _SMALL_PRODUCT:
+            return rows @ matrix
         whole = len(rows) - len(rows) % _ROWS_AT_ONCE
         stacked = rows[:whole].reshape(-1, _ROWS_AT_ONCE, len(matrix)) @ matrix
         return np.concatenate((stacked.reshape(whole, matrix.shape[1]), rows[whole:] @ matrix))

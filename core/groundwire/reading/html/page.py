@@ -23,14 +23,13 @@ class Page:
     def features(self, blocks: Outline, url: str) -> Features:
         """Describe the page's blocks for the network."""
         said = self.metadata
-        host, _, rest = url.partition("//")[2].removeprefix("www.").partition("/")
+        rest = url.partition("//")[2].partition("/")[2]
         path = " ".join(f"url{word}" for word in re.findall("[a-z]+", rest[:100].lower())[:3]) or "urlhome"
         return describe(
             blocks,
             f"{said.tags.get('og:title') or said.title}"[:300],
             said.description,
             f"{said.kind} {path}",
-            host,
         )
 
 

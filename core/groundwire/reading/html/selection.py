@@ -11,7 +11,7 @@ LANDMARKS = "nav, aside, footer, body > header, [role=navigation], [role=banner]
 _NO_CHANCE = 0.15
 _BOLDNESS = 0.8
 """Under 1, a doubtful block is dropped a little more readily than expected F1 alone would have it."""
-_HEADING_CHANCE = 0.1
+_SOME_CHANCE = 0.1
 _PLAIN_CLASSES = 12
 _PLAIN_LINKS = 40
 
@@ -36,9 +36,12 @@ def _likeliest(chances: Floats, sizes: Floats) -> Flags:
 
 def _is_plain(page: Outline) -> bool:
     """Whether the page is simple markup with no site's template around it, which the network never saw."""
-    if page.tags.count("a") > _PLAIN_LINKS and page.tags.count("a") * 4 > len(page.texts):
-        return False
-    return len({element.attr("class") for element in page.elements}) <= _PLAIN_CLASSES
+    classes = set()
+    for element in page.elements:
+        classes.add(element.attr("class"))
+        if len(classes) > _PLAIN_CLASSES:
+            return False
+    return page.tags.count("a") <= max(_PLAIN_LINKS, len(page.texts) // 4)
 
 
 def _unmarked(page: Outline, features: Features, keep: Flags) -> Flags:
@@ -63,11 +66,14 @@ def _between(keep: Flags) -> Flags:
 
 
 def _supporting(page: Outline, features: Features, chances: Floats, keep: Flags) -> Flags:
-    """The subheadings over kept blocks, and the code next to them."""
+    """The subheadings over kept blocks, the code next to them, and what their colons announce."""
     before_kept, after_kept = np.append(keep[1:], False), np.append(False, keep[:-1])
     is_heading = features.headings == np.arange(len(keep))
     is_code = np.zeros(len(keep), bool)
     if "pre" in page.tags:
         is_code[page.block_of(page.starts[[tag == "pre" for tag in page.tags]])] = True
-    headings = is_heading & before_kept & _between(keep) & (chances > _HEADING_CHANCE)
-    return np.asarray(headings | (is_code & (before_kept | after_kept)))
+    headings = is_heading & before_kept & _between(keep) & (chances > _SOME_CHANCE)
+    announced = after_kept & (chances > _SOME_CHANCE)
+    for index in (announced & ~keep).nonzero()[0].tolist():
+        announced[index] = page.texts[index - 1].endswith((":", "："))
+    return np.asarray(headings | announced | (is_code & (before_kept | after_kept)))

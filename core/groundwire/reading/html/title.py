@@ -43,8 +43,15 @@ def _letters(text: str) -> str:
     return _NOT_LETTERS.sub("", text.lower())
 
 
+def _heading_text(heading: Element) -> str:
+    text = heading.to_text()
+    for button in islice(heading.iter_elements("button"), 2):
+        text = text.removesuffix(button.to_text()) or text
+    return text
+
+
 def _headings(body: Element, tag: str) -> list[str]:
-    texts = (heading.to_text() for heading in islice(body.iter_elements(tag), _MAX_HEADINGS))
+    texts = (_heading_text(heading) for heading in islice(body.iter_elements(tag), _MAX_HEADINGS))
     return [line for text in texts if (line := _line(text).rstrip("¶ \uf0c1").removesuffix(" #"))]
 
 

@@ -1,6 +1,7 @@
 """The HTML library, behind one door: parsing within limits, and writing Markdown."""
 
 import time
+from functools import partial
 
 import turbohtml
 from turbohtml import Document as Tree
@@ -17,12 +18,22 @@ _FEW_TAGS = 10_000
 _MAX_PARSE_SECONDS = 1.0
 _CHUNK = 4096
 
+
+def _emphasise(mark: str, element: Element, text: str) -> str:
+    if "\\|" in text and element.closest("table"):
+        text = text.replace("\\|", "|")  # the cell will escape it again
+    core = text.strip()
+    return text.replace(core, f"{mark}{core}{mark}", 1) if any(map(str.isalnum, core)) else text
+
+
+_strong, _slanted = partial(_emphasise, "**"), partial(_emphasise, "*")
 _STYLE = Markdown(
     images=Markdown.Images(mode="ignore"),
     tables=Markdown.Tables(cell_blocks="text"),
     # A model reads the text, and `find` searches it: snake_case must not become snake\_case.
     escaping=Markdown.Escaping(mode="none", asterisks=False, underscores=False),
-    inline=Markdown.Inline(ignore_emphasis=False),
+    # The library falls back on HTML tags wherever strict CommonMark might misread the asterisks.
+    converters={"b": _strong, "strong": _strong, "i": _slanted, "em": _slanted},
 )
 
 

@@ -3,8 +3,9 @@
 import re
 from itertools import islice
 
+from groundwire.reading.html.declarations import Hiding, ways_hidden
 from groundwire.reading.html.deferred import place_deferred_content
-from groundwire.reading.html.stylesheet import Hiding, hidden_by_sheets, sized_classes, ways_hidden
+from groundwire.reading.html.stylesheet import Stylesheet
 from groundwire.reading.html.tree import Element, Text, Tree
 
 _NEVER_TEXT = (
@@ -27,7 +28,8 @@ _MAX_CLOAKS = 50
 def keep_visible(tree: Tree, body: Element) -> None:
     """Remove what is out of sight, and move into place what a browser would."""
     place_deferred_content(body)
-    hidden = list(hidden_by_sheets(tree, body))
+    sheet = Stylesheet(tree)
+    hidden = list(sheet.hidden(body))
     for element in body.select("[hidden], [style], dialog:not([open])"):
         if (element.attr("hidden", "until-found") or "").lower() != "until-found" or _is_closed_dialog(
             element
@@ -36,7 +38,7 @@ def keep_visible(tree: Tree, body: Element) -> None:
         else:
             hidden += ((element, way) for way in ways_hidden(element.attr("style") or ""))
     _remove_unsized_text(
-        tree, [element for element, way in hidden if way is Hiding.FONT_SIZE and has_text(element)]
+        tree, sheet, [element for element, way in hidden if way is Hiding.FONT_SIZE and has_text(element)]
     )
     for element in list(body.iter_elements(_NEVER_TEXT)):
         element.extract()
@@ -112,11 +114,11 @@ def _can_be_opened(element: Element, way: Hiding, controlled: set[str]) -> bool:
     )
 
 
-def _remove_unsized_text(tree: Tree, pending: list[Element]) -> None:
+def _remove_unsized_text(tree: Tree, sheet: Stylesheet, pending: list[Element]) -> None:
     """A font size of zero also closes the gaps between columns, each of which then sets its own size."""
     if not pending:
         return
-    sized, has_other_sheet = sized_classes(tree), tree.select_one("link[rel~=stylesheet]") is not None
+    sized, has_other_sheet = sheet.sized_classes(), tree.select_one("link[rel~=stylesheet]") is not None
     done = set(pending)
     while pending:
         for child in list(pending.pop()):

@@ -18,30 +18,38 @@ _VERY_SHORT = 250
 _BARE = 60
 
 _INTERSTITIALS = re.compile(
-    rb"_cf_chl_opt|cf-browser-verification|cf-error-details|captcha-delivery\.com|px-captcha|_Incapsula_Resource\?[CS]W[UD]"
+    rb"_cf_chl_opt|cf-browser-verification|cf-error-details|captcha-delivery\.com|px-captcha"
+    rb"|_Incapsula_Resource\?[CS]W[UD]"
     rb"|anubis_challenge|/\.within\.website/x/|sec-if-cpt-container|bm-verify|errors(?:\.|&#46;)edgesuite"
-    rb"|AwsWafIntegration\.(?:check|save)|window\.gokuProps|/\.well-known/(?:sgcaptcha|ddos-guard)|sucuri_cloudproxy_js"
+    rb"|AwsWafIntegration\.(?:check|save)|window\.gokuProps|/\.well-known/(?:sgcaptcha|ddos-guard)"
+    rb"|sucuri_cloudproxy_js"
     rb"|/errors/validateCaptcha|/_fs-ch-|vercel\.link/security-checkpoint"
 )
 _CAPTCHAS = re.compile(rb"captcha|turnstile|challenge-platform|KPSDK|_Incapsula_", re.IGNORECASE)
 _CHALLENGE_TITLE = re.compile(
-    r"(?:just a moment|one moment,? please|attention required|access (?:to this page has been )?denied|are you a (?:ro)?bot"
+    r"(?:just a moment|one moment,? please|attention required"
+    r"|access (?:to this page has been )?denied|are you a (?:ro)?bot"
     r"|(?:ro)?bot (?:check|verification)|robot or human|human verification|security check(?:point)?|captcha"
     r"|pardon our interruption|making sure you.re not a bot|checking your browser|client challenge|ddos-guard"
-    r"|verify(?:ing)? (?:that )?you(?: are|.re) (?:a )?human|nur einen moment|un instant|un momento|请稍候|安全验证|人机验证)"
+    r"|verify(?:ing)? (?:that )?you(?: are|.re) (?:a )?human|nur einen moment|un instant|un momento"
+    r"|请稍候|安全验证|人机验证)"
     r"\W*(?:\| cloudflare)?",
     re.IGNORECASE,
 )
 _CHALLENGE_TEXT = re.compile(
-    r"(?:verify(?:ing)?|confirm|prove|make sure|making sure) (?:that )?you(?: are|.re) (?:a human|human|not a (?:ro)?bot)"
+    r"(?:verify(?:ing)?|confirm|prove|make sure|making sure) (?:that )?you(?: are|.re) (?:a human"
+    r"|human|not a (?:ro)?bot)"
     r"|checking (?:your browser|if the site connection is secure)|enable javascript and cookies to continue"
-    r"|unusual traffic from your|press (?:&|and) hold|complete the (?:security check|captcha)|you have been blocked"
+    r"|unusual traffic from your|press (?:&|and) hold|complete the (?:security check|captcha)"
+    r"|you have been blocked"
     r"|made us think you were a bot|incapsula incident|(?:enter|type) the characters you see",
     re.IGNORECASE,
 )
 _ASKS_FOR_SCRIPTS = re.compile(
-    r"(?:enable|turn on|activate|requires?|needs?|without|activer|activez|habilit\w+|activa\w*|启用|开启|включите)"
-    r"\W{0,3}(?:\w+ ){0,2}javascript|javascript.{0,30}(?:required|disabled|enabled?|not available|off|aktivier|有効)",
+    r"(?:enable|turn on|activate|requires?|needs?|without|activer|activez|habilit\w+|activa\w*|启用|开启"
+    r"|включите)"
+    r"\W{0,3}(?:\w+ ){0,2}javascript"
+    r"|javascript.{0,30}(?:required|disabled|enabled?|not available|off|aktivier|有効)",
     re.IGNORECASE,
 )
 _LOADING = re.compile(
@@ -50,8 +58,10 @@ _LOADING = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _ASKS_FOR_LOGIN = re.compile(
-    r"(?:log|sign) ?in (?:or \w+ (?:\w+ ){0,2})?to (?:continue|view|see|read|access)|(?:login|sign.in|authentication) required"
-    r"|(?:must|need to) (?:be )?(?:log|sign)(?:ged|ed)?[ -]?in to (?:continue|view|see|read|access)|请先登录|ログインが必要",
+    r"(?:log|sign) ?in (?:or \w+ (?:\w+ ){0,2})?to (?:continue|view|see|read|access)"
+    r"|(?:login|sign.in|authentication) required"
+    r"|(?:must|need to) (?:be )?(?:log|sign)(?:ged|ed)?[ -]?in to (?:continue|view|see|read|access)"
+    r"|请先登录|ログインが必要",
     re.IGNORECASE,
 )
 _LOGIN_TITLE = re.compile(
@@ -60,6 +70,7 @@ _LOGIN_TITLE = re.compile(
 _MOUNTS = (
     "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #react-root, app-root, [ng-app], [data-reactroot]"
 )
+_FOLDED = "[hidden], [style*=none], [id*=hidden], dialog:not([open])"
 _LINK = re.compile(r"\[([^\[\]\n]*+)\]\([^\s)]*+\)")
 
 
@@ -82,7 +93,7 @@ def note_signs(tree: Tree) -> Signs:
         has_script=bool(scripts),
         has_program=any(script.attr("src") or len(script.text) > 2000 for script in scripts),
         has_empty_mount=any(not mount.text.strip() for mount in tree.select(_MOUNTS)[:5]),
-        has_password=tree.select_one("input[type=password i]") is not None,
+        has_password=any(not field.closest(_FOLDED) for field in tree.select("input[type=password i]")[:5]),
         noscript=" ".join(note.text[:300] for note in tree.find_all("noscript", limit=10)),
     )
 
@@ -102,7 +113,8 @@ def refuse_walls(document: Document, signs: Signs, body: bytes, status: int) -> 
         return
     if _is_login(document, text, signs):
         raise LoginRequired("The site asks for a login before it shows this page. Try another source.")
-    if _is_shell(text, prose, signs) or (not document.content and signs.has_program and prose < _VERY_SHORT):
+    only_menus = not document.content and "| --- |" not in text and prose < _VERY_SHORT
+    if _is_shell(text, prose, signs) or (only_menus and signs.has_program):
         raise NeedsBrowser("The page has no content until its JavaScript runs. Try another source.")
     if not text:
         raise UnreadablePage("The page has no text. Try another source.")

@@ -129,7 +129,29 @@ def test_threads_get_their_own_pages():
         assert list(pool.map(read_html, pages)) == list(map(read_html, pages))
 
 
-TAGS = ["p", "div", "a", "table", "tr", "td", "ul", "li", "pre", "h1", "b", "math", "svg", "template", "noscript", "style", "select", "frameset", "body", "time", "slot"]
+TAGS = [
+    "p",
+    "div",
+    "a",
+    "table",
+    "tr",
+    "td",
+    "ul",
+    "li",
+    "pre",
+    "h1",
+    "b",
+    "math",
+    "svg",
+    "template",
+    "noscript",
+    "style",
+    "select",
+    "frameset",
+    "body",
+    "time",
+    "slot",
+]
 ATTRIBUTES = [
     "",
     " hidden",
