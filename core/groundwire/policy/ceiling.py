@@ -4,11 +4,13 @@ import time
 from functools import reduce
 from pathlib import Path
 
+import attrs
+
 from groundwire.errors import ConfigError, InvalidRequest, PolicyRefused
 from groundwire.policy.domains import DomainRules
 from groundwire.settings.layers import Layer, file_layer
-from groundwire.settings.schema import PolicySettings
-from groundwire.settings.structure import structure
+from groundwire.settings.schema import PolicySettings, Settings
+from groundwire.settings.structure import refuse_unknown, structure
 
 
 class Ceiling:
@@ -50,6 +52,8 @@ class Ceiling:
             self._seen = version
 
     def _adopt(self, file: Layer) -> None:
+        # A misspelt or missing `[policy]` heading must not pass for a file with no policy.
+        refuse_unknown(file.table, attrs.fields_dict(Settings))
         policies = [
             (layer, structure(PolicySettings, layer.table.get("policy", {}), "policy"))
             for layer in (file, *self._overrides)

@@ -11,7 +11,7 @@ from groundwire.plugin.base import Spec
 from groundwire.policy.ceiling import Ceiling
 from groundwire.settings.layers import Layer, argument_layer, config_path, environment_layers, file_layer
 from groundwire.settings.schema import CacheSettings, RecordSettings, Settings, Table
-from groundwire.settings.structure import structure, suggestion
+from groundwire.settings.structure import refuse_unknown, structure
 
 T = TypeVar("T")
 
@@ -52,7 +52,9 @@ class Configuration:
         table, origins = self.plugin_table(spec, section)
         if shared := {"cache": CacheSettings, "records": RecordSettings}.get(section):
             table = _set_options_apart(table, shared)["options"]
-            _refuse_strangers(table, section, cls, shared)
+            # A misspelt key may have been meant for the core or for the plugin, so suggest from both.
+            known = [name for name in attrs.fields_dict(cls) | attrs.fields_dict(shared) if name != "options"]
+            refuse_unknown(table, known, f"{section}.")
         if isinstance(key := table.get("api_key"), str):
             table["api_key"] = _usable_key(key, f"The key of {spec.name} (from {origins['api_key']})")
         if isinstance(url := table.get("base_url"), str) and not url.lower().startswith(
@@ -101,14 +103,6 @@ def _set_options_apart(table: Table, cls: type[Any]) -> Table:
     own = attrs.fields_dict(cls).keys() - {"options"}
     options = {key: value for key, value in table.items() if key not in own}
     return {**{key: table[key] for key in table.keys() & own}, "options": options}
-
-
-def _refuse_strangers(table: Table, section: str, *classes: type[Any]) -> None:
-    """A misspelt key may have been meant for the core or for the plugin, so suggest from both."""
-    known = [name for cls in classes for name in attrs.fields_dict(cls) if name != "options"]
-    for key in table:
-        if key not in known:
-            raise ConfigError(f"Unknown setting '{section}.{key}'. {suggestion(key, known)}")
 
 
 def _usable_key(key: str, described: str) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import types
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
@@ -22,11 +22,8 @@ def structure(cls: type[T], table: object, where: str = "") -> T:
     given = _table(table, where)
     hints = get_type_hints(cls, include_extras=True) if given else {}
     prefix = f"{where}." if where else ""
-    values = {}
-    for key, value in given.items():
-        if key not in fields:
-            raise ConfigError(f"Unknown setting '{prefix}{key}'. {suggestion(key, fields)}")
-        values[key] = _convert(value, hints[fields[key].name], prefix + key)
+    refuse_unknown(given, fields, prefix)
+    values = {key: _convert(value, hints[fields[key].name], prefix + key) for key, value in given.items()}
     for key, field in fields.items():
         if key not in values and field.default is attrs.NOTHING:
             raise ConfigError(f"The setting '{prefix}{key}' is missing.")
@@ -36,6 +33,13 @@ def structure(cls: type[T], table: object, where: str = "") -> T:
         raise
     except (TypeError, ValueError) as error:
         raise ConfigError(f"Bad setting in [{where}]: {error.args[0]}") from None
+
+
+def refuse_unknown(keys: Iterable[str], known: Collection[str], prefix: str = "") -> None:
+    """Raise for the first key that is not known."""
+    for key in keys:
+        if key not in known:
+            raise ConfigError(f"Unknown setting '{prefix}{key}'. {suggestion(key, known)}")
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -46,9 +46,17 @@ def test_the_file_stops_and_restarts_a_running_web(brave, site, web_on, config):
     assert web.search("tea").cached
 
 
-def test_a_file_that_no_longer_parses_stops_calls(brave, web_on, config):
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[policy]\nenabled = False", "TOML"),
+        ("[polcy]\nenabled = false", "Did you mean 'policy'"),
+        ("enabled = false", "Unknown setting 'enabled'"),
+    ],
+)
+def test_a_mistaken_attempt_to_stop_calls_stops_them(brave, web_on, config, text, message):
     web = web_on(brave, config=config)
     web.search("tea")
-    config.write_text("[policy]\nenabled = False")
-    with pytest.raises(ConfigError, match="TOML"):
+    config.write_text(text)
+    with pytest.raises(ConfigError, match=message):
         web.search("tea")
