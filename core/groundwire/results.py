@@ -32,6 +32,20 @@ class Source:
     search_provider: str | None
     """None for a page that was opened without a search."""
 
+    def with_text(self, title: str, snippet: str) -> "Source":
+        """Return this source with another title and snippet."""
+        if title is self.title and snippet is self.snippet:
+            return self
+        return Source(
+            title=title,
+            url=self.url,
+            source=self.source,
+            published_at=self.published_at,
+            retrieved_at=self.retrieved_at,
+            snippet=snippet,
+            search_provider=self.search_provider,
+        )
+
     def completed_by(self, other: "Source") -> "Source":
         """Return this source with its gaps filled from another sighting of the same page."""
         return attrs.evolve(
@@ -44,7 +58,8 @@ class Source:
 
     def as_dict(self) -> dict[str, Any]:
         """Return the seven fields as JSON values."""
-        return _json_fields(self)
+        fields: dict[str, Any] = msgspec.to_builtins(self)
+        return fields
 
 
 @attrs.frozen(kw_only=True)
@@ -131,6 +146,6 @@ class Page:
         return _json_fields(self)
 
 
-def _json_fields(result: Source | SearchResults | Page) -> dict[str, Any]:
+def _json_fields(result: SearchResults | Page) -> dict[str, Any]:
     fields: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(result))
     return fields

@@ -148,7 +148,7 @@ class Call:
         keeps_text = self.caller.conversation is not None
         if isinstance(result, Page):
             source = result.as_source()
-            sources: tuple[Source, ...] = (source if keeps_text else attrs.evolve(source, snippet=""),)
+            sources: tuple[Source, ...] = (source if keeps_text else source.with_text(source.title, ""),)
             provider, text, withheld = result.fetcher, result.content, False
         else:
             sources, provider, text, withheld = (
@@ -158,7 +158,7 @@ class Call:
                 not result.storable,
             )
         if withheld:
-            sources = tuple(attrs.evolve(source, title="", snippet="") for source in sources)
+            sources = tuple(source.with_text("", "") for source in sources)
         return {
             "provider": provider,
             "cached": result.cached,
