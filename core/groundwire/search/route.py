@@ -9,11 +9,13 @@ import attrs
 from groundwire.cache.keys import cache_key
 from groundwire.errors import DeadlineExceeded, GroundwireError, Outage, ProviderError, Throttled
 from groundwire.plugin.provider import Found, Query, SearchProvider
+from groundwire.policy.addresses import AddressRules
 from groundwire.results import Enforcement, Source
 from groundwire.runtime.call import Call
 from groundwire.search import filters
 from groundwire.search.health import Health
 from groundwire.search.hits import Sieve
+from groundwire.search.privacy import public_part
 from groundwire.text.clean import plain_line, shorten
 
 if TYPE_CHECKING:
@@ -56,6 +58,7 @@ class Route:
         account = (name, settings.base_url, settings.api_key)
         self.health = Health(engine.backend, cache_key("health", account), engine.clock)
         self._pace_key = cache_key("pace", account)
+        self._addresses = AddressRules.parse(engine.settings.fetch.allow_private)
         self._latencies: deque[float] = deque(maxlen=50)
 
     def usual_seconds(self) -> float | None:
@@ -64,7 +67,8 @@ class Route:
 
     async def ask(self, call: Call, asked: Query, deadline: float) -> Answer:
         """Make one attempt, to end by `deadline`."""
-        sent = filters.fit(asked, self.provider)
+        public = asked if self.can.local else public_part(asked, self._addresses)
+        sent = filters.fit(public, self.provider)
         configured = self.provider.settings.usd_per_call
         price = self.provider.price(sent) if configured is None else configured
         await self._wait_for_turn(call, deadline)
@@ -79,7 +83,9 @@ class Route:
         self._latencies.append(call.attempts[-1].seconds)
         await self.health.succeeded(self.provider.stated_rate)
         notes = [shorten(call.engine.redact(plain_line(note)), 300) for note in found.notes[:5]]
-        if sent.text != asked.text:
+        if public.text != asked.text:
+            notes.append("A private URL was left out of the query.")
+        if sent.text != public.text:
             notes.append(
                 f"The query was too long, so only its first {len(sent.text)} characters were searched."
             )
