@@ -161,6 +161,7 @@ class Searxng(Vendor):
         "/search": fields(
             q=text(".+"),
             format=text("json"),
+            pageno=text("[1-9][0-9]*"),
             time_range=text("day|week|month|year"),
             language=text("[a-z]{2,3}(-[a-zA-Z]{2})?"),
             categories=text(".+"),

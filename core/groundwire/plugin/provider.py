@@ -49,6 +49,9 @@ class Query:
     seconds: float = attrs.field(default=math.inf, eq=False)
     """The time left for this attempt, after which it is cancelled."""
 
+    page: int = 1
+    """Which page of hits, for a provider that declares more than one."""
+
 
 @attrs.frozen(kw_only=True)
 class Hit:
@@ -81,6 +84,9 @@ class Capabilities:
 
     max_count: int | None = None
     """The most hits that can be asked for; None where the service takes no count."""
+
+    pages: int = 1
+    """How many pages may be asked for while the filters leave too few hits."""
 
     freshness: Literal["days"] | tuple[int, ...] = ()
     """`"days"` for any number of days, else the windows on offer in days, rising."""

@@ -1,14 +1,15 @@
-"""One attempt on one provider: fit the query, wait for a turn, pay, ask, and sift the hits."""
+"""Asking one provider: fit the query, wait for a turn, pay, ask, and sift the hits."""
 
 import asyncio
 from collections import deque
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import attrs
 
 from groundwire.cache.keys import cache_key
 from groundwire.errors import DeadlineExceeded, GroundwireError, Outage, ProviderError, Throttled
-from groundwire.plugin.provider import Found, Query, SearchProvider
+from groundwire.plugin.provider import Found, Hit, Query, SearchProvider
 from groundwire.policy.addresses import AddressRules
 from groundwire.results import Enforcement, Source
 from groundwire.runtime.call import Call
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
 # These settings do not change what a provider answers.
 _NOT_IN_KEY = {"api_key", "rate_per_second", "usd_per_call"}
 
+# A page with fewer new hits than this is taken for the last.
+_FULL_PAGE = 10
+
 
 @attrs.frozen(kw_only=True)
 class Answer:
@@ -37,7 +41,18 @@ class Answer:
     storable: bool
 
     complete: bool = True
-    """False where some of the providers that should have contributed did not."""
+    """False where some of the providers or pages that should have contributed did not."""
+
+
+@attrs.frozen
+class _Haul:
+    """What the pages so far have brought."""
+
+    hits: Sequence[Hit] = ()
+    new_hits: int = 0
+    sources: Sequence[Source] = ()
+    notes: Sequence[str] = ()
+    usd: float = 0.0
 
 
 class Route:
@@ -66,23 +81,28 @@ class Route:
         return sorted(self._latencies)[len(self._latencies) // 2] if len(self._latencies) >= 3 else None
 
     async def ask(self, call: Call, asked: Query, deadline: float) -> Answer:
-        """Make one attempt, to end by `deadline`."""
+        """Get the provider's answer by `deadline`, without retrying."""
         public = asked if self.can.local else public_part(asked, self._addresses)
         sent = filters.fit(public, self.provider)
-        configured = self.provider.settings.usd_per_call
-        price = self.provider.price(sent) if configured is None else configured
-        await self._wait_for_turn(call, deadline)
-        try:
-            async with call.attempt(self.name, price, counted=not self.can.local) as charge:
-                found, sources = await self._search(call, asked, sent, deadline)
-                if found.usd is not None and configured is None:
-                    charge.usd = found.usd
-        except (ProviderError, DeadlineExceeded) as error:
-            await self.health.failed(error, self.provider.stated_rate)
-            raise
-        self._latencies.append(call.attempts[-1].seconds)
-        await self.health.succeeded(self.provider.stated_rate)
-        notes = [shorten(call.engine.redact(plain_line(note)), 300) for note in found.notes[:5]]
+        haul = await self._request(call, asked, sent, deadline, _Haul())
+        complete = True
+        for page in range(2, self.can.pages + 1):
+            if len(haul.sources) == asked.count or haul.new_hits < _FULL_PAGE:
+                break
+            # A page that hangs must leave time to return those before it.
+            halfway = (asyncio.get_running_loop().time() + deadline) / 2
+            try:
+                haul = await self._request(call, asked, attrs.evolve(sent, page=page), halfway, haul)
+            except GroundwireError:
+                if not haul.sources:
+                    raise
+                complete = False
+                break
+        notes = [shorten(call.engine.redact(plain_line(note)), 300) for note in haul.notes[:5]]
+        if not complete:
+            notes.append("There may be more results, but the next page of them could not be had.")
+        if sent.count < asked.count and haul.new_hits >= sent.count:
+            notes.append(f"{self.name} gives at most {sent.count} results a search.")
         if public.text != asked.text:
             notes.append("A private URL was left out of the query.")
         if sent.text != public.text:
@@ -90,13 +110,33 @@ class Route:
                 f"The query was too long, so only its first {len(sent.text)} characters were searched."
             )
         return Answer(
-            sources=tuple(sources),
+            sources=tuple(haul.sources),
             provider=self.name,
-            filters=filters.report(asked, sent, self.can, sources),
+            filters=filters.report(asked, sent, self.can, haul.sources),
             notes=tuple(notes),
-            usd=charge.usd,
+            usd=haul.usd,
             storable=self.provider.settings.store_results,
+            complete=complete,
         )
+
+    async def _request(self, call: Call, asked: Query, sent: Query, deadline: float, earlier: _Haul) -> _Haul:
+        configured = self.provider.settings.usd_per_call
+        price = self.provider.price(sent) if configured is None else configured
+        await self._wait_for_turn(call, deadline)
+        try:
+            async with call.attempt(self.name, price, counted=not self.can.local) as charge:
+                found, sources = await self._search(call, asked, sent, deadline, earlier.hits)
+                if found.usd is not None and configured is None:
+                    charge.usd = found.usd
+        except (ProviderError, DeadlineExceeded) as error:
+            await self.health.failed(error, self.provider.stated_rate)
+            raise
+        self._latencies.append(call.attempts[-1].seconds)
+        await self.health.succeeded(self.provider.stated_rate)
+        seen = {hit.url for hit in earlier.hits}
+        new = [hit for hit in found.hits if hit.url not in seen]
+        notes = earlier.notes or found.notes
+        return _Haul([*earlier.hits, *new], len(new), sources, notes, earlier.usd + charge.usd)
 
     async def _wait_for_turn(self, call: Call, deadline: float) -> None:
         if pause := self.health.pause_left():
@@ -115,7 +155,7 @@ class Route:
             await call.engine.pacer.wait(self._pace_key, rate, deadline=deadline, burst=burst)
 
     async def _search(
-        self, call: Call, asked: Query, sent: Query, deadline: float
+        self, call: Call, asked: Query, sent: Query, deadline: float, earlier: Sequence[Hit]
     ) -> tuple[Found, list[Source]]:
         started = asyncio.get_running_loop().time()
         try:
@@ -125,7 +165,7 @@ class Route:
             sieve = Sieve(
                 query=asked, domains=call.domains, now=call.now(), redact=call.engine.secrets.redact_content
             )
-            return found, sieve.sources(found.hits, self.name, local=self.can.local)
+            return found, sieve.sources([*earlier, *found.hits], self.name, local=self.can.local)
         except GroundwireError:
             raise
         except TimeoutError:

@@ -32,13 +32,13 @@ class SearxngSettings(ProviderSettings):
     engines: tuple[str, ...] = ()
     safesearch: Literal[0, 1, 2] | None = None
 
-    site_operator: bool = False
-    """Send domain lists as `site:`, which only some engines understand."""
+    site_operator: bool = True
+    """Send the allowed domains as `site:`, which the general web engines understand."""
 
 
 class Searxng(SearchProvider[SearxngSettings]):
     Settings = SearxngSettings
-    capabilities = Capabilities(freshness=filters.WINDOWS, language=True)
+    capabilities = Capabilities(pages=3, freshness=filters.WINDOWS, allowed_domains=5, language=True)
     advice: ClassVar = {
         BadKey: "put the login in its base_url, as in https://user:password@host",
         Throttled: "add this machine to pass_ip in the instance's limiter.toml",
@@ -48,8 +48,8 @@ class Searxng(SearchProvider[SearxngSettings]):
         super().__init__(context)
         if not self.settings.base_url:
             raise ConfigError("searxng needs the address of an instance: set its base_url, or SEARXNG_URL.")
-        if self.settings.site_operator:
-            self.capabilities = attrs.evolve(self.capabilities, allowed_domains=5, blocked_domains=5)
+        if not self.settings.site_operator:
+            self.capabilities = attrs.evolve(self.capabilities, allowed_domains=0)
 
     def adapt(self, query: Query) -> Query:
         return query if _language(query) else attrs.evolve(query, language=None)
@@ -60,6 +60,7 @@ class Searxng(SearchProvider[SearxngSettings]):
             params={
                 "q": filters.with_sites(_COMMAND.sub(r'"\g<0>"', query.text), query),
                 "format": "json",
+                "pageno": query.page if query.page > 1 else None,
                 "time_range": filters.window(query),
                 "language": _language(query),
                 "categories": ",".join(self.settings.categories) or None,
@@ -73,7 +74,7 @@ class Searxng(SearchProvider[SearxngSettings]):
         if silent and not hits:
             raise Outage(f"found nothing while engines were failing ({silent}); wait, or enable others")
         notes = [f"Some engines did not answer: {silent}."] if silent else []
-        if query.freshness_days and not hits:
+        if query.freshness_days and query.page == 1 and not hits:
             notes.append("Engines that cannot filter by date were not asked; try without freshness_days.")
         return Found(hits, notes)
 

@@ -89,6 +89,45 @@ def test_more_hits_are_asked_for_when_some_will_be_dropped_here(web_on):
     assert results.filters["blocked_domains"] == "local"
 
 
+class TestPages:
+    @pytest.fixture
+    def searxng(self):
+        def page(_):
+            number = mock.requests[-1].query.get("pageno", "1")
+            hosts = ["tea.example", *["shop.example"] * 11]
+            return [Hit(url=f"https://{host}/{number}/{n}") for n, host in enumerate(hosts)]
+
+        with MockProvider("searxng", page) as mock:
+            yield mock
+
+    @pytest.mark.parametrize(("count", "pages"), [(1, 1), (2, 2), (9, 3)])
+    def test_more_are_read_while_the_filters_leave_too_few_hits(self, searxng, web_on, count, pages):
+        results = web_on(searxng).search("tea", count=count, blocked_domains=["shop.example"])
+        assert [hit.url for hit in results] == [f"https://tea.example/{n + 1}/0" for n in range(pages)]
+        assert len(searxng.requests) == pages
+
+    @pytest.mark.parametrize(("hits", "requests"), [(9, 1), (12, 2)], ids=["short", "repeated"])
+    def test_the_last_is_recognised(self, searxng, web_on, hits, requests):
+        searxng.hits = some_hits(hits)
+        assert len(web_on(searxng).search("tea", count=20)) == hits
+        assert len(searxng.requests) == requests
+
+    def test_one_that_fails_loses_no_hits_and_never_looks_like_none(self, searxng, web_on):
+        web = web_on(searxng, search={"retries": 0})
+        searxng.fail = [None, "outage"] * 2
+        results = web.search("tea", blocked_domains=["shop.example"])
+        assert (len(results), "may be more results" in results.text) == (1, True)
+        with pytest.raises(Outage):
+            web.search("tea", allowed_domains=["other.example"])
+
+
+def test_a_count_past_the_providers_limit_is_told(brave, web_on):
+    brave.hits = some_hits(30)
+    web = web_on(brave)
+    assert web.search("tea", count=30).notes == ("brave gives at most 20 results a search.",)
+    assert not web.search("tea", count=20).notes
+
+
 def test_an_overlong_query_is_shortened_with_a_note(brave, web_on):
     results = web_on(brave).search("word " * 5000)
     assert brave.queries == [" ".join(["word"] * 50)]

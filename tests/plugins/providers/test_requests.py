@@ -99,13 +99,8 @@ def test_a_location_is_respelt_or_reported_as_unsupported(connect, name, options
         ("bocha", {}, "include", "a.example|b.example"),
         ("perplexity", {}, "search_domain_filter", ["a.example", "b.example"]),
         ("serper", {}, "q", "tides (site:a.example OR site:b.example) -site:x.a.example"),
-        ("searxng", {}, "q", "tides"),
-        (
-            "searxng",
-            {"site_operator": True},
-            "q",
-            "tides (site:a.example OR site:b.example) -site:x.a.example",
-        ),
+        ("searxng", {}, "q", "tides (site:a.example OR site:b.example)"),
+        ("searxng", {"site_operator": False}, "q", "tides"),
     ],
 )
 def test_domain_lists_are_spelt_as_the_vendor_wants(connect, name, options, field, expected):
