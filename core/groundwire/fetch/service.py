@@ -150,7 +150,7 @@ class FetchService:
         note = part.note
         if request.start and not cached and not entry.storable:
             note = f"{_READ_AGAIN} {note or ''}".rstrip()
-        redact = self._engine.redact
+        redact = self._engine.secrets.redact_content
         shown: dict[str, Any] = {
             "url": redact(entry.url),
             "title": redact(entry.title),
