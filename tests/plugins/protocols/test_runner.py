@@ -138,6 +138,18 @@ def test_a_custom_tool_gets_its_text_as_input(make_web):
     assert turn.messages == [call, {"type": "custom_tool_call_output", "call_id": "c", "output": "HI"}]
 
 
+@pytest.mark.parametrize("kind", ["computer_call", "shell_call", "apply_patch_call", "mcp_approval_request"])
+def test_a_call_that_only_the_application_can_answer_pauses_the_turn(make_web, kind):
+    call = {"type": kind, "call_id": "c"}
+    turn = make_web().tools("responses").run([call])
+    assert (turn.done, turn.stop, turn.messages) == (False, "paused", [call])
+
+
+def test_a_shell_that_the_vendor_ran_leaves_nothing_to_do(make_web):
+    items = [{"type": "shell_call", "call_id": "c"}, {"type": "shell_call_output", "call_id": "c"}]
+    assert make_web().tools("responses").run(items).done
+
+
 def test_a_handler_must_be_a_function(run):
     with pytest.raises(InvalidRequest, match="'mine' must be a function"):
         run(reply_with(), handlers={"mine": "text"})

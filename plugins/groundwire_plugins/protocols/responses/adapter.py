@@ -37,6 +37,16 @@ from groundwire_plugins.protocols.responses.items import read_call, read_items, 
 
 _CALLS = ("function_call", "custom_tool_call")
 
+# Each of these is answered in a shape of its own, which only the application can give.
+_OTHER_CALLS = (
+    "apply_patch_call",
+    "computer_call",
+    "local_shell_call",
+    "mcp_approval_request",
+    "shell_call",
+    "tool_search_call",
+)
+
 
 @attrs.frozen(kw_only=True)
 class ResponsesQuirks(Quirks):
@@ -79,6 +89,8 @@ class Responses(HistoryAdapter[ResponsesQuirks]):
             stated = "refusal" if filtered else "length"
         elif any(block["type"] == "refusal" for item in said for block in item["content"]):
             stated = "refusal"
+        elif _waits_for_application(items):
+            stated = "paused"
         return ModelTurn(
             messages=items,
             calls=calls,
@@ -150,6 +162,17 @@ def _kind(call: ToolCall) -> str:
     return str((call.extra.data if call.extra else {}).get("type", "function_call"))
 
 
+def _waits_for_application(items: Sequence[Json]) -> bool:
+    """A hosted shell or tool search has its output in the same reply."""
+    answered = {(item["type"], item.get("call_id")) for item in items}
+    return any(
+        item["type"] in _OTHER_CALLS
+        and item.get("execution") != "server"
+        and (f"{item['type']}_output", item.get("call_id")) not in answered
+        for item in items
+    )
+
+
 def _mended(item: Json, ids: CallIds) -> Json:
     # The API refuses what the SDK adds: a null status, and the values that it parsed.
     item = {name: value for name, value in item.items() if name != "parsed_arguments"}
@@ -160,6 +183,7 @@ def _mended(item: Json, ids: CallIds) -> Json:
     if item["type"] == "function_call":
         item["name"], item["arguments"] = str(item.get("name") or ""), arguments_text(item.get("arguments"))
     elif item["type"] == "message":
+        item.setdefault("role", "assistant")
         item["content"] = [{k: v for k, v in block.items() if k != "parsed"} for block in item["content"]]
     return item
 
