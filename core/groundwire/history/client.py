@@ -4,7 +4,8 @@ import asyncio
 import inspect
 import random
 import re
-from collections.abc import AsyncGenerator
+from codecs import BOM_UTF8
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
 from typing import TYPE_CHECKING, Any, Self
 
@@ -20,6 +21,7 @@ from groundwire.history.messages import Json
 from groundwire.history.pairing import without_reasoning
 from groundwire.plugin.adapter import HistoryAdapter
 from groundwire.plugin.replies import error_text, seconds_to_wait
+from groundwire.settings.configuration import flatten
 
 if TYPE_CHECKING:
     from groundwire.access import Access
@@ -27,7 +29,8 @@ if TYPE_CHECKING:
 
 _BUSY = frozenset({408, 429, 500, 502, 503, 504, 529})
 _LONGEST_WAIT = 60
-_SECRET_HEADER = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)
+_SECRET_NAME = re.compile("auth|key|token|secret|cookie|passw|credential|signature", re.IGNORECASE)
+_NO_STREAMS = re.compile(r"\bstream(ing)?\b", re.IGNORECASE)
 _STALE_REASONING = re.compile(r"signature|thinking.{0,40}(block|prefix)|encrypted.content", re.IGNORECASE)
 
 
@@ -59,14 +62,15 @@ class ModelClient:
         self.protocol, self.settings = endpoint.protocol, endpoint.settings
         self._engine, self._endpoint, self._http = engine, endpoint, http
         self.adapter = self._adapter(endpoint.quirks)
+        self._streams = self.settings.stream
 
         self.url = endpoint.base_url + self.adapter.path
         """Where requests are posted."""
 
         engine.keep_secret(endpoint.key or "")
-        for header, value in self.settings.headers.items():
-            if _SECRET_HEADER.search(header):
-                engine.keep_secret(value.rpartition(" ")[2])
+        for field, value in flatten({"headers": self.settings.headers, "body": self.settings.body}):
+            if isinstance(value, str) and _SECRET_NAME.search(field.rpartition(".")[2]):
+                engine.keep_secret(value.strip().rpartition(" ")[2])
 
     @classmethod
     def for_model(cls, web: "Access", name: str, http: httpx.AsyncClient) -> Self:
@@ -90,7 +94,7 @@ class ModelClient:
 
         Closing the generator closes the connection.
         """
-        return self._exchange(request, self.settings.stream)
+        return self._exchange(request, self._streams)
 
     async def complete(self, request: Request) -> Reply:
         """Return the reply without streaming it."""
@@ -117,7 +121,7 @@ class ModelClient:
             max_tokens=request.max_tokens or self.settings.max_tokens,
             effort=request.effort or self.settings.effort,
         )
-        adapter, tries = self.adapter, 0
+        adapter, tries, stream_refused = self.adapter, 0, False
         while True:
             body, started = self._body(adapter, request, stream), False
             try:
@@ -125,12 +129,20 @@ class ModelClient:
                     async for event in events:
                         if not started:
                             started, self.adapter = True, adapter
+                            self._streams &= not stream_refused
                         yield event
                 return
             except ModelError as error:
                 wait = error.wait if isinstance(error, _Failure) else 0 if error.status in _BUSY else None
                 if not started and (mended := self._mended(error, adapter, request, stream)):
                     adapter, request = mended
+                elif (
+                    stream
+                    and not started
+                    and error.status in (400, 422, 501)
+                    and _NO_STREAMS.search(str(error))
+                ):
+                    stream, stream_refused = False, True
                 elif started or wait is None or wait > _LONGEST_WAIT or tries >= self.settings.retries:
                     message = self._engine.redact(f"The model {self.name!r} {error}")
                     raise ModelError(message, error.status) from None
@@ -168,8 +180,9 @@ class ModelClient:
         try:
             async with self._http.stream(
                 "POST", self.url, content=body, headers=headers, timeout=timeout
-            ) as http:
-                if http.is_success and "text/event-stream" in http.headers.get("content-type", ""):
+            ) as received:
+                is_stream, http = await _by_content(received)
+                if is_stream:
                     reader = adapter.stream_reader()
                     async with aclosing(EventSource(http).aiter_sse()) as frames:
                         async for frame in frames:
@@ -226,6 +239,26 @@ class ModelClient:
         if not isinstance(adapter, HistoryAdapter):
             raise ConfigError(f"models.{self.name}.protocol must be responses, anthropic or chat.")
         return adapter.at(self.origin)
+
+
+async def _by_content(http: httpx.Response) -> tuple[bool, httpx.Response]:
+    """Tell a stream from a whole reply by its first byte. SDKs ignore its label, so that may be wrong."""
+    if not http.is_success:
+        return False, http
+    chunks, first = http.aiter_bytes(), b""
+    async for chunk in chunks:
+        if first := chunk.removeprefix(BOM_UTF8).lstrip():
+            break
+
+    async def content() -> AsyncIterator[bytes]:
+        yield first
+        async for chunk in chunks:
+            yield chunk
+        yield b"\n"  # The last event may lack its blank line.
+
+    labelled = httpx.Response(200, headers={"Content-Type": "text/event-stream"}, content=content())
+    # The fields are data, event, id and retry, and a colon opens a comment.
+    return first[:1] in (b"d", b"e", b"i", b"r", b":"), labelled
 
 
 def _event(data: str) -> Json:

@@ -88,7 +88,7 @@ class Endpoint:
     key: str | None = attrs.field(repr=False)
     key_header: str | None
     quirks: Json
-    body: Json
+    body: Json = attrs.field(repr=False)
 
 
 def find_endpoint(models: Mapping[str, ModelSettings], name: str) -> Endpoint:
@@ -104,6 +104,11 @@ def find_endpoint(models: Mapping[str, ModelSettings], name: str) -> Endpoint:
     model = settings.model or (preset.model if preset and (settings.preset or name in PRESETS) else None)
     if model is None and name in PRESETS:
         raise ConfigError(f"Name the deployment: use '{name}/NAME', or set model in [models.{name}].")
+    for header, value in settings.headers.items():
+        if not _fits_a_header(header + value):
+            raise ConfigError(
+                f"models.{name}.headers has a line break or another odd character in {header!r}."
+            )
     return Endpoint(
         settings=settings,
         protocol=protocol,
@@ -171,6 +176,10 @@ def _key(name: str, settings: ModelSettings, preset: Preset | None, base_url: st
     if not key:
         where = variable if settings.api_key is None else f"api_key in [models.{name}]"
         raise ConfigError(f"The model {name!r} needs a key. Set {where}.")
-    if not (key.isascii() and key.isprintable()):
+    if not _fits_a_header(key):
         raise ConfigError(f"The key of the model {name!r} has a line break or another odd character in it.")
     return key
+
+
+def _fits_a_header(text: str) -> bool:
+    return text.isascii() and text.isprintable()

@@ -1,5 +1,7 @@
 """The model client: keys, retries, quirks and prices."""
 
+import json
+
 import httpx
 import pytest
 
@@ -115,6 +117,52 @@ async def test_a_refused_key_is_not_repeated(client_of, mock):
         await client_of(**{**mock.settings, "api_key": "sk-wrong-key"}).complete(HELLO)
     assert raised.value.status == 401
     assert raised.value.__cause__ is None
+
+
+async def test_a_key_in_the_headers_or_the_body_is_not_repeated(client_of):
+    table = {"headers": {"X-Credential": "one-secret"}, "body": {"vendor": {"api_key": "two-secret"}}}
+    with MockModel("chat", fail=[(403, "Neither one-secret nor two-secret.")]) as mock:
+        mock.typed = False
+        with pytest.raises(ModelError, match=r"Neither \[hidden\] nor \[hidden\]"):
+            await client_of(**mock.settings, **table).complete(HELLO)
+
+
+async def test_a_header_that_cannot_be_sent_is_named_without_its_value(client_of):
+    with pytest.raises(ConfigError, match=r"odd character in 'X-Key'\.$"):
+        client_of(base_url="http://127.0.0.1:9", headers={"X-Key": "secret\n"})
+
+
+BARE = {
+    "chat": {"choices": [{"message": {"content": "Tea."}}]},
+    "anthropic": {"content": [{"type": "text", "text": "Tea."}]},
+    "responses": {"output": [{"type": "message", "content": [{"type": "output_text", "text": "Tea."}]}]},
+}
+BARE_EVENTS = {
+    "chat": [{"choices": [{"delta": {"content": "Tea."}, "finish_reason": "stop"}]}],
+    "anthropic": [
+        {"type": "content_block_start", "index": 0, "content_block": BARE["anthropic"]["content"][0]},
+        {"type": "message_stop"},
+    ],
+    "responses": [{"type": "response.completed", "response": BARE["responses"]}],
+}
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("label", ["application/json", "text/event-stream"])
+@pytest.mark.parametrize("streams", [False, True])
+async def test_a_bare_reply_is_read_whatever_its_label(client_of, site, protocol, label, streams):
+    events = "\n".join(f"data: {json.dumps(event)}\n" for event in BARE_EVENTS[protocol])
+    site.page("*", events if streams else f"\n{json.dumps(BARE[protocol])}", label)
+    *deltas, reply = [event async for event in client_of(protocol=protocol, base_url=site.url).stream(HELLO)]
+    assert (deltas, reply.message.text, reply.stop) == ([TextDelta("Tea.")], "Tea.", "end")
+
+
+async def test_a_model_that_may_not_stream_is_asked_for_whole_replies(client_of):
+    with MockModel("chat", fail=[(400, "You must be verified to stream this model.")]) as mock:
+        client = client_of(**mock.settings)
+        for _ in range(2):
+            assert [event async for event in client.stream(HELLO)][-1].stop == "end"
+    assert [asked.body.get("stream") for asked in mock.asked] == [True, None, None]
 
 
 async def test_a_quirk_is_learnt_from_a_refusal_once(client_of, make_web):

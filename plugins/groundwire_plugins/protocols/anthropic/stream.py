@@ -35,6 +35,8 @@ class MessageStream(StreamReader):
             case "message_delta":
                 self._message.update(event["delta"])
                 self._usage.update(present(event.get("usage") or {}))
+            case "message_stop":
+                self._message.setdefault("stop_reason", None)
             case "error":
                 raise failure(event["error"])
 
