@@ -67,7 +67,7 @@ class Answer:
     tokens: Tokens
 
     cost: float | None
-    """US dollars for the model and the tools together; None where the model's prices are not set."""
+    """US dollars for the model and the tools together; None without the model's prices or token counts."""
 
     tool_cost: float
 

@@ -92,8 +92,9 @@ def _start(
 
     async def answer() -> Answer:
         research = Research(conversation, model, options, emit)
-        await research.begin(question)
-        reply, limit = await MODES[mode](research, question)
+        asked = research.redact(question)
+        await research.begin(asked)
+        reply, limit = await MODES[mode](research, asked)
         return await research.finish(reply, mode, limit)
 
     work = loop.submit(answer())

@@ -49,6 +49,7 @@ class Research:
     def __init__(self, conversation: "Conversation", model: str, options: AskOptions, emit: Emit) -> None:
         self.model, self.options, self._emit = model, options, emit
         self._conversation = conversation
+        self.redact = conversation._engine.secrets.redact_content
         self._client = ModelClient.for_model(conversation, model, conversation._engine.http)
         if options.get("max_usd") and self._client.cost(Tokens()) is None:
             raise ConfigError(
@@ -67,7 +68,9 @@ class Research:
         self._actions: list[Action] = []
         self._shown: list[Evidence] = []
         self._rounds = self._sent = 0
-        self._tokens = self._last_tokens = Tokens()
+        self._tokens = Tokens()
+        # For the caps, these two are estimated where a server reports no tokens.
+        self._used = self._last_used = Tokens()
         self._spent_before = self._tool_cost = 0.0
         self._mid_text = False
 
@@ -91,14 +94,8 @@ class Research:
 
     def over_budget(self, more_chars: int = 0, requests: int = 2) -> bool:
         """Estimate whether so many more requests would pass a cap: by default a round and the answer."""
-        unsent = sum(
-            len(part.text)
-            for m in self.journal.messages[self._sent :]
-            for part in m.parts
-            if isinstance(part, Text | ToolResult)
-        )
-        size = self._last_tokens + Tokens(input=(unsent + more_chars) // _CHARS_PER_TOKEN)
-        ahead = sum([size] * requests, self._tokens)
+        size = self._last_used + Tokens(input=_tokens_in(self.journal.messages[self._sent :], more_chars))
+        ahead = sum([size] * requests, self._used)
         max_usd, max_tokens = self.options.get("max_usd"), self.options.get("max_total_tokens")
         if max_usd and (self._client.cost(ahead) or 0) + self._tool_cost > max_usd:
             return True
@@ -182,7 +179,7 @@ class Research:
         citations = await asyncio.to_thread(find_citations, text, [*self._shown, *evidence])
         cited = {canonical_url(citation.url) for citation in citations}
         earlier = [piece for piece in evidence if canonical_url(piece.source.url) in cited]
-        model_cost = self._client.cost(self._tokens)
+        model_cost = self._client.cost(self._tokens) if self._tokens == self._used else None
         return Answer(
             text=text,
             citations=tuple(citations),
@@ -209,13 +206,24 @@ class Research:
         async with aclosing(self._client.stream(request)) as events:
             async for event in events:
                 if isinstance(event, Reply):
-                    reply = event
+                    reply = attrs.evolve(event, message=self._without_keys(event.message))
                 elif shown and isinstance(event, TextDelta):
-                    self._emit(gap + event.text)
+                    self._emit(gap + self.redact(event.text))
                     gap, self._mid_text = "", True
         self._rounds += 1
-        self._tokens, self._last_tokens = self._tokens + reply.tokens, reply.tokens
+        self._last_used = reply.tokens
+        if not reply.tokens.total:
+            sent = _tokens_in(request.messages, len(self._system) + len(msgspec.json.encode(request.tools)))
+            self._last_used = Tokens(input=sent, output=_tokens_in([reply.message]))
+        self._tokens, self._used = self._tokens + reply.tokens, self._used + self._last_used
         return reply
+
+    def _without_keys(self, message: Message) -> Message:
+        """Some proxies report their errors, key and all, as the model's words."""
+        parts = (
+            attrs.evolve(p, text=self.redact(p.text)) if isinstance(p, Text) else p for p in message.parts
+        )
+        return Message(message.role, tuple(parts))
 
     def _own_history(self) -> list[Message]:
         if not (history := self.options.get("history")):
@@ -224,7 +232,7 @@ class Research:
         adapter = self._conversation.adapter(protocol)
         if not isinstance(adapter, HistoryAdapter) or not isinstance(history, list | tuple):
             raise ConversionError("history must be a list of messages of responses, anthropic or chat.")
-        return adapter.read_history(plain(history))
+        return list(map(self._without_keys, adapter.read_history(plain(history))))
 
     def _announce(self, call: ToolCall) -> None:
         with suppress(InvalidRequest):
@@ -253,6 +261,11 @@ class Research:
             self._shown.append(
                 Evidence(source=source, seen="read" if aliases else "snippet", text=None, aliases=aliases)
             )
+
+
+def _tokens_in(messages: Sequence[Message], more_chars: int = 0) -> int:
+    chars = sum(len(part.text) for m in messages for part in m.parts if isinstance(part, Text | ToolResult))
+    return (chars + more_chars) // _CHARS_PER_TOKEN
 
 
 def _storable_text(output: ToolOutput) -> str:

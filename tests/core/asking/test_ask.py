@@ -9,7 +9,7 @@ import pytest
 
 from groundwire import BadKey, ConfigError, InvalidRequest, ModelError
 from groundwire.asking.prompts import queries_in
-from tests.support.models import PROTOCOLS, Say, researcher
+from tests.support.models import PROTOCOLS, MockModel, Say, researcher
 
 PRICES = {"usd_per_million_input": 100, "usd_per_million_output": 500}
 
@@ -164,6 +164,39 @@ def test_deep_reads_only_the_pages_that_it_can_afford(world):
     world.models["chat"].script = ["tea"]
     answer = world.web.conversation().ask("Tea?", model="chat", mode="deep", max_total_tokens=3000)
     assert [action.tool for action in answer.actions] == ["search", "fetch"]
+
+
+def test_a_server_that_reports_no_tokens_has_no_cost_and_still_a_budget(world):
+    numbers = count()
+
+    def script(asked):
+        function = {"name": "web_search", "arguments": json.dumps({"query": f"tea {next(numbers)}"})}
+        calling = {"tool_calls": [{"id": "c", "function": function}], "reasoning_content": ""}
+        message = {"content": "Tea."} if asked.tool_choice == "none" else calling
+        return Say(body={"choices": [{"message": message}]})
+
+    world.models["chat"].script, world.models["chat"].dialect.thinking = script, False
+    conversation = world.make(model={**PRICES, "stream": False}).conversation()
+    answer = conversation.ask("Tea?", model="chat", max_total_tokens=4000)
+    assert (answer.stop, answer.cost, answer.tokens.total) == ("budget", None, 0)
+
+
+def test_a_key_in_the_question_or_the_reply_goes_no_further(make_web):
+    key = "sk-0123456789abcdef"
+    with MockModel("chat", [f"The upstream refused {key}."]) as mock:
+        mock.key = key
+        conversation = make_web(models={"m": {**mock.settings, "api_key": key}}).conversation()
+        answer = conversation.ask(f"Why is {key} refused?", model="m")
+    assert answer.text == "The upstream refused [hidden]."
+    assert key not in repr([answer, conversation.entries("history"), mock.asked[0].body])
+
+
+def test_a_link_that_redirected_is_cited_in_a_later_answer_too(world):
+    old = world.site.page("/old", "", status=301, headers={"Location": world.urls[0]})
+    world.models["chat"].script = [Say(calls=[("web_fetch", {"url": old})]), *[f"Steep it [a]({old})."] * 2]
+    conversation = world.web.conversation()
+    for question in ("Tea?", "Sure?"):
+        assert [cited.url for cited in conversation.ask(question, model="chat").citations] == world.urls[:1]
 
 
 def test_a_dollar_cap_needs_prices(world):
