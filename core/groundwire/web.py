@@ -143,8 +143,7 @@ class Web(Access):
 
         async def set_up(store: RecordStore[Any]) -> None:
             engine = self._engine
-            for part in ("searcher", "fetcher"):
-                getattr(engine, part)
+            _ = engine.searcher, engine.fetcher.fetchers
             engine.configuration.ceiling.domains()
             await store.spent("")
 

@@ -70,20 +70,20 @@ class FetchService:
             await self._chain.aclose()
 
     @cached_property
-    def _fetchers(self) -> list["Fetcher[Any]"]:
+    def fetchers(self) -> list["Fetcher[Any]"]:
         return [self._engine.plugin("fetcher", name) for name in self._settings.fetchers]
 
     @cached_property
     def _identity(self) -> str:
         settings = self._settings
-        fetchers = [(f.context.name, repr(f.settings)) for f in self._fetchers]
+        fetchers = [(f.context.name, repr(f.settings)) for f in self.fetchers]
         return cache_key("fetchers", fetchers, settings.obey_robots, settings.user_agent)
 
     @cached_property
     def _chain(self) -> "Chain":
         from groundwire.fetch.chain import Chain
 
-        return Chain(self._engine, self._fetchers, self._addresses, self._lanes)
+        return Chain(self._engine, self.fetchers, self._addresses, self._lanes)
 
     async def _being_read(self, place: Hashable, key: str) -> Entry | None:
         """Return the download that a `start` refers to. It may be another process's, and stale."""

@@ -29,7 +29,7 @@ numbers = itertools.count()
 
 
 def command_line(*arguments, **options):
-    done = subprocess.run([GROUNDWIRE, *arguments, "--json"], stdout=subprocess.PIPE, **options)
+    done = subprocess.run([GROUNDWIRE, *arguments, "--json"], capture_output=True, **options)
     return "error" not in json.loads(done.stdout)
 
 
