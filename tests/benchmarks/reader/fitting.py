@@ -18,7 +18,7 @@ BLOCKS, GROUPS, NAMES, WORDS, PAGES = 2048, 768, 14336, 4096, 32
 
 @attrs.frozen
 class Recipe:
-    epochs: int = 14
+    epochs: int = 20
     width: int = 32
     group_width: int = 24
     near_width: int = 8
@@ -28,13 +28,12 @@ class Recipe:
     min_word_hosts: int = 40
     rate: float = 0.004
     decay: float = 0.1
-    dropout: float = 0.0
     word_dropout: float = 0.4
-    f1_weight: float = 1.0
-    news_weight: float = 3.0
-    mixed_weight: float = 1.5
-    tolerance: float = 0.6
-    noise: float = 0.15
+    f1_weight: float = 4.0
+    news_weight: float = 4.0
+    mixed_weight: float = 0.7
+    tolerance: float = 1.0
+    noise: float = 0.25
     seed: int = 0
 
 
@@ -52,9 +51,6 @@ class Batch(NamedTuple):
 class JaxMaths(Maths):
     xp = jnp
 
-    def __init__(self, key, dropout):
-        self.key, self.dropout = key, dropout
-
     def times(self, rows, matrix):
         return rows @ matrix
 
@@ -67,14 +63,6 @@ class JaxMaths(Maths):
     def embed(self, table, bag, owners):
         counts = jax.ops.segment_sum(jnp.ones(len(bag.words)), bag.owners, owners)
         return jax.ops.segment_sum(table[bag.words], bag.owners, owners) / jnp.sqrt(counts + 1)[:, None]
-
-    def drop(self, rows):
-        if not self.dropout:
-            return rows
-        self.key, key = jax.random.split(self.key)
-        chunks = rows.reshape(-1, 64, rows.shape[1])
-        kept = jax.random.bernoulli(key, 1 - self.dropout, (len(chunks), 1, rows.shape[1]))
-        return (chunks * kept / (1 - self.dropout)).reshape(rows.shape)
 
 
 def fit(examples, recipe):
@@ -90,16 +78,15 @@ def fit(examples, recipe):
     optimiser = optax.chain(optax.clip_by_global_norm(1), optax.adamw(schedule, weight_decay=recipe.decay))
 
     @jax.jit
-    def step(weights, average, state, batch, number):
-        maths = JaxMaths(jax.random.key(number), recipe.dropout)
-        updates, state = optimiser.update(jax.grad(_loss)(weights, batch, maths, recipe), state, weights)
+    def step(weights, average, state, batch):
+        updates, state = optimiser.update(jax.grad(_loss)(weights, batch, recipe), state, weights)
         weights = optax.apply_updates(weights, updates)
         return weights, optax.incremental_update(weights, average, min(1, 6 / len(plan))), state
 
     weights = average = _initial(examples[0].features, len(known_names), len(known_words), recipe, rng)
     state = optimiser.init(weights)
-    for number, group in enumerate(plan):
-        weights, average, state = step(weights, average, state, _batch(group, recipe, rng), number)
+    for group in plan:
+        weights, average, state = step(weights, average, state, _batch(group, recipe, rng))
     return {
         **{name: np.asarray(array, np.float16) for name, array in average.items()},
         "known_names": np.frombuffer(b" ".join(known_names), np.uint8),
@@ -163,10 +150,10 @@ def _batch(pages, recipe, rng):
             columns[name].append(
                 array + (0 if array.dtype.kind == "f" else blocks if points_at_blocks else groups)
             )
-        for name in ("blocks", "groups"):
+        for name in ("blocks", "groups"):  # one shift for the whole page, as between one site and the next
             columns[name][-1] += rng.normal(0, recipe.noise, columns[name][-1].shape[1])
         for name, bag in (("names", page.names), ("words", page.words)):
-            # Hiding a word from a whole page, or all its words, prepares the network for other sites and languages.
+            # Hiding a word from a whole page, or all words, stands in for other sites and languages.
             dropout = 1 if name == "words" and rng.random() < 0.15 else recipe.word_dropout
             kept = (rng.random(bag.words.max(initial=0) + 1) >= dropout)[bag.words]
             owners = bag.owners[kept]
@@ -190,9 +177,9 @@ def _batch(pages, recipe, rng):
     )
 
 
-def _loss(weights, batch, maths, recipe):
+def _loss(weights, batch, recipe):
     """Cross-entropy of every round's verdict, plus a smooth stand-in for each page's F1."""
-    *early, last = forward(weights, batch.graph, batch.names, batch.words, maths)
+    *early, last = forward(weights, batch.graph, batch.names, batch.words, JaxMaths())
     entropy = optax.sigmoid_binary_cross_entropy
     by_block = entropy(last, batch.targets) + 0.25 * sum(entropy(odds, batch.targets) for odds in early)
     kept = jax.nn.sigmoid(last) * batch.shares

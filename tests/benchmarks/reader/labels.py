@@ -61,7 +61,8 @@ def _align(blocks, wanted, text):
             covered[start : start + SHINGLE] = 1
     ends = np.cumsum([len(block) for block in blocks])
     targets = np.array([
-        covered[end - len(block) : end].mean() if block else 0 for block, end in zip(blocks, ends, strict=True)
+        covered[end - len(block) : end].mean() if block else 0
+        for block, end in zip(blocks, ends, strict=True)
     ])  # fmt: skip
     lines = {tuple(words(line)) for line in text.splitlines()}
     near = np.convolve(targets, np.ones(7))[3:-3]

@@ -12,10 +12,11 @@ from groundwire.reading.html.metadata import Metadata
 from groundwire.reading.html.tree import Element
 
 _META_NAMES = (
-    "article:published_time", "og:article:published_time", "og:published_time", "datepublished", "article:published",
-    "published_time", "citation_publication_date", "citation_date", "dc.date.issued", "dcterms.issued",
-    "parsely-pub-date", "sailthru.date", "pubdate", "publishdate", "publish-date", "publish_date", "publication_date",
-    "article.published", "dcterms.created", "dc.date.created", "dc.date", "dcterms.date", "date",
+    "article:published_time", "og:article:published_time", "og:published_time", "datepublished",
+    "article:published", "published_time", "citation_publication_date", "citation_date", "dc.date.issued",
+    "dcterms.issued", "parsely-pub-date", "sailthru.date", "pubdate", "publishdate", "publish-date",
+    "publish_date", "publication_date", "article.published", "dcterms.created", "dc.date.created", "dc.date",
+    "dcterms.date", "date",
 )  # fmt: skip
 _LINKED_DATE = re.compile(r'"datePublished"\s*+:\s*+"([^"]{8,50})"')
 _LINKED_REMARK = re.compile(r'"(?:reviews?|comment|itemListElement)"\s*+:')
@@ -47,7 +48,8 @@ _SPELLINGS = [
     for spelling in (
         r"(?P<year>\d{4}) ?[-/.年년] ?(?P<month>\d\d?) ?[-/.月월] ?(?P<day>\d\d?)",
         r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4})",
-        r"(?P<day>\d\d?)(?:\.|st|nd|rd|th|er)?[ -]?(?:de |of )?(?P<month>[^\W\d]{3,12})\.?,?[ -](?:de )?(?P<year>\d{4})",
+        r"(?P<day>\d\d?)(?:\.|st|nd|rd|th|er)?[ -]?(?:de |of )?"
+        r"(?P<month>[^\W\d]{3,12})\.?,?[ -](?:de )?(?P<year>\d{4})",
         r"\b(?P<month>[^\W\d]{3,12})\.? (?P<day>\d\d?)(?:st|nd|rd|th)? ?,? (?P<year>\d{4})",
         r"(?P<day>1[3-9]|[23]\d)[/-](?P<month>\d\d?)[/-](?P<year>\d{4})",
         r"(?P<month>\d\d?)[/-](?P<day>1[3-9]|[23]\d)[/-](?P<year>\d{4})",

@@ -109,17 +109,13 @@ class Maths:
         ends = counts.cumsum()
         return (sums[ends] - sums[ends - counts]) / np.sqrt(counts + 1, dtype=np.float32)[:, None]
 
-    def drop(self, rows: Array) -> Array:
-        """Where training applies dropout."""
-        return rows
-
 
 def forward(weights: Mapping[str, Array], graph: Graph, names: Bag, words: Bag, maths: Maths) -> list[Array]:
     """Return each block's log-odds of being content, before the first round and after each."""
     xp, count = maths.xp, len(graph.blocks)
 
     def layer(name: str, *inputs: Array) -> Array:
-        joined = maths.drop(xp.concatenate(inputs, axis=1))
+        joined = xp.concatenate(inputs, axis=1)
         return xp.maximum(maths.times(joined, weights[name]) + weights[f"{name}_bias"], 0)
 
     def around(values: Array) -> Array:

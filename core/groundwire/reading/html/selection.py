@@ -5,7 +5,10 @@ import numpy as np
 from groundwire.reading.html.blocks import Flags, Outline
 from groundwire.reading.html.features import Features, Floats
 
-LANDMARKS = "nav, aside, footer, body > header, [role=navigation], [role=banner], [role=contentinfo], [role=complementary]"
+LANDMARKS = (
+    "nav, aside, footer, body > header, "
+    "[role=navigation], [role=banner], [role=contentinfo], [role=complementary]"
+)
 """What the markup itself says is not the main content."""
 
 _NO_CHANCE = 0.15

@@ -13,7 +13,8 @@ from groundwire.reading.html.declarations import COMMENT, Hiding, declared, is_i
 from groundwire.reading.html.tree import Element, SelectorSyntaxError, Tree
 
 _MAY_HIDE = re.compile(
-    r":(?:(?<=display:)\s*+none|(?<=ility:)\s*+[hc]|(?<=olor:)(?<!-color:)\s*+(?:transp|rgba\([^)]{5,20}[ ,]0\))"
+    r":(?:(?<=display:)\s*+none|(?<=ility:)\s*+[hc]"
+    r"|(?<=olor:)(?<!-color:)\s*+(?:transp|rgba\([^)]{5,20}[ ,]0\))"
     r"|(?:(?<=acity:)|(?<=-size:)|(?<=font:)|(?<=height:)(?<!e-height:))\s*+(?:0(?![.\d])|0?\.0|1px)"
     r"|\s*+(?:-\d{3}|rect\(|inset\(|scale\(0\))|(?<=\s:))"
 )

@@ -14,12 +14,16 @@ _NEVER_TEXT = (
 )  # fmt: skip
 _HIDDEN_BY_CONVENTION = ".sr-only, .visually-hidden, .visuallyhidden, .screen-reader-text, [role=tooltip]"
 _PANEL = re.compile(
-    r"(?<![a-z])tabs?(?![a-z])|tab(?:bed|pane|content)|accordi[oa]n|collaps|toggle|faq|spoiler|expand|read-?more",
+    r"(?<![a-z])tabs?(?![a-z])|tab(?:bed|pane|content)|accordi[oa]n|collaps"
+    r"|toggle|faq|spoiler|expand|read-?more",
     re.IGNORECASE,
 )
 _CONTROLS = ("aria-controls", "data-target", "data-bs-target", "data-tab")
 _REVEALED_BY_SCRIPT = "[data-w-id], [data-aos], [data-framer-appear-id], [data-framer-name]"
-_OPENER = "[aria-expanded=false]:not([aria-controls]), [role=button]:has(> :is(h2, h3, h4)), :is(h2, h3, h4) > button"
+_OPENER = (
+    "[aria-expanded=false]:not([aria-controls]), [role=button]:has(> :is(h2, h3, h4)), "
+    ":is(h2, h3, h4) > button"
+)
 _LITTLE_TEXT = 400
 _PAGE_ELEMENTS = 25
 _MAX_CLOAKS = 50

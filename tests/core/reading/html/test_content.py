@@ -30,21 +30,36 @@ def test_a_plain_page_is_kept_whole_but_for_its_landmarks():
     ("html", "markdown"),
     [
         ('<h2>Depths<a class="headerlink" href="#d">¶</a></h2>', "## Depths\n"),
-        ("<ol><li>Slow down<ul><li>to four knots</li></ul></li><li></li></ol>", "1. Slow down\n   - to four knots\n"),
-        ('<div class="highlight-python"><pre><span class="linenos">1</span>if a:\n  b</pre></div>', "```python\nif a:\n  b\n```"),
+        (
+            "<ol><li>Slow down<ul><li>to four knots</li></ul></li><li></li></ol>",
+            "1. Slow down\n   - to four knots\n",
+        ),
+        (
+            '<div class="highlight-python"><pre><span class="linenos">1</span>if a:\n  b</pre></div>',
+            "```python\nif a:\n  b\n```",
+        ),
         ('<pre><code class="hljs language-c">int *a_b;</code></pre>', "```c\nint *a_b;\n```"),
         (
             "<table><tr><th colspan=2>Port<tr><td rowspan=2>Dover<td>6 m<tr><td>a|b</table>",
             "| Port | |\n| --- | --- |\n| Dover | 6 m |\n| Dover | a\\|b |",
         ),
-        ('<p>See the <a href="../map?a=1" title="x">map</a> first.</p>', "the [map](https://example.com/map?a=1) first"),
-        ('<p>Do <a href=" JaVa\nScript:go()">not</a> go<img src="data:image/png;base64,AA"> far.</p>', "Do not go far."),
+        (
+            '<p>See the <a href="../map?a=1" title="x">map</a> first.</p>',
+            "the [map](https://example.com/map?a=1) first",
+        ),
+        (
+            '<p>Do <a href=" JaVa\nScript:go()">not</a> go<img src="data:image/png;base64,AA"> far.</p>',
+            "Do not go far.",
+        ),
         ("<p>Call max_depth[0] if a &lt; b.</p>", "Call max_depth[0] if a < b."),
         ("<p>One line.<br><br><br>Another line.</p>", "One line.\n\nAnother line."),
         ('<p>So <math alttext="x^2"><mi>x</mi><mn>2</mn></math> grows.</p>', "So $x^2$ grows."),
-        ("<p><span>Depth</span><span>12 m</span> at <span>H</span><span>igh</span> water.</p>", "Depth 12 m at High"),
+        (
+            "<p><span>Depth</span><span>12 m</span> at <span>H</span><span>igh</span> water.</p>",
+            "Depth 12 m at High",
+        ),
     ],
-)  # fmt: skip
+)
 def test_structure_becomes_markdown(wrap, html, markdown):
     middle = PROSE.index("<p>In winter")
     content = read_html(wrap(PROSE[:middle] + html + PROSE[middle:]), URL).content
@@ -80,7 +95,12 @@ def test_links_honour_a_usable_base(base, target):
     ("text", "codec", "head", "charset"),
     [
         ("潮水每天涨落两次。", "gbk", '<meta charset="gb2312">', None),
-        ("潮は一日に二回満ちる。", "shift_jis", '<meta http-equiv=content-type content="text/html; charset=Shift_JIS">', None),
+        (
+            "潮は一日に二回満ちる。",
+            "shift_jis",
+            '<meta http-equiv=content-type content="text/html; charset=Shift_JIS">',
+            None,
+        ),
         ("Прилив бывает дважды.", "koi8-r", '<meta charset="utf-8">', "KOI8-R"),
         ("Marée haute – 潮", "utf-8", "", None),
         ("Marée haute – 潮", "utf-8", "", "no-such-charset"),
@@ -88,7 +108,7 @@ def test_links_honour_a_usable_base(base, target):
         ("Marée haute – 潮", "utf-16", "", None),
         ("La marée était très “haute” à Noël.", "cp1252", "", None),
     ],
-)  # fmt: skip
+)
 def test_bytes_are_decoded_exactly(text, codec, head, charset):
     assert read_web_page(page(f"<p>{text}</p>", head).encode(codec), URL, charset=charset).content == text
 

@@ -23,8 +23,16 @@ def test_title(head, body, title):
 @pytest.mark.parametrize(
     ("head", "byline", "expected"),
     [
-        ('<meta property="article:published_time" content="2024-03-05T10:00:00+02:00">', "", "2024-03-05T10:00:00+02:00"),
-        ('<script type="application/ld+json">{"datePublished": "2024-03-05",}</script>', "", "2024-03-05T00:00:00+00:00"),
+        (
+            '<meta property="article:published_time" content="2024-03-05T10:00:00+02:00">',
+            "",
+            "2024-03-05T10:00:00+02:00",
+        ),
+        (
+            '<script type="application/ld+json">{"datePublished": "2024-03-05",}</script>',
+            "",
+            "2024-03-05T00:00:00+00:00",
+        ),
         ("", '<time datetime="2024-03-05T10:00">Tuesday</time>', "2024-03-05T10:00:00+00:00"),
         ("", "Published March 5, 2024. Updated May 1, 2025", "2024-03-05T00:00:00+00:00"),
         ("", "5. März 2024", "2024-03-05T00:00:00+00:00"),
@@ -38,7 +46,7 @@ def test_title(head, body, title):
         ('<meta name="date" content="2024-02-31">', "", None),
         ('<meta name="date" content="2099-01-01">', "", None),
     ],
-)  # fmt: skip
+)
 def test_date(head, byline, expected):
     date = read_html(page(f"<h1>Tides</h1><p>{byline}</p>{PROSE}", head), URL).published_at
     assert (date and date.isoformat()) == expected

@@ -4,16 +4,29 @@ from groundwire.errors import LoginRequired, NeedsBrowser, UnreadablePage
 from tests.core.reading.html.pages import PROSE, SENTENCES, fetch, in_template, page
 
 APP = '<script src="/app.js"></script>'
-FORM = '<form><label>Email <input></label><label>Password <input type="password"></label><button>Sign in</button></form>'
+FORM = '<form>Email <input> Password <input type="password"><button>Sign in</button></form>'
 CHALLENGES = [
-    page("<noscript>Enable JavaScript and cookies to continue</noscript><script>window._cf_chl_opt={}</script>", "<title>Just a moment...</title>"),
-    page('<p>Please enable JS and disable any ad blocker</p><script src="//ct.captcha-delivery.com/c.js"></script>'),
+    page(
+        "<noscript>Enable JavaScript and cookies to continue</noscript>"
+        "<script>window._cf_chl_opt={}</script>",
+        "<title>Just a moment...</title>",
+    ),
+    page(
+        "<p>Please enable JS and disable any ad blocker</p>"
+        '<script src="//ct.captcha-delivery.com/c.js"></script>'
+    ),
     page('<div id="px-captcha"></div><p>Press &amp; Hold to confirm you are a human (and not a bot).</p>'),
-    page("<h1>Access Denied</h1><p>https&#58;&#47;&#47;errors&#46;edgesuite&#46;net&#47;18.1</p>", "<title>Access Denied</title>"),
-    page('<h1>Making sure you\'re not a bot!</h1><script id="anubis_challenge" type="application/json">{}</script>'),
+    page(
+        "<h1>Access Denied</h1><p>https&#58;&#47;&#47;errors&#46;edgesuite&#46;net&#47;18.1</p>",
+        "<title>Access Denied</title>",
+    ),
+    page(
+        "<h1>Making sure you're not a bot!</h1>"
+        '<script id="anubis_challenge" type="application/json">{}</script>'
+    ),
     page('<p>Please verify that you are human.</p><div class="g-recaptcha"></div>'),
     page("<h1>Checking your browser before accessing example.com</h1>", "<title>Just a moment...</title>"),
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize("status", [200, 403, 429, 503])
@@ -29,7 +42,8 @@ def test_a_challenge_is_refused(html, status):
         f'<div id="root"></div>{APP}',
         f'<noscript>You need to enable JavaScript to run this app.</noscript><div id="root"></div>{APP}',
         f'<div id="app">Loading…</div>{APP}',
-        f'<nav><a href="/">Home</a> <a href="/a">About</a></nav><div id="root"></div><footer>© Harbour</footer>{APP}',
+        f'<nav><a href="/">Home</a> <a href="/a">About</a></nav>'
+        f'<div id="root"></div><footer>© Harbour</footer>{APP}',
         f"<p>This site requires JavaScript.</p>{APP}",
     ],
 )
@@ -62,14 +76,20 @@ def test_a_page_without_text_is_refused(html):
     [
         (page("<p>OK</p>"), "OK"),
         (page(f"<p>The harbour is closed today.</p>{APP}"), "closed today"),
-        (page(f"<p>The harbour is closed today.</p><noscript>Please enable JavaScript.</noscript>{APP}"), "closed today"),
+        (
+            page(f"<p>The harbour is closed today.</p><noscript>Please enable JavaScript.</noscript>{APP}"),
+            "closed today",
+        ),
         (page(f"<h1>Notice</h1><p>The harbour is closed today for dredging.</p>{FORM}"), "closed today"),
         (page(f'{PROSE}{FORM}<div class="g-recaptcha"></div>{APP}'), SENTENCES[0]),
-        (in_template(f"{PROSE}<p>A captcha says: verify you are human, and sets _cf_chl_opt.</p>{APP}"), "A captcha says"),
+        (
+            in_template(f"{PROSE}<p>A captcha says: verify you are human, and sets _cf_chl_opt.</p>{APP}"),
+            "A captcha says",
+        ),
         (page(f"<h1>Loading</h1>{PROSE}{APP}", "<title>Just a moment</title>"), SENTENCES[0]),
         (page('<a href="/a.txt">a.txt</a><br><a href="/b.txt">b.txt</a>'), "b.txt"),
     ],
-)  # fmt: skip
+)
 def test_a_real_page_is_returned(html, text):
     assert text in fetch(html).content
 
