@@ -1,14 +1,16 @@
 """`groundwire ask`."""
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from groundwire import strip_invisible
 from groundwire_cli import options, output
+from groundwire_cli.commands.verify import text_of
 
 if TYPE_CHECKING:
-    from groundwire import Answer, Step, Web
+    from groundwire import Answer, Step, Verification, Web
 
 _ENDINGS = {
     "length": "The answer is cut off at the model's limit of tokens.",
@@ -29,6 +31,7 @@ _ENDINGS = {
 )
 @click.option("--max-rounds", type=int, help="How often the model may call tools.")
 @click.option("--max-usd", type=float, help="The most to spend on the model and searches.")
+@click.option("--max-total-tokens", type=int, help="The same in tokens, for a model without prices.")
 @options.folder_option
 @options.provider_option
 @options.conversation_option
@@ -45,24 +48,29 @@ def command(
 ) -> None:
     """Have a model search, read and answer, with citations.
 
-    The answer goes to standard output as it is written, and progress to standard error.
+    The answer goes to standard output as it is written, and progress to standard error. A QUESTION of - is
+    read from standard input.
     """
     web = options.open_web(folder=folder, providers=providers)
-    stream = _Stream()
+    model, asked, stream = model or _only_model(web), web.conversation(conversation), _Stream()
+    # Nobody watches a file grow, and it should hold the answer without the model's remarks between calls.
+    is_live = not as_json and (sys.stdout.isatty() or not sys.stdout.seekable())
     try:
-        answer = web.conversation(conversation).ask(
-            " ".join(question),
-            model=model or _only_model(web),
-            on_text=None if as_json else stream.write,
+        answer = asked.ask(
+            text_of(sys.stdin.buffer, "question") if question == ("-",) else " ".join(question),
+            model=model,
+            on_text=stream.write if is_live else None,
             on_event=stream.tell,
             **how,
         )
+        if not is_live and not as_json:
+            stream.write(answer.text)
     finally:
         stream.end_line()
     if as_json:
         output.show_json(answer.as_dict())
     else:
-        _sum_up(answer)
+        _sum_up(answer, asked.verify(answer.text))
 
 
 def _only_model(web: "Web") -> str:
@@ -80,8 +88,11 @@ class _Stream:
 
     def __init__(self) -> None:
         self._last = "\n"
+        self._has_paused = False
 
     def write(self, text: str) -> None:
+        if self._has_paused:  # Its line was ended for it, so the turns are one blank line apart.
+            text, self._has_paused = text.removeprefix("\n"), False
         # Whether a joiner or a variation selector is needed depends on the character before it.
         before = strip_invisible(self._last)
         if visible := strip_invisible(before + text).removeprefix(before):
@@ -91,16 +102,20 @@ class _Stream:
     def end_line(self) -> None:
         if self._last != "\n":
             self.write("\n")
+            self._has_paused = True
 
     def tell(self, step: "Step") -> None:
         self.end_line()
         output.tell((str(step), "yellow" if step.kind in ("error", "limit") else "dim"))
 
 
-def _sum_up(answer: "Answer") -> None:
+def _sum_up(answer: "Answer", verification: "Verification") -> None:
     output.tell()
     if ending := _ENDINGS.get(answer.stop):
         output.note(ending)
+    for url in dict.fromkeys(check.url for check in verification.citations if check.seen == "never"):
+        if url:
+            output.note(f"No search or fetch showed {url}, so it may be invented.")
     facts = [
         output.counted(len(answer.citations), "citation"),
         output.counted(len(answer.actions), "tool call"),

@@ -77,7 +77,7 @@ def list_calls(limit: int, as_json: bool, containing: str | None = None, **which
             output.show_link(source.url, indent=2, title=source.title)
         output.show()
     if more:
-        output.note(f"These are the latest {output.counted(limit, 'call')}; --limit shows more.")
+        output.note("There are older calls; --limit shows more.")
     elif not records:
         output.tell("No records.")
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @click.command("verify")
 @click.argument("file", type=click.File("rb"), default="-")
 @click.option(
-    "--conversation", metavar="ID", required=True, help="The conversation that was shown the sources."
+    "--conversation", metavar="ID", required=True, help="The one that was shown the sources; `ask` prints it."
 )
 @click.option("--judge", metavar="MODEL", help="Ask this configured model as well.")
 @options.json_option
@@ -26,11 +26,10 @@ def command(file: BinaryIO, conversation: str, judge: str | None, as_json: bool)
     The answer is read from FILE, or from standard input. The exit code is 1 if a citation is in doubt.
     """
     shown = options.open_web().conversation(conversation)
+    # First, because in a pipe from `ask` the sources are on record only when the answer has come.
+    answer = text_of(file, "answer")
     if not shown.sources():
         output.note(f"The conversation {conversation!r} has no sources on record. Is its id right?")
-    if file.isatty():
-        output.tell(("Paste the answer, then press Ctrl-D (Ctrl-Z on Windows).", "dim"))
-    answer = _text_of(file)
     with output.working("Checking"):
         verification = shown.verify(answer, judge=judge)
     if as_json:
@@ -41,11 +40,14 @@ def command(file: BinaryIO, conversation: str, judge: str | None, as_json: bool)
         raise click.exceptions.Exit(Exit.CHECK_FAILED)
 
 
-def _text_of(file: BinaryIO) -> str:
+def text_of(file: BinaryIO, what: str) -> str:
+    """Read a question or an answer in whatever encoding it was saved."""
+    if file.isatty():
+        output.tell((f"Paste the {what}, then press Ctrl-D (Ctrl-Z on Windows).", "dim"))
     try:
         document = groundwire.read_document(file.read(), "", content_type="text/markdown")
     except groundwire.FetchError as error:
-        raise groundwire.InvalidRequest(f"The answer must be text or Markdown. {error}") from None
+        raise groundwire.InvalidRequest(f"The {what} must be text or Markdown. {error}") from None
     return document.content
 
 
