@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from groundwire import ConfigError
 from groundwire_cli import options, output
 from groundwire_cli.exits import Exit
 
 if TYPE_CHECKING:
+    from groundwire import Web
     from groundwire_cli.comparing.contest import Contest
     from groundwire_cli.comparing.report import Report
 
@@ -60,7 +62,7 @@ def command(
     QUESTIONS is a file of lines, CSV or JSON Lines, or - for standard input. The same command goes on after
     an interruption, and tries failed answers again.
     """
-    from groundwire_cli.comparing.contest import Contest, clients_of
+    from groundwire_cli.comparing.contest import Contest
     from groundwire_cli.comparing.evidence import PinnedEvidence
     from groundwire_cli.comparing.page import page_of
     from groundwire_cli.comparing.report import report_on
@@ -69,9 +71,7 @@ def command(
     source = "standard input" if path == "-" else click.format_filename(path, shorten=True)
     questions = _questions(path, source, column)
     usual = options.open_web(folder=folder, providers=providers)
-    # A wrong name or a missing key is found before anything is spent or discarded.
-    model_ids = {name: client.model for name, client in clients_of(usual, models).items()}
-    usual.explain_settings()
+    model_ids = _checked(usual, models, needs_prices=how["max_usd"] is not None)
 
     place = place or Path(f"{'questions' if path == '-' else Path(path).stem}-comparison")
     place.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -107,6 +107,22 @@ def _questions(path: str, source: str, column: str | None) -> list[str]:
     if repeats := len(listed) - len(questions):
         output.note(f"Left out {output.counted(repeats, 'repeated question')}.")
     return questions
+
+
+def _checked(web: "Web", models: tuple[str, ...], *, needs_prices: bool) -> dict[str, str]:
+    """Return each model's id, having found a wrong name or setting before anything is spent or discarded."""
+    from groundwire.history import Tokens
+    from groundwire_cli.comparing.contest import clients_of
+
+    web.explain_settings()
+    clients = clients_of(web, models)
+    for name, client in clients.items():
+        if needs_prices and client.cost(Tokens()) is None:
+            raise ConfigError(
+                f"--max-usd needs prices. Set usd_per_million_input and usd_per_million_output in "
+                f"[models.{name}], or limit the work with --max-rounds."
+            )
+    return {name: client.model for name, client in clients.items()}
 
 
 def _run(contest: "Contest", concurrency: int) -> bool:

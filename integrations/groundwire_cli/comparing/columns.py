@@ -18,6 +18,7 @@ _HEADINGS = (
 )
 _DELIMITERS = "\t;,|"
 _ROWS_TO_HEADER = 20
+_LINES_OF_TITLE = 4
 _STATED_DELIMITER = re.compile(r'\s*+"?sep=(.)"?[,;\t ]*+$', re.IGNORECASE | re.MULTILINE)
 _LINE = re.compile(r'^[ \t]*+"((?:[^"]|"")*+)"[ \t]*+$|^.+', re.MULTILINE)
 _SENTENCE = re.compile(r"\w\W*? \W*+\w|[?？؟]|[\u0e00-\u0eff\u3040-\u9fff]{4}")
@@ -40,7 +41,8 @@ def questions_in_rows(text: str, column: str | None, *, is_table: bool) -> list[
     delimiters = _DELIMITERS
     if stated := _STATED_DELIMITER.match(text):
         text, delimiters, is_table = "\n" * stated[0].count("\n") + text[stated.end() :], stated[1], True
-    headers = {mark: header for mark in delimiters if (header := _header(text, mark, column))}
+    found = ((mark, _header(text, mark, column)) for mark in delimiters)
+    headers = {mark: row for mark, row in found if row and (is_table or column or _opens_a_text(row))}
     above = 0
     if headers:
         delimiter, header = max(headers.items(), key=lambda item: (item[1].filled, len(item[1].cells)))
@@ -77,7 +79,7 @@ def named_column(headings: Sequence[str], column: str | None, line: int) -> int 
 
 
 def _plain(heading: str) -> str:
-    return " ".join(heading.casefold().replace("_", " ").strip().strip("#:：*'").split())
+    return " ".join(heading.casefold().replace("_", " ").strip().strip("#:：*'\"").split())
 
 
 def _rows(text: str, delimiter: str, most: int | None = None) -> list[_Row]:
@@ -111,7 +113,8 @@ def _lines(text: str, *, comments: bool) -> list[_Row]:
     for found in _LINE.finditer(text):
         line, counted = line + text.count("\n", counted, found.start()), found.start()
         cell = found[0] if found[1] is None else found[1].replace('""', '"')
-        if cell.strip(f" {_DELIMITERS}") and not (comments and cell.startswith("# ")):
+        is_remark = cell.startswith("```") or (comments and cell.startswith("# "))
+        if re.search(r"\w", cell) and not is_remark:
             rows.append(_Row(line, [cell]))
     return rows
 
@@ -127,8 +130,13 @@ def _header(text: str, delimiter: str, column: str | None) -> _Row | None:
         is_named = any(named_column([cell], wanted, row.line) == 0 for cell in cells)
         # "Questions" alone may be the title above the header.
         if is_named and (best is None or best.filled == 1):
-            best = _Row(row.line, cells)
+            best = row
     return best
+
+
+def _opens_a_text(header: _Row) -> bool:
+    """Tell a header from a question that happens to list a word such as "query"."""
+    return header.line <= _LINES_OF_TITLE + 1 and not any(cell.startswith(" ") for cell in header.cells)
 
 
 def _under_header(header: _Row, rows: list[_Row], column: str | None) -> list[str]:
@@ -138,7 +146,7 @@ def _under_header(header: _Row, rows: list[_Row], column: str | None) -> list[st
         place = named_column(header.cells, column, header.line) or 0
     body = [row for row in rows if row.line > header.line]
     _refuse_spilled_cells(body, len(header.cells))
-    return [row.cell(place) for row in body if row.cell(place) != header.cell(place)]
+    return [row.cell(place) for row in body if row.cell(place) != header.cell(place).strip('"')]
 
 
 def _has_columns(text: str, delimiter: str) -> bool:

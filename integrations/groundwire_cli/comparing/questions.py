@@ -49,7 +49,7 @@ def _text_of(body: bytes) -> str:
 
 def _tidy(question: str) -> str:
     whole = question.encode(errors="replace").decode()  # JSON can spell half a surrogate pair.
-    return unicodedata.normalize("NFC", strip_invisible(whole)).strip()
+    return unicodedata.normalize("NFC", strip_invisible(whole)).replace("\xa0", " ").strip()
 
 
 def _questions_in_json(text: str, column: str | None) -> Iterator[str]:

@@ -173,6 +173,9 @@ def _notes(standings: list[Standing], rows: list[Question]) -> Iterable[str]:
         who = "every model" if len(compared) == len(standings) else " and ".join(compared)
         yield f"Averages are over the {common:,} of {len(rows):,} questions that {who} answered."
     for standing in standings:
+        if failures := [r for row in rows if (r := row.answers[standing.model]) and r.error]:
+            last = max(failures, key=lambda result: result.finished_at)
+            yield f"{standing.model} failed {output.counted(len(failures), 'question')}. Last: {last.error}"
         if standing.answered and not standing.comparable:
             own = output.counted(standing.answered, "answer")
             yield f"The averages of {standing.model} are over its own {own}, so they cannot be compared."

@@ -15,6 +15,7 @@ from aiohttp import web
 from groundwire import Web
 from groundwire_cli.comparing.contest import FAILURES_IN_A_ROW
 from groundwire_cli.comparing.evidence import PinnedEvidence
+from groundwire_cli.comparing.results import ResultLog
 from tests.integrations.cli.comparing.conftest import PRICES, QUESTIONS
 from tests.integrations.cli.conftest import FACT
 from tests.support.models import KEY, researcher
@@ -77,6 +78,7 @@ def test_a_failure_takes_its_question_out_of_every_average_until_it_is_retried(c
     one, other = report["models"]
     assert (one["answered"], one["averaged_over"], one["averages"]["rounds"], other["failed"]) == (3, 2, 3, 1)
     assert "400" in report["questions"][0]["answers"]["second"]["error"]
+    assert any(note.startswith("second failed 1 question. Last: The model") for note in report["notes"])
     first.asked.clear(), second.asked.clear()
     assert [standing["averaged_over"] for standing in compare()["models"]] == [3, 3]
     assert (first.asked, {asked.question for asked in second.asked}) == ([], {QUESTIONS[0]})
@@ -159,6 +161,7 @@ def test_other_settings_are_never_mixed_in_but_prices_apply_afterwards(compare, 
 def test_restart_gets_new_answers_and_evidence_unless_the_command_is_wrong(compare, brave, folder):
     compare()
     assert "Did you mean 'second'" in compare("--restart", models=["secnod"], code=3)["error"]["message"]
+    assert "[models.second]" in compare("--restart", "--max-usd", 1, code=3)["error"]["message"]
     assert (folder / "answers.jsonl").read_bytes().count(b"\n") == 6
     compare("--restart")
     assert len(brave.queries) == 6
@@ -171,6 +174,19 @@ def test_half_a_line_costs_only_its_own_answer(compare, folder):
     for _ in range(2):
         assert [standing["answered"] for standing in compare()["models"]] == [3, 3]
         assert log.read_bytes().count(b"\n") == 7
+
+
+def test_the_first_format_still_opens(tmp_path):
+    (path := tmp_path / "answers.jsonl").write_text(
+        '{"format":1,"question":"Why?","model":"m","setup":"s","conversation":"c","text":"So [1].",'
+        '"finished_at":"2027-01-02T08:00:00Z","error":null,"stop":"answered","rounds":2,"seconds":1.5,'
+        '"tokens":{"input":9,"output":1,"cached":0,"cache_write":0,"reasoning":0},"cost":null,'
+        '"calls":[{"tool":"search","request":"why","error":null,"usd":0.0,"asked":"a","shown":"b"}],'
+        '"citations":[{"url":"","title":"","start":3,"end":6,"seen":"never","claim":"So.",'
+        '"verdict":"never_shown","explanation":"No URL."}]}'
+    )
+    [result] = ResultLog(path).read()
+    assert (result.tokens.total, result.count("search"), result.doubted) == (10, 1, 1)
 
 
 def test_a_later_format_and_a_second_run_are_refused(compare, folder):

@@ -110,3 +110,8 @@ def test_any_text_gives_questions_or_a_message(text):
         assert all(read(text))
     except InvalidRequest as error:
         assert str(error).startswith("q.csv")  # noqa: PT017 - either outcome is right
+
+
+def test_a_question_that_lists_a_heading_is_no_header():
+    lines = ["Explain tokens", "Define prompt, query, and token", "Name a river"]
+    assert read("\n".join(lines), "q.txt") == lines
