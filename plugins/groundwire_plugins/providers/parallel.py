@@ -35,7 +35,8 @@ class Parallel(SearchProvider[ParallelSettings]):
         return locales.narrow(query)
 
     def price(self, query: Query) -> float:
-        return 0.001 if self.settings.mode in ("turbo", "fast") else super().price(query)
+        first_ten = 0.001 if self.settings.mode in ("turbo", "fast") else super().price(query)
+        return first_ten + max(0, query.count - 10) * 0.001
 
     async def search(self, query: Query) -> list[Hit]:
         body = await self.request(

@@ -37,6 +37,7 @@ class You(SearchProvider[YouSettings]):
         language=True,
         location=True,
         usd_per_call=0.005,
+        rate_per_second=10,
     )
 
     def adapt(self, query: Query) -> Query:

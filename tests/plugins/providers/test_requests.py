@@ -149,6 +149,7 @@ def test_no_filter_is_sent_that_was_not_asked_for(connect, name, expected):
         ("bocha", {"summary": False}, 5, 0.005),
         ("serper", {"autocorrect": False}, 20, 0.002),
         ("parallel", {"mode": "turbo", "max_chars_total": 900}, 5, 0.001),
+        ("parallel", {}, 20, 0.015),
         ("linkup", {"depth": "deep"}, 5, 0.05),
         ("you", {"safesearch": "strict"}, 5, 0.005),
         ("openai", {"model": "other", "max_tool_calls": 3}, 5, 0.01),
