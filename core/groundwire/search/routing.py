@@ -146,9 +146,11 @@ class Router:
         """Raise the providers' common kind of error, with what each said."""
         errors = {c.route.name: c.error for c in self._candidates if c.error}
         kinds = {type(error) for error in errors.values()} or {DeadlineExceeded}
-        kind = kinds.pop() if len(kinds) == 1 else ProviderError
-        if kind in (BudgetExceeded, StoreError):
-            raise kind(str(next(iter(errors.values()))))
+        # These concern this caller alone. As a `ProviderError` they would fail those who share the request.
+        personal = [kind for kind in (BudgetExceeded, StoreError) if kind in kinds]
+        if personal and len(kinds) == 1:
+            raise personal[0](str(next(iter(errors.values()))))
+        kind = personal[0] if personal else kinds.pop() if len(kinds) == 1 else ProviderError
         said = "; ".join(f"{name}: {str(error).rstrip('.')}" for name, error in errors.items())
         failure = kind(f"The search failed. {said or 'No time was left'}.")
         if isinstance(failure, ProviderError):

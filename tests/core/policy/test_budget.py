@@ -67,3 +67,15 @@ def test_a_free_provider_takes_over_when_the_money_is_gone(brave, web_on):
     with MockProvider("searxng") as searxng:
         web = web_on(brave, searxng, budget={"usd_per_day": 0.005})
         assert [web.search(query).provider for query in "ab"] == ["brave", "searxng"]
+
+
+async def test_a_spent_budget_does_not_fail_a_caller_who_shares_the_request(brave, tavily, web_on):
+    brave.fail, brave.delay = "bad_key", 0.3
+    web = web_on(brave, tavily)
+    poor = web.limited(account="trial", budget=Budget(usd_per_day=0.006))
+    leading = asyncio.create_task(poor.asearch("tea"))
+    while not brave.requests:  # noqa: ASYNC110 - the mock has no event to wait for
+        await asyncio.sleep(0.01)
+    assert (await web.asearch("tea")).provider == "tavily"
+    with pytest.raises(BudgetExceeded, match=r"brave: .*tavily: .*budget"):
+        await leading
