@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
@@ -20,6 +20,7 @@ from groundwire.runtime.engine import Engine
 from groundwire.runtime.lifetime import Lifetime
 from groundwire.search.request import SearchOptions, SearchRequest
 from groundwire.settings.schema import Budget, Settings
+from groundwire.settings.structure import structure
 
 if TYPE_CHECKING:
     from groundwire.conversation import Conversation
@@ -112,7 +113,7 @@ class Access:
         allowed_domains: Iterable[str] | None = None,
         blocked_domains: Iterable[str] | None = None,
         account: str | None = None,
-        budget: Budget | None = None,
+        budget: Budget | Mapping[str, float] | None = None,
         live_fetch: bool = True,
         known_urls_only: bool = False,
     ) -> Self:
@@ -124,7 +125,7 @@ class Access:
         caller, view = self._caller, copy.copy(self)
         budgets = caller.budgets
         if account is not None or budget is not None:
-            budgets = (*budgets, (account or "", budget or Budget()))
+            budgets = (*budgets, (account or "", structure(Budget, budget or {}, "budget")))
         view._caller = Caller(
             conversation=caller.conversation,
             domains=caller.domains.narrowed(DomainRules.parse(allowed_domains, blocked_domains)),

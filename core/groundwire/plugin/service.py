@@ -12,6 +12,7 @@ from groundwire.errors import BadKey, BadRequest, NoCredit, Outage, ProviderErro
 from groundwire.plugin.base import Plugin
 from groundwire.plugin.replies import dig, error_codes, error_text, seconds_to_wait
 from groundwire.runtime.secrets import MASK
+from groundwire.settings.numbers import NotNegative, Price
 from groundwire.text.clean import plain_line, shorten
 
 if TYPE_CHECKING:
@@ -36,8 +37,8 @@ class ServiceSettings:
     """Any setting with `repr=False` is treated as a secret."""
 
     base_url: str | None = None
-    rate_per_second: float | None = None
-    usd_per_call: float | None = None
+    rate_per_second: NotNegative | None = None
+    usd_per_call: Price | None = None
 
 
 S = TypeVar("S", bound=ServiceSettings)

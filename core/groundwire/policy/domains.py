@@ -74,7 +74,9 @@ def covers(domains: frozenset[str], host: str) -> bool:
 
 
 def _domains(written: Iterable[str] | None) -> frozenset[str]:
-    return frozenset(map(_domain, [written] if isinstance(written, str) else written or ()))
+    if isinstance(written, Iterable) and not isinstance(written, str):
+        return frozenset(map(_domain, written))
+    return frozenset([_domain(written)] if written else ())
 
 
 def _domain(written: object) -> str:

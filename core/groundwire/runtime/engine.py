@@ -4,16 +4,19 @@ import asyncio
 import logging
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import count
 from pathlib import Path
 from time import time_ns
 from typing import TYPE_CHECKING, Any
 
+import attrs
+
 from groundwire.cache.pacing import Pacer
 from groundwire.cache.shared import SharedCache
 from groundwire.cache.tolerant import TolerantBackend
-from groundwire.errors import ConfigError
+from groundwire.errors import ConfigError, MissingExtra, PluginError
 from groundwire.plugin.base import Context, Plugin
 from groundwire.plugin.hooks import Event
 from groundwire.plugin.records import RecordStore
@@ -22,7 +25,7 @@ from groundwire.runtime.registry import Kind, Registry
 from groundwire.runtime.secrets import Secrets
 from groundwire.settings.configuration import Configuration, flatten
 from groundwire.settings.home import open_home
-from groundwire.settings.structure import structure
+from groundwire.settings.structure import refuse_unknown, structure
 
 if TYPE_CHECKING:
     import httpx
@@ -100,12 +103,14 @@ class Engine:
     def searcher(self) -> "SearchService":
         from groundwire.search.service import SearchService
 
+        self._check_tables()
         return SearchService(self)
 
     @cached_property
     def fetcher(self) -> "FetchService":
         from groundwire.fetch.service import FetchService
 
+        self._check_tables()
         return FetchService(self)
 
     async def current_records(self) -> RecordStore[Any]:
@@ -126,6 +131,18 @@ class Engine:
             in_memory = self.settings.cache.backend == self.settings.records.store == "memory"
             self._made[kind, name] = self._make(cls, name, settings, None if in_memory else self.home)
         return self._made[kind, name]
+
+    def _check_tables(self) -> None:
+        """Refuse unknown names and keys, in unused tables too: the mistake may be why they are unused."""
+        tables: dict[Kind, dict[str, Any]] = {
+            "provider": self.settings.providers,
+            "fetcher": self.settings.fetchers,
+        }
+        for kind, named in tables.items():
+            for name, table in named.items():
+                with suppress(MissingExtra, PluginError):
+                    known = attrs.fields(self.registry.load(kind, name).Settings)
+                    refuse_unknown(table, [field.alias for field in known], f"{self.section(kind, name)}.")
 
     def adapter(self, name: str, options: dict[str, Any]) -> Any:
         """Make a protocol adapter. Adapters are pure, so any thread may use one."""

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,10 @@ class Layer:
 def config_path(given: str | os.PathLike[str] | None, environ: Mapping[str, str]) -> Path:
     """Choose the settings file. It is never looked for in the current folder, which may be a stranger's."""
     if named := given or environ.get("GROUNDWIRE_CONFIG"):
+        if not isinstance(named, str | os.PathLike):
+            raise ConfigError(
+                "`config` is the settings file's path. Give the rest by name, as in providers=[...]."
+            )
         path = Path(named).expanduser().absolute()
         if not path.exists():
             raise ConfigError(f"The settings file {path} does not exist.")
@@ -78,10 +82,15 @@ def argument_layer(arguments: Mapping[str, Any]) -> Layer:
     """Read the keywords of `Web`, where `providers` names the providers and may give their tables."""
     table = {key: _as_table(value) for key, value in arguments.items() if value is not None}
     if (providers := table.pop("providers", None)) is not None:
-        if not providers:
+        names = (
+            list(providers)
+            if isinstance(providers, Iterable) and not isinstance(providers, str)
+            else providers
+        )
+        if not names:
             raise ConfigError("`providers` is empty. Name at least one, or leave it out.")
-        names = providers if isinstance(providers, str) else list(providers)
-        table["search"] = {"providers": names, **table.get("search", {})}
+        if isinstance(search := table.get("search", {}), Mapping):
+            table["search"] = {"providers": names, **search}
         if isinstance(providers, Mapping):
             table["providers"] = dict(providers)
     return Layer("argument", table)

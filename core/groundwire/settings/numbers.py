@@ -7,3 +7,4 @@ from msgspec import Meta
 Count = Annotated[int, Meta(ge=1)]
 Positive = Annotated[float, Meta(gt=0)]
 NotNegative = Annotated[float, Meta(ge=0)]
+Price = Annotated[float, Meta(ge=0, le=1000)]

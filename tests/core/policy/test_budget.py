@@ -56,7 +56,8 @@ def test_each_conversation_has_its_own_cap_which_deleting_does_not_reset(brave, 
 
 def test_an_account_has_its_own_cap_under_the_operators(brave, web_on):
     web = web_on(brave, budget={"calls_per_day": 3})
-    first, second = (web.limited(account=name, budget=Budget(calls_per_day=2)) for name in "ab")
+    first = web.limited(account="a", budget={"calls_per_day": 2})
+    second = web.limited(account="b", budget=Budget(calls_per_day=2))
     outcomes = first.search_many(["1", "2", "3"], concurrency=1) + second.search_many(
         ["4", "5"], concurrency=1
     )

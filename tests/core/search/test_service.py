@@ -196,6 +196,7 @@ def test_a_placeholder_key_does_not_censor_the_word(brave, web_on):
         ({"location": {"country": "Germany"}}, "two-letter"),
         ({"location": {"planet": "Earth"}}, "location takes"),
         ({"allowed_domains": ["two words"]}, "not a domain"),
+        ({"allowed_domains": 5}, "not a domain"),
         ({"blocked_domains": [f"d{n}.example" for n in range(101)]}, "at most 100"),
     ],
 )

@@ -70,6 +70,9 @@ def test_paths_in_the_file_are_relative_to_it(config, monkeypatch, tmp_path):
         ('[search]\nproviders = ["brave"]', "brave needs a key. Set BRAVE_API_KEY"),
         ('[providers.brave]\napi_key = ""', "is empty"),
         ('[providers.brave]\napi_key = "k"\nbase_ur = "x"', "Did you mean 'base_url'"),
+        ('[providers.brave]\napi_key = "k"\nusd_per_call = -1', "usd_per_call"),
+        ('[providers.brave]\napi_key = "k"\nusd_per_call = nan', "usd_per_call"),
+        ('[providers.brave]\napi_key = "k"\nrate_per_second = -1', "rate_per_second"),
         ('[providers.searxng]\nbase_url = "localhost:1"', "must begin with http"),
         (
             '[providers.searxng]\nbase_url = "http://127.0.0.1:1"\n[cache]\nbakend = "memory"',
@@ -79,7 +82,33 @@ def test_paths_in_the_file_are_relative_to_it(config, monkeypatch, tmp_path):
 )
 def test_a_mistake_is_named(config, text, message, make_web):
     with pytest.raises(ConfigError, match=message):
-        make_web(config(text)).search("tea")
+        make_web(config(text)).check()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('[providers.exa]\napikey = "k"', "Did you mean 'api_key'"),
+        ("[fetchers.jinna]", "Did you mean 'jina'"),
+    ],
+)
+def test_a_mistake_in_an_unused_table_is_named(config, text, message, brave, web_on):
+    with pytest.raises(ConfigError, match=message):
+        web_on(brave, config=config(text)).search("tea")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"config": ["brave"]}, "providers="),
+        ({"providers": iter([])}, "is empty"),
+        ({"providers": 5}, "search.providers"),
+        ({"providers": ["brave"], "search": "fast"}, "must be a table"),
+    ],
+)
+def test_a_mistaken_argument_is_named(arguments, message):
+    with pytest.raises(ConfigError, match=message):
+        Web(**arguments)
 
 
 def test_a_missing_file_is_an_error(tmp_path):
