@@ -35,6 +35,8 @@ _SYNONYMS = {
 _LISTS = ("domains", "blocked_domains")
 _PERIODS = {"day": 1, "today": 1, "week": 7, "month": 31, "year": 365, "any": 0, "all": 0}
 _NOTHING = ("", "null", "None", "undefined")
+# Taken for domains, these would filter every hit away.
+_NO_SITE = ("null", "none", "undefined", "false", "0", "any", "all", "*", "n/a")
 _SITE = re.compile(r"""(?:site:)?(?:\w+://)?([^\s,;/"'\[\]]+)[^\s,;]*""")
 _WRAPPED_URL = re.compile(r"<(.*)>|\[[^\]]*\]\((.*)\)")
 
@@ -100,7 +102,7 @@ def _text(given: Mapping[str, Any], name: str) -> str:
     if not all(isinstance(part, str | int | float | None) for part in parts):
         raise InvalidRequest(f"{name} must be {'a list of strings' if name in _LISTS else 'a string'}.")
     text = " ".join(str(part) for part in parts if part is not None)[:MAX_ARGUMENT_CHARS]
-    return "" if name in _LISTS and text in _NOTHING else text
+    return "" if name in _LISTS and text.strip().lower() in _NO_SITE else text
 
 
 def _number(value: object) -> int | None:

@@ -24,6 +24,7 @@ keys = st.sampled_from(["query", "count", "freshness_days", "domains", "find", "
         ({"count": None, "freshness_days": "null", "domains": None, "mood": "good"}, {}),
         ({"count": 50, "freshness_days": 0, "domains": []}, {"count": 20}),
         ({"count": "a few", "freshness_days": "7 days"}, {"freshness_days": 7}),
+        *(({"domains": anywhere}, {}) for anywhere in (False, "None", "all", ["any"], ["*"], "N/A")),
         ({"domains": "a.example, b.example"}, {"domains": ["a.example", "b.example"]}),
         ({"domains": '["a.example","b.example"]'}, {"domains": ["a.example", "b.example"]}),
         ({"domains": ["https://a.example/docs", "site:b.example"]}, {"domains": ["a.example", "b.example"]}),
