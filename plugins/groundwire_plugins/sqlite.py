@@ -252,7 +252,7 @@ class Database:
 
 def _connect(path: Path | None, mode: str, timeout: float) -> sqlite3.Connection:
     name = f"{path.as_uri()}?mode={mode}" if path else ":memory:"
-    return sqlite3.connect(name, timeout, isolation_level=None, check_same_thread=False, uri=True)
+    return sqlite3.connect(name, timeout=timeout, isolation_level=None, check_same_thread=False, uri=True)
 
 
 # A child that inherited an open connection would believe that it holds the parent's file locks.

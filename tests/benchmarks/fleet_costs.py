@@ -24,8 +24,8 @@ from groundwire_plugins.caches.redis import RedisCache
 from groundwire_plugins.caches.sqlite import SqliteCache
 from groundwire_plugins.records.postgres import PostgresRecords
 from groundwire_plugins.records.sqlite import SqliteRecords
-from tests.support.fleet import settings_for
-from tests.support.providers import MockProvider
+from tests.support.fleet import settings_for, together
+from tests.support.providers import Hit, MockProvider
 from tests.support.services import PostgresServer, RedisServer
 
 CALLS = 2000
@@ -103,6 +103,34 @@ async def time_calls(name, cache, records, size, services=()):
             print(f"{name}, {kind}: alone {figures[0]}; 100 in flight {figures[1]}; {grown:.0f} bytes")
 
 
+def whole_searches(web, _):
+    """Return the CPU milliseconds of a search from `asearch` on, with the provider in another process."""
+
+    async def cost(queries, in_flight):
+        async def work():
+            for query in queries:
+                await web.asearch(query)
+
+        started = time.process_time()
+        await asyncio.gather(*(work() for _ in range(in_flight)))
+        return round((time.process_time() - started) / CALLS * 1e3, 2)
+
+    web.search("same")
+    return {
+        (kind, in_flight): asyncio.run(
+            cost(("same" if kind == "cached" else f"query {in_flight} {n}" for n in range(CALLS)), in_flight)
+        )
+        for kind, in_flight in itertools.product(("cached", "uncached"), (1, 100))
+    }
+
+
+def time_whole(name, **stores):
+    hits = [Hit(url=source.url, title=source.title, snippet=source.snippet) for source in SOURCES[:5]]
+    with MockProvider("brave", hits) as brave, tempfile.TemporaryDirectory() as home:
+        [figures] = together(settings_for(brave, home, **stores), whole_searches, [()], patience=900)
+    print(f"{name}, whole search, ms by kind and number in flight: {figures}")
+
+
 def per_call():
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
@@ -115,6 +143,7 @@ def per_call():
 
         stores = make_plugin(SqliteCache, home=home), make_plugin(SqliteRecords, home=home)
         asyncio.run(time_calls("SQLite", *stores, file_size))
+    time_whole("SQLite")
     with RedisServer() as redis, PostgresServer(fsync=True) as postgres:
 
         def database_size():
@@ -122,6 +151,7 @@ def per_call():
 
         stores = make_plugin(RedisCache, url=redis.url), make_plugin(PostgresRecords, url=postgres.url)
         asyncio.run(time_calls("Redis and PostgreSQL", *stores, database_size, (redis, postgres)))
+        time_whole("Redis and PostgreSQL", cache=redis.fresh(), records=postgres.fresh())
 
 
 async def fill(store, calls):

@@ -5,6 +5,7 @@ import os
 import threading
 import time
 
+import psutil
 import pytest
 
 from groundwire import Web
@@ -76,7 +77,7 @@ def search_with_a_short_lease(web, _):
 
 def test_a_dead_process_cannot_keep_its_lease(brave, cache, tmp_path):
     asked = threading.Event()
-    brave.fail, brave.delay = lambda _: None if asked.is_set() else asked.set() or "hang", 0
+    brave.fail = lambda _: None if asked.is_set() else asked.set() or "hang"
     settings = fleet.settings_for(brave, tmp_path, cache=cache)
     with fleet.started(settings, search_with_a_short_lease, [()]):
         assert asked.wait(fleet.PATIENCE)
@@ -125,3 +126,20 @@ def test_a_forked_child_shares_the_stores(brave, records, tmp_path):
     expected = [f"{side} {number}" for side, number in itertools.product(("parent", "child"), range(30))]
     assert not fleet.unrecorded(settings, expected)
     assert set(fleet.integrity(tmp_path).values()) == {"ok"}
+
+
+def count_handles_between_rounds(web, _):
+    counts, process = [], psutil.Process()
+    for number in range(300):
+        conversation = web.conversation(str(number))
+        conversation.search(f"query {number % 200}")
+        conversation.sources()
+        if number % 100 == 99:
+            counts.append((process.num_threads(), len(process.open_files())))
+    return counts
+
+
+def test_threads_and_files_do_not_pile_up(brave, tmp_path):
+    settings = fleet.settings_for(brave, tmp_path, cache={"max_mb": 1})
+    [counts] = fleet.together(settings, count_handles_between_rounds, [()])
+    assert counts == [counts[0]] * 3

@@ -129,3 +129,31 @@ def test_any_name_has_a_key_that_any_database_takes(name):
     key = formats.to_key(name)
     assert b"\0" not in key.encode()
     assert formats.from_key(key).encode("utf-16", "surrogatepass") == name.encode("utf-16", "surrogatepass")
+
+
+async def test_the_work_of_a_call_does_not_grow_with_the_store(store, monkeypatch):
+    steps, connect = [], sqlite3.connect
+
+    def counting(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.set_progress_handler(lambda: steps.append(None), 1)
+        return connection
+
+    async def steps_after(numbers):
+        await asyncio.gather(
+            *(store.add(sample_record(n, conversation=str(n), text=str(n))) for n in numbers)
+        )
+        await store.usage("app")
+        steps.clear()
+        await store.add(
+            sample_record(numbers.stop, conversation="new", text="new"), [Spend(scope="day", calls=1)]
+        )
+        await store.calls(RecordFilter(namespace="app", conversation="new"))
+        await store.usage("app")
+        await store.delete("app", conversation="new")
+        await store.delete("app", before=NOON)
+        return len(steps)
+
+    monkeypatch.setattr(sqlite3, "connect", counting)
+    few = await steps_after(range(60))
+    assert 0 < await steps_after(range(100, 700)) < 1.2 * few
