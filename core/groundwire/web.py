@@ -45,7 +45,7 @@ class Web(Access):
         clock: Callable[[], float] = time.time,
         **settings: Any,
     ) -> None:
-        configuration = Configuration(config, {"providers": providers, **settings})
+        configuration = Configuration(config, {"providers": providers, **settings}, os.environ)
         super().__init__(Lifetime(partial(Engine, configuration, tuple(plugins), clock)), Caller())
 
     def __enter__(self) -> Self:

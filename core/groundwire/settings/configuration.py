@@ -19,8 +19,10 @@ T = TypeVar("T")
 class Configuration:
     """Arguments win over the environment, and that over the file; policies intersect."""
 
-    def __init__(self, file: str | os.PathLike[str] | None, arguments: Mapping[str, Any]) -> None:
-        self.environ = dict(os.environ)
+    def __init__(
+        self, file: str | os.PathLike[str] | None, arguments: Mapping[str, Any], environ: Mapping[str, str]
+    ) -> None:
+        self.environ = dict(environ)
         self.path = config_path(file, self.environ)
         self._file = file_layer(self.path)
         self._overrides = [*environment_layers(self.environ), argument_layer(arguments)]

@@ -61,7 +61,7 @@ class FakeProvider:
 
 
 class FakeWeb(Web):
-    """A `Web` that uses no network, no data folder and no settings file. All the rest of it is real.
+    """A `Web` that uses no network, data folder, settings file or environment. All the rest of it is real.
 
     Args:
         hits: What a search finds, as `FakeProvider` takes it; by default every page.
@@ -94,7 +94,9 @@ class FakeWeb(Web):
             },
         }
         tables = {name: table | settings.get(name, {}) for name, table in defaults.items()}
-        configuration = Configuration(os.devnull, {"providers": [self.provider.name], **settings, **tables})
+        configuration = Configuration(
+            os.devnull, {"providers": [self.provider.name], **settings, **tables}, {}
+        )
         by_host = {host: model for host, (_, model) in scripts.items()}
         engine = partial(_SealedEngine, self.pages, by_host, configuration, (self.provider, *plugins), clock)
         Access.__init__(self, Lifetime(engine), Caller())

@@ -156,3 +156,10 @@ def test_a_script_that_has_ended_or_an_unknown_protocol_says_so():
         ScriptedModel().reply("chat")
     with pytest.raises(InvalidRequest, match="anthropic"):
         script().reply("claude")
+
+
+def test_a_deployments_variables_do_not_reach_a_fake_web(monkeypatch):
+    monkeypatch.setenv("GROUNDWIRE_CACHE__URL", "redis://127.0.0.1:1")
+    monkeypatch.setenv("GROUNDWIRE_OFFLINE", "true")
+    with FakeWeb(pages={"https://tea.example/": "Green tea."}) as web:
+        assert web.search("tea")
