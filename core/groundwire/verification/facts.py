@@ -56,8 +56,21 @@ def missing_facts(claim: Sequence[Token], evidence: Sequence[Sequence[Token]], t
         name = claim[_edge(claim, index, -1) : _edge(claim, index, 1) + 1]
         is_given = any(_same(token, other) for other in near) or page.has(token, name)
         if not is_given or _is_replaced(claim, index, evidence) or _belongs_elsewhere(token, claim, evidence):
-            missing.append(token.written)
+            missing.append(_as_doubted(token, near))
     return list(dict.fromkeys(missing + list(_replaced_runs(claim, evidence[0], page))))
+
+
+def _as_doubted(fact: Token, evidence: Sequence[Token]) -> str:
+    """Name the unit too where the number alone is right."""
+    number = fact.figure
+    if isinstance(number, Number) and any(
+        isinstance(other := token.figure, Number)
+        and number.has_value_of(other)
+        and not number.agrees_with(other)
+        for token in evidence
+    ):
+        return number.unit + fact.written if number.unit in "$€£¥" else f"{fact.written} {number.unit}"
+    return fact.written
 
 
 def says_the_opposite(claim: Sequence[Token], sentence: Sequence[Token]) -> bool:

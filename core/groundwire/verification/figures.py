@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from groundwire.verification.lexicon import HAN_DIGITS, HEDGES, MONTHS, NUMBER_WORDS, POWERS_OF_TEN
+from groundwire.verification.lexicon import HAN_DIGITS, HEDGES, MONTHS, NUMBER_WORDS, POWERS_OF_TEN, UNITS
 
 Day = tuple[int | None, int, int | None]
 
@@ -19,8 +19,16 @@ class Number(NamedTuple):
     slack: float
     """How far from it a number may be that it rounds."""
 
+    unit: str
+    """As written, if it is one of `UNITS`."""
+
     def agrees_with(self, other: "Number") -> bool:
         """Say whether a source that gives `other` bears this out."""
+        other_unit = self.unit and other.unit and UNITS[self.unit] != UNITS[other.unit]
+        return not other_unit and self.has_value_of(other)
+
+    def has_value_of(self, other: "Number") -> bool:
+        """Compare the two without their units."""
         return bool(self.values & other.values) or any(
             abs(mine - theirs) <= self.slack
             for mine in self.values
@@ -77,6 +85,7 @@ _NUMBER = re.compile(
     rf"|(?:百分之)?(?P<han>[{_HAN}十][{_HAN}{_HAN_POWERS}]{{0,20}})(?!分之))"
     rf"(?P<powers>(?:[ -]?(?:{_POWER.pattern})(?![a-zа-я²])){{0,2}})"
 )
+_UNIT = re.compile(rf"[ -]?(?:degrees |square |sq )?({_any_of(map(re.escape, UNITS))})(?![a-zа-я])")
 _MINUS = re.compile(r"(?:(?<!\d )(?<![^\s(])[-−]|minus |零下)$")
 _LAST_WORD = re.compile(r"([a-zа-я]+|\S) ?[$€£¥]?$")
 
@@ -126,7 +135,9 @@ def numbers_in(text: str) -> Iterator[Number]:
         if number["powers"].strip() in ("m", "b"):  # It may be metres or bytes.
             values |= plain
             slack = 0.0
-        yield Number(start, end, frozenset(values), slack)
+        currency = re.search(r"([$€£¥])$", before) if digits else None
+        unit = currency or _UNIT.match(text, end)
+        yield Number(start, end, frozenset(values), slack, unit[1] if unit else "")
 
 
 def _readings(parts: dict[str, str]) -> list[Day]:

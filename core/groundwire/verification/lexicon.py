@@ -42,6 +42,21 @@ POWERS_OF_TEN = _numbered(
     "млрд/миллиарда/миллиардов/十亿 百亿 千亿 trillion/tn/万亿/兆"
 )
 
+# Spellings of one unit share a number. Pounds are money or weight, and ¥ is yen or yuan.
+UNITS = _numbered(
+    "%/percent/％ $/dollar/dollars/usd/美元 €/euro/euros/eur/欧元 ¥/yen/yuan/元/日元 "
+    "£/pound/pounds/gbp/lb/lbs/英镑/磅 kg/kilogram/kilograms/kilos/公斤/千克 g/gram/grams/克 "
+    "mg/milligram/milligrams/毫克 mcg/µg/microgram/micrograms ton/tons/tonne/tonnes/吨 oz/ounce/ounces "
+    "km/kph/kilometer/kilometers/kilometre/kilometres/公里/км mi/mph/mile/miles/英里 "
+    "meter/meters/metre/metres/米 cm/centimeter/centimeters/centimetre/centimetres/厘米 "
+    "mm/millimeter/millimeters/millimetre/millimetres/毫米 ft/foot/feet/英尺 inch/inches/英寸 yard/yards "
+    "acre/acres hectare/hectares/公顷 ml/milliliters/millilitres/毫升 liter/liters/litre/litres "
+    "gallon/gallons °c/℃/celsius/摄氏度 °f/℉/fahrenheit/华氏度 ms/milliseconds/毫秒 seconds/秒 "
+    "min/minute/minutes/分钟 hour/hours/小时 day/days/天 week/weeks month/months year/years "
+    "kb/kilobytes mb/megabytes gb/gigabytes tb/terabytes kw/kilowatts mw/megawatts gw/gigawatts "
+    "kwh mwh gwh twh"
+)
+
 HEDGES = _set(
     "about almost approximately around nearly over roughly some than under ~ etwa rund environ unos casi "
     "около более почти 约 近 过 超 約"
@@ -64,6 +79,7 @@ FUNCTION_WORDS = _set(
     those though through thus to too under unlike until up upon us very via was we well were what when
     where whereas whether which while who whom whose why will with within without would yes yet you your
     ceo dr mr mrs ms eur gbp usd aren couldn didn doesn don hadn hasn haven isn shouldn wasn weren wouldn
+    celsius fahrenheit
     al como con de del el en es la las lo los para por que se segun su un una y
     au aux ce cette dans des du elle est et il le les par pour qui selon sur une
     am auf das dem den der die ein eine er fur im ist laut mit nach sie und von zu

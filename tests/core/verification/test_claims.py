@@ -135,6 +135,22 @@ def test_other_spellings(text, right, wrong):
     assert not check_claim(wrong, text).supported
 
 
+@pytest.mark.parametrize(
+    ("given", "right", "wrong", "missing"),
+    [
+        ("is 5 miles", "is a 5-mile one", "is 5 km", "5 km"),
+        ("is 5 miles (8 km)", "is 8 kilometres", "is 8 miles", "8 miles"),
+        ("cost £6 million", "cost 6 million pounds", "cost $6 million", "$6 million"),
+        ("takes two hours", "takes 2 hours", "takes two days", "two days"),
+        ("reaches 40°C", "reaches 40 degrees Celsius", "reaches 40 degrees Fahrenheit", "40 fahrenheit"),
+    ],
+)
+def test_a_number_must_keep_its_unit(given, right, wrong, missing):
+    sentence = "The coastal path to the old lighthouse {}.".format
+    assert check_claim(sentence(right), sentence(given)).supported
+    assert check_claim(sentence(wrong), sentence(given)).missing == (missing,)
+
+
 PARTS = "0 1 12 2020 , . - / may May A B. Rome 万 亿 十 月 年 k not \n # ` | ( İ ß ² ٣ 9999999999 about"
 WORDS = st.lists(st.sampled_from([*PARTS.split(" "), " ", " "]), max_size=30).map("".join)
 
