@@ -1,9 +1,11 @@
 """The passages of a text that best answer a query."""
 
+import sys
 from collections.abc import Sequence
 
 import numpy as np
 
+from groundwire.checks import string, whole_number
 from groundwire.text.clean import shorten
 from groundwire.text.matching import Floats, match
 from groundwire.text.ranking import relevance
@@ -23,7 +25,8 @@ def select_passages(text: str, query: str, max_chars: int) -> str:
     They keep the text's order and their headings, and `[…]` marks each gap. A text that fits is returned
     whole, and one that has no word of the query is returned from its start.
     """
-    if len(text) <= max_chars:
+    string("query", query)
+    if len(string("text", text)) <= whole_number("max_chars", max_chars, 0, sys.maxsize):
         return text
     return best_passages(text, query, max_chars) or shorten(text, max_chars)
 

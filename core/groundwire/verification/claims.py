@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
+from groundwire.checks import string
 from groundwire.text.clean import strip_invisible
 from groundwire.text.matching import Floats, Matches, match
 from groundwire.text.ranking import relevance
@@ -57,7 +58,7 @@ class Findings:
 
 def check_claim(claim: str, text: str) -> ClaimCheck:
     """Estimate whether the text supports the whole claim. One wrong number, date or name means no."""
-    claim, text = strip_invisible(claim), strip_invisible(text)
+    claim, text = strip_invisible(string("claim", claim)), strip_invisible(string("text", text))
     units = sentences_of(text)
     parts = (
         [claim] if len(claim) <= _LONGEST else [claim[u.start : u.end] for u in split_units(claim, _LONGEST)]

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from groundwire.checks import string
 from groundwire.text.units import split_units
 
 _CODE_SPAN = re.compile(r"(?<!`)(`{1,3}+)(?!`)(?:(?!\1)[^\n]){1,1000}+\1")
@@ -21,9 +22,12 @@ _LINK = re.compile(
 )
 _ENTRY = re.compile(
     r"^[ \t]*+(?:[-*+] )?\**+(?:[\[【［](?P<label>[^\[\]\n】］]{1,100}+)[\]】］](?!\()\**+(?P<colon>:)?"
-    r"|(?P<item>\d{1,3})(?:[.)] |、))[^\n]*+(?:\n[ \t]*+(?:URL: )?<?https?://[^\n]*+)?",
+    r"|(?P<item>\d{1,3})(?:[.)] |、))[^\n]*+(?:\n[ \t]*+(?:[A-Za-z ]{3,20}: )?<?https?://[^\n]*+)?",
     re.MULTILINE,
 )
+# An entry may also stand within a line, as in "Sources: [1] URL [2] URL" or a table's row.
+_INLINE_ENTRY = re.compile(r"\[(?P<label>\d{1,3})\][ :|]{0,4}+")
+_NUMBER_LABEL = re.compile(r"(?:(?:source|ref|来源) ?)?\d+")
 _MARKER = re.compile(
     r"[\[【［](?P<text>[^\[\]\n【】［］]{1,300}+)[\]】］](?:\[(?P<label>[^\[\]\n]{0,100}+)\])?"
 )
@@ -56,6 +60,7 @@ class References(NamedTuple):
 
 def references_in(answer: str, is_known: Callable[[str], bool]) -> References:
     """Find every reference outside code. `is_known` only settles where a bare URL ends."""
+    string("answer", answer)
     prose = blanked(
         answer, [(u.start, u.end) for u in split_units(answer, len(answer) + 9) if u.kind == "code"]
     )
@@ -137,9 +142,13 @@ def _entries(text: str, links: list[Reference]) -> dict[str, Reference]:
         label = (entry["label"] or entry["item"]).lower()
         place = bisect_left(starts, entry.start())
         has_url = place < len(links) and links[place].start < entry.end() and links[place].url
-        if has_url and (entry["colon"] or label.isdigit()):
+        if has_url and (entry["colon"] or _NUMBER_LABEL.fullmatch(label)):
             opening = text[entry.start() : entry.end("label") + 1] if entry["label"] else ""
             entries[label] = Reference(entry.start(), entry.end(), links[place].url, opening)
+    by_start = {link.start: link for link in links if link.url}
+    for entry in _INLINE_ENTRY.finditer(text):
+        if (link := by_start.get(entry.end())) and entry["label"] not in entries:
+            entries[entry["label"]] = Reference(entry.start(), link.end, link.url, entry[0])
     return entries
 
 

@@ -77,29 +77,39 @@ class Verification:
 
     citations: tuple[CitationCheck, ...]
 
+    uncited_quotations: tuple[Quotation, ...] = ()
+    """Those that go with no citation. They are looked for in all that was shown."""
+
     @property
     def ok(self) -> bool:
-        """No citation has a fault. That says nothing of sentences that cite nothing."""
-        return all(citation.ok for citation in self.citations)
+        """No citation or quotation has a fault. That says nothing of other sentences that cite nothing."""
+        return all(citation.ok for citation in self.citations) and not self._unfound
+
+    @property
+    def _unfound(self) -> list[str]:
+        return [quotation.text for quotation in self.uncited_quotations if quotation.found is False]
 
     def as_dict(self) -> dict[str, Any]:
         """Return the checks as JSON values."""
         citations = [{**msgspec.to_builtins(citation), "ok": citation.ok} for citation in self.citations]
         fields: dict[str, Any] = msgspec.json.decode(
-            msgspec.json.encode({"ok": self.ok, "citations": citations})
+            msgspec.json.encode(
+                {"ok": self.ok, "citations": citations, "uncited_quotations": self.uncited_quotations}
+            )
         )
         return fields
 
     def __str__(self) -> str:
         count = len(self.citations)
+        unfound = "".join(f" In no text shown, but quoted: “{_line(words)}”." for words in self._unfound)
         if not count:
-            return "The answer cites nothing, so nothing was checked."
+            return f"The answer cites nothing, so no claim was checked.{unfound}"
         faults = sum(not citation.ok for citation in self.citations)
         unchecked = sum(citation.verdict == "unchecked" for citation in self.citations)
         lines = [
             f"{count} citation{'s' * (count > 1)}, {faults or 'none'} in doubt"
             f"{f', {unchecked} not checked' if unchecked else ''}. "
-            "Support is estimated from matching words and figures; it is no proof."
+            f"Support is estimated from matching words and figures; it is no proof.{unfound}"
         ]
         for number, citation in enumerate(self.citations, 1):
             lines += ["", f"{number}. {_line(citation.url) or 'No URL'} ({_SEEN[citation.seen]})"]

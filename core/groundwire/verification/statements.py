@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 import attrs
 
 from groundwire.text.units import SENTENCE_END
-from groundwire.text.words import fold
+from groundwire.text.words import fold, unspaced_runs
 from groundwire.verification.lexicon import FUNCTION_WORDS, POINTERS
 from groundwire.verification.references import Reference, blanked
 
@@ -56,10 +56,11 @@ class Statement:
 
 def statements_in(
     prose: str, references: Sequence[Reference], names: Callable[[str], str]
-) -> list[Statement]:
-    """Group the references by what they are cited for. `names` gives a URL's title and host."""
-    if not references:
-        return []
+) -> tuple[list[Statement], list[str]]:
+    """Group the references by what they are cited for, and list the quotations that go with none.
+
+    `names` gives a URL's title and host.
+    """
     worded = {r for r in references if _is_part_of_claim(prose, r, names(r.url))}
     text = _without_references(prose, references, worded)
     quotations = _quotations(text)
@@ -83,10 +84,15 @@ def statements_in(
             claim = "" if only_points or listing[group[0].start] == "\0" else _tidy(text[slice(*span)])
             statements.append(Statement(group, claim))
             spans.append((span[0], max(span[1], group[-1].end)))
+    uncited: list[str] = []
     for span, words in quotations:
-        if (owner := _owner(text, span, spans)) is not None and listing[span[0]] != "\0":
+        if listing[span[0]] == "\0":
+            continue
+        if (owner := _owner(text, span, spans)) is not None:
             statements[owner].quotations.append(words)
-    return statements
+        elif len(words.split()) >= 4 or len("".join(unspaced_runs().findall(words))) >= 8:
+            uncited.append(words)  # Fewer words are more often a term or a name than a quotation.
+    return statements, uncited
 
 
 def _words(text: str) -> list[str]:

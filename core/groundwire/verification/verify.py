@@ -44,9 +44,16 @@ def verify(answer: str, evidence: Sequence[Evidence]) -> Verification:
         page = shown.get(canonical_url(url))
         return f"{page.source.title} {page.source.source}" if page else url
 
-    statements = statements_in(found.prose, found.references, names)
+    statements, uncited = statements_in(found.prose, found.references, names)
+    pages = list(dict.fromkeys(shown.values()))
+    # Words cannot be called absent from text that is not there to look in.
+    absent = False if evidence and all(piece.text is not None for piece in evidence) else None
     return Verification(
-        citations=tuple(check for statement in statements for check in _checks(statement, shown))
+        citations=tuple(check for statement in statements for check in _checks(statement, shown)),
+        uncited_quotations=tuple(
+            Quotation(text=words, found=any(page.quotes(words) for page in pages) or absent)
+            for words in dict.fromkeys(uncited)
+        ),
     )
 
 
@@ -73,7 +80,8 @@ async def judge(
         for task in asked.values():
             task.cancel()
     judged = zip(verification.citations, map(opinions.get, questions), strict=True)
-    return Verification(citations=tuple(attrs.evolve(check, opinion=opinion) for check, opinion in judged))
+    checks = tuple(attrs.evolve(check, opinion=opinion) for check, opinion in judged)
+    return attrs.evolve(verification, citations=checks)
 
 
 class _Shown:

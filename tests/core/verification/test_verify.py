@@ -5,7 +5,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from groundwire import Evidence, ModelError, Source, find_citations, verify
+from groundwire import (
+    Evidence,
+    InvalidRequest,
+    ModelError,
+    Source,
+    check_claim,
+    find_citations,
+    select_passages,
+    verify,
+)
 from groundwire.verification.verify import judge
 
 BRIDGE = "https://news.example/bridge"
@@ -105,6 +114,36 @@ def test_code_and_images_cite_nothing():
 @pytest.mark.parametrize("marker", ["[1][2]", "[1, 2]", "[1-2]"])
 def test_several_numbers(marker):
     assert [url for url, _ in cited(f"Both {marker}.\n\n[1]: {BRIDGE}\n[2]: {FERRY}")] == [BRIDGE, FERRY]
+
+
+@pytest.mark.parametrize(
+    ("marker", "listing"),
+    [
+        ("[{}]", " Sources: [1] {} [2] {}"),
+        ("[{}]", "\n\n[1] {} [2] {}"),
+        ("[{}]", "\n\n| # | Source |\n|--|--|\n| [1] | {} |\n| [2] | {} |"),
+        ("[{}]", "\n\n[1] News.\n    Available at: {}\n[2] Wiki.\n    Available at: {}"),
+        ("[Source {}]", "\n\n[Source 1] {}\n[Source 2] {}"),
+    ],
+)
+def test_other_lists_explain_their_numbers(marker, listing):
+    answer = f"The bridge opened in 2021 {marker}. The ferry carried 300 passengers {marker}.".format(1, 2)
+    checks = verify(answer + listing.format(BRIDGE, FERRY), EVIDENCE).citations
+    assert [(c.url, c.verdict) for c in checks] == [(BRIDGE, "likely_supported"), (FERRY, "likely_supported")]
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments", "named"),
+    [
+        (verify, (None, EVIDENCE), "answer"),
+        (check_claim, ("A claim.", b"bytes"), "text"),
+        (select_passages, (TEXT, None, 50), "query"),
+        (select_passages, (TEXT, "bridge", "50"), "max_chars"),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_named(function, arguments, named):
+    with pytest.raises(InvalidRequest, match=f"^{named} must be"):
+        function(*arguments)
 
 
 def test_a_number_without_an_entry_and_a_second_url_in_an_entry_are_caught():
@@ -225,6 +264,21 @@ def test_quotations(form, words, found):
     (check,) = verify(form.format(words).replace("URL", BRIDGE), EVIDENCE).citations
     assert [quotation.found for quotation in check.quotations] == [found]
     assert (check.verdict == "misquoted") != found
+
+
+@pytest.mark.parametrize(
+    "rest", ["", f"\n\nSources:\n- [News]({BRIDGE})", f"\n\nIt opened in 2021 [a]({BRIDGE})."]
+)
+def test_a_quotation_without_a_citation_is_looked_for_in_all_that_was_shown(rest):
+    answer = f'On the "big link", Solberg said "We {{}} doubted the design".{rest}'.format
+    assert verify(answer("never"), EVIDENCE).ok
+    altered = verify(answer("always"), EVIDENCE)
+    assert not altered.ok
+    assert altered.as_dict()["uncited_quotations"] == [
+        {"text": "We always doubted the design", "found": False}
+    ]
+    assert "We always doubted" in str(altered)
+    assert verify(answer("always"), [*EVIDENCE, shown(INVENTED, None)]).uncited_quotations[0].found is None
 
 
 def test_chinese_quotations():
