@@ -18,7 +18,7 @@ class Hiding(Enum):
 
 _ZERO = r"(?:0*\.)?0++(?:[a-z]{1,4}|%)?"
 _SUSPECT = re.compile(
-    r"none|hidden|collapse|transparent|rgba|clip|scale|(?:opacity|font|size)\s*:\s*[0.1]|-\d{3}"
+    r"none|hidden|collapse|transparent|rgba|background|clip|scale|(?:opacity|font|size)\s*:\s*[0.1]|-\d{3}"
 )
 _HIDING_VALUES = {
     "display": (Hiding.DISPLAY, re.compile("none")),
@@ -35,6 +35,7 @@ _HIDING_VALUES = {
         (Hiding.POSITION, re.compile(r"-(?:999|\d{4,})(?:\.\d+)?(?:p[xt]|%)|-\d{3,}(?:r?em|v[wh])")),
     ),
 }
+_INHERITED = ("inherit", "initial", "unset", "transparent", "")
 _DECLARATION = re.compile(r"(?:^|;)\s*+([a-z-]++)\s*+:([^;!]*+)(!?)")
 COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 
@@ -69,4 +70,6 @@ def ways_hidden(style: str) -> list[Hiding]:
         ways = [way for way in ways if way is not Hiding.OPACITY]  # it fades in
     if any("background" in name for name in values):
         ways = [way for way in ways if way is not Hiding.COLOUR]  # the letters show a gradient
+    if "color" in values and values["color"] in (values.get("background"), values.get("background-color")):
+        ways += [Hiding.COLOUR] if values["color"] not in _INHERITED else []
     return ways

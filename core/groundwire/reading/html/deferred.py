@@ -1,9 +1,11 @@
 """Put content that came with the page, but that a browser moves into place, where a person would see it."""
 
 import re
+from itertools import islice
 
 from groundwire.reading.html.tree import Element, Text
 
+_MAX_FALLBACK = 100
 _STREAMED = re.compile(r"""\$R([CS])\(\s*["']([^"']{1,40})["']\s*,\s*["']([^"']{1,40})["']""")
 
 
@@ -57,7 +59,7 @@ def _fill(place: Element, fragment: Element, *, has_fallback: bool) -> None:
         return
     if has_fallback:
         fallback: list[Element | Text] = []
-        for sibling in place.next_siblings:
+        for sibling in islice(place.next_siblings, _MAX_FALLBACK):
             if not isinstance(sibling, Element | Text):  # the comment that closes the boundary
                 for node in fallback:
                     node.extract()

@@ -75,7 +75,13 @@ def base_url(tree: Tree, url: str) -> str:
     return url
 
 
-def write_markdown(body: Element) -> str:
+def write_markdown(body: Element, base: str) -> str:
+    """Write all that is in a tree, with links made absolute against `base`."""
+    mend(body, base)
+    return write_mended(body)
+
+
+def write_mended(body: Element) -> str:
     """Write a tree that has been mended."""
     markdown = strip_invisible(to_markdown(body)).replace("\xa0", " ")
     if "\\\n" in markdown:

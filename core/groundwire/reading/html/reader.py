@@ -5,7 +5,7 @@ from itertools import islice
 from groundwire.reading.document import Document
 from groundwire.reading.html.blocks import outline, prune
 from groundwire.reading.html.dates import find_date
-from groundwire.reading.html.markdown import base_url, mend, write_markdown
+from groundwire.reading.html.markdown import base_url, mend, write_markdown, write_mended
 from groundwire.reading.html.network import Network
 from groundwire.reading.html.page import Page, visible_page
 from groundwire.reading.html.selection import LANDMARKS, choose
@@ -32,12 +32,12 @@ def read_tree(tree: Tree, url: str, network: Network, *, with_visible_text: bool
     visible = None
     if with_visible_text:
         mend(page.body, base)
-        visible = write_markdown(page.body)
+        visible = write_mended(page.body)
         prune(blocks, keep)
     else:
         prune(blocks, keep)  # first, so that there is less to mend
         mend(page.body, base)
-    content = write_markdown(page.body)
+    content = write_mended(page.body)
     return Document(content=content, title=title, published_at=published_at, visible_text=visible)
 
 
@@ -50,8 +50,7 @@ def _is_huge(body: Element) -> bool:
 
 def _read_unjudged(page: Page, title: str, base: str) -> Document:
     """A page this large is nearly all content, and judging its blocks would take seconds."""
-    mend(page.body, base)
-    content = visible = write_markdown(page.body)
+    content = visible = write_markdown(page.body, base)
     if page.body.select_one(LANDMARKS):
-        content = write_markdown(page.body.remove(LANDMARKS))
+        content = write_mended(page.body.remove(LANDMARKS))
     return Document(content=content, title=title, published_at=find_date(page.metadata), visible_text=visible)

@@ -15,6 +15,9 @@ _NO_CHANCE = 0.15
 _BOLDNESS = 0.8
 """Under 1, a doubtful block is dropped a little more readily than expected F1 alone would have it."""
 _SOME_CHANCE = 0.1
+_MAIN = "main, article, [role=main]"
+_NAMED_BOXES = "form, :is(div, section, ul):is([class], [id]):not(:has(h1, pre, table))"
+_ALL_LINKS = 0.8
 _PLAIN_CLASSES = 12
 _PLAIN_LINKS = 40
 
@@ -24,6 +27,8 @@ def choose(page: Outline, features: Features, chances: Floats) -> Flags:
     keep = _likeliest(chances, features.sizes)
     if _is_plain(page):
         keep |= _unmarked(page, features, keep)
+    elif not keep.any():
+        keep = (page.share_inside(_matching(page, _MAIN)) > 0.5) & (features.linked < _ALL_LINKS)
     if keep.any():
         keep |= _supporting(page, features, chances, keep)
     return keep
@@ -49,19 +54,27 @@ def _is_plain(page: Outline) -> bool:
 
 def _unmarked(page: Outline, features: Features, keep: Flags) -> Flags:
     """On a plain page all is content, but for landmarks, named boxes and links outside the main text."""
-    body = page.elements[-1]
+    without_content = ~page.holding(keep)
+    landmarks = page.share_inside(_matching(page, LANDMARKS) & without_content) > 0.5
+    allowed = ~landmarks & (page.share_inside(_matching(page, _NAMED_BOXES) & without_content) <= 0.5)
+    in_main = page.share_inside(_matching(page, _MAIN)) > 0.5
+    under_heading = np.append(False, _is_heading(features)[:-1])
+    wanted = allowed & (in_main | under_heading | (features.linked < _ALL_LINKS))
+    is_index = features.sizes[wanted | keep].sum() * 2 < features.sizes[allowed].sum()
+    wanted = allowed if is_index else allowed & _between(wanted)
+    if wanted.any() or keep.any():
+        return wanted
+    return landmarks if landmarks.all() else ~landmarks
 
-    def matching(selector: str) -> Flags:
-        found = set(body.select(selector))
-        return np.array([element in found for element in page.elements])
 
-    unwanted = page.share_inside(matching(LANDMARKS) & ~page.holding(keep)) > 0.5
-    boxes = matching("form, :is(div, section, ul):is([class], [id]):not(:has(h1, pre, table))")
-    named = page.share_inside(boxes & ~page.holding(keep)) > 0.5
-    in_main = page.share_inside(matching("main, article, [role=main]")) > 0.5
-    wanted = ~unwanted & ~named & (in_main | (features.linked < 0.8))
-    wanted |= _between(wanted) & ~unwanted & ~named
-    return wanted if wanted.any() or keep.any() else ~unwanted
+def _matching(page: Outline, selector: str) -> Flags:
+    found = set(page.elements[-1].select(selector))
+    return np.array([element in found for element in page.elements])
+
+
+def _is_heading(features: Features) -> Flags:
+    """The first block counts as one."""
+    return np.asarray(features.headings == np.arange(len(features.headings)))
 
 
 def _between(keep: Flags) -> Flags:
@@ -71,11 +84,10 @@ def _between(keep: Flags) -> Flags:
 def _supporting(page: Outline, features: Features, chances: Floats, keep: Flags) -> Flags:
     """The subheadings over kept blocks, the code next to them, and what their colons announce."""
     before_kept, after_kept = np.append(keep[1:], False), np.append(False, keep[:-1])
-    is_heading = features.headings == np.arange(len(keep))
     is_code = np.zeros(len(keep), bool)
     if "pre" in page.tags:
         is_code[page.block_of(page.starts[[tag == "pre" for tag in page.tags]])] = True
-    headings = is_heading & before_kept & _between(keep) & (chances > _SOME_CHANCE)
+    headings = _is_heading(features) & before_kept & _between(keep) & (chances > _SOME_CHANCE)
     announced = after_kept & (chances > _SOME_CHANCE)
     for index in (announced & ~keep).nonzero()[0].tolist():
         announced[index] = page.texts[index - 1].endswith((":", "："))

@@ -26,6 +26,11 @@ def _emphasise(mark: str, element: Element, text: str) -> str:
     return text.replace(core, f"{mark}{core}{mark}", 1) if any(map(str.isalnum, core)) else text
 
 
+def _raised(_: Element, text: str) -> str:
+    """Keep 10<sup>6</sup> from reading as 106."""
+    return f"^{text}" if text.lstrip("+-−–").isdecimal() else text
+
+
 _strong, _slanted = partial(_emphasise, "**"), partial(_emphasise, "*")
 _STYLE = Markdown(
     images=Markdown.Images(mode="ignore"),
@@ -33,7 +38,7 @@ _STYLE = Markdown(
     # A model reads the text, and `find` searches it: snake_case must not become snake\_case.
     escaping=Markdown.Escaping(mode="none", asterisks=False, underscores=False),
     # The library falls back on HTML tags wherever strict CommonMark might misread the asterisks.
-    converters={"b": _strong, "strong": _strong, "i": _slanted, "em": _slanted},
+    converters={"b": _strong, "strong": _strong, "i": _slanted, "em": _slanted, "sup": _raised},
 )
 
 

@@ -90,7 +90,7 @@ def _cloaks(body: Element, hidden: list[Element]) -> set[Element]:
             cloaks.update(each for each in large if each in lineages[0])
     for region in filter(None, (body, body.find("main"))):
         size = text_size(region)
-        inside = (each for each in large if region in each.ancestors)
+        inside = (each for each in large if region in each.ancestors and each.select_one("h1, h2, h3"))
         cloaks.update(each for each in inside if size - text_size(each) < min(_LITTLE_TEXT, size // 10))
     return cloaks
 

@@ -71,7 +71,7 @@ _MOUNTS = (
     "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #react-root, app-root, [ng-app], [data-reactroot]"
 )
 _FOLDED = "[hidden], [style*=none], [id*=hidden], dialog:not([open])"
-_LINK = re.compile(r"\[([^\[\]\n]*+)\]\([^\s)]*+\)")
+_LINK = re.compile(r"\[([^\[\]\n]*+)\]\([^\s)\[]*+\)")
 
 
 @attrs.frozen
@@ -103,8 +103,7 @@ def refuse_walls(document: Document, signs: Signs, body: bytes, status: int) -> 
     if status >= 400 and status not in _REFUSALS:
         return
     visible = document.visible_text or ""
-    prose = _prose_size(visible[:100_000])
-    if prose >= _SHORT:
+    if _prose_size(document.content[:4000]) >= _SHORT or (prose := _prose_size(visible[:100_000])) >= _SHORT:
         return
     text = _LINK.sub(r"\1", visible[:100_000])
     if _is_challenge(document.title, text, prose, signs, body[:500_000], refused=status in _REFUSALS):

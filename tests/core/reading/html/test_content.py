@@ -52,6 +52,9 @@ def test_a_plain_page_is_kept_whole_but_for_its_landmarks():
             "Do not go far.",
         ),
         ("<p>Call max_depth[0] if a &lt; b.</p>", "Call max_depth[0] if a < b."),
+        ("<p>Some 10<sup>6</sup> tonnes on the 1<sup>st</sup>.</p>", "10^6 tonnes on the 1st."),
+        ("<p>It is<b> very </b>deep, <em>they say.</em>So.</p>", "It is **very** deep, *they say.*So."),
+        ("<p>Above.</p><p><img src=a></p><p>&nbsp;</p><pre>a\n\n\nb</pre>", "Above.\n\n```\na\n\n\nb\n```"),
         ("<p>One line.<br><br><br>Another line.</p>", "One line.\n\nAnother line."),
         ('<p>So <math alttext="x^2"><mi>x</mi><mn>2</mn></math> grows.</p>', "So $x^2$ grows."),
         (
@@ -64,6 +67,15 @@ def test_structure_becomes_markdown(wrap, html, markdown):
     middle = PROSE.index("<p>In winter")
     content = read_html(wrap(PROSE[:middle] + html + PROSE[middle:]), URL).content
     assert markdown in content.replace("|  |", "| |")
+
+
+def test_an_index_of_links_is_content():
+    html = page("<h1>Charts</h1><ul><li><a href=/a>North</a><li><a href=/b>South</a></ul>")
+    assert read_html(html).content == "# Charts\n\n- [North](/a)\n- [South](/b)"
+
+
+def test_a_short_notice_in_a_template_is_content():
+    assert "Closed today." in read_html(in_template("<p>Closed today.</p>")).content
 
 
 def test_a_layout_table_is_not_a_table():

@@ -88,3 +88,7 @@ def test_a_page_cloaked_until_its_script_runs_is_read():
 def test_noscript_that_stands_in_for_the_page_is_read():
     html = page(f'<div id="app"></div><noscript>{PROSE * 2}</noscript><script src=a.js></script>')
     assert SENTENCES[3] in fetch(html).content
+
+
+def test_a_large_hidden_box_is_not_taken_for_a_cloak():
+    assert "SECRET" not in everything(f"<div hidden>{'<p>SECRET words, and many of them.</p>' * 500}</div>")
