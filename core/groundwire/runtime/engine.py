@@ -25,6 +25,7 @@ from groundwire.runtime.registry import Kind, Registry
 from groundwire.runtime.secrets import Secrets
 from groundwire.settings.configuration import Configuration, flatten
 from groundwire.settings.home import open_home
+from groundwire.settings.schema import Table
 from groundwire.settings.structure import refuse_unknown, structure
 
 if TYPE_CHECKING:
@@ -103,14 +104,14 @@ class Engine:
     def searcher(self) -> "SearchService":
         from groundwire.search.service import SearchService
 
-        self._check_tables()
+        self._check_tables("provider", self.settings.providers)
         return SearchService(self)
 
     @cached_property
     def fetcher(self) -> "FetchService":
         from groundwire.fetch.service import FetchService
 
-        self._check_tables()
+        self._check_tables("fetcher", self.settings.fetchers)
         return FetchService(self)
 
     async def current_records(self) -> RecordStore[Any]:
@@ -131,18 +132,6 @@ class Engine:
             in_memory = self.settings.cache.backend == self.settings.records.store == "memory"
             self._made[kind, name] = self._make(cls, name, settings, None if in_memory else self.home)
         return self._made[kind, name]
-
-    def _check_tables(self) -> None:
-        """Refuse unknown names and keys, in unused tables too: the mistake may be why they are unused."""
-        tables: dict[Kind, dict[str, Any]] = {
-            "provider": self.settings.providers,
-            "fetcher": self.settings.fetchers,
-        }
-        for kind, named in tables.items():
-            for name, table in named.items():
-                with suppress(MissingExtra, PluginError):
-                    known = attrs.fields(self.registry.load(kind, name).Settings)
-                    refuse_unknown(table, [field.alias for field in known], f"{self.section(kind, name)}.")
 
     def adapter(self, name: str, options: dict[str, Any]) -> Any:
         """Make a protocol adapter. Adapters are pure, so any thread may use one."""
@@ -177,6 +166,13 @@ class Engine:
                     await part.aclose()
             except Exception as error:
                 log.warning("%s did not close: %s", type(part).__name__, self.redact(repr(error)))
+
+    def _check_tables(self, kind: Kind, tables: dict[str, Table]) -> None:
+        """Refuse unknown names and keys, in unused tables too: the mistake may be why they are unused."""
+        for name, table in tables.items():
+            with suppress(MissingExtra, PluginError):
+                known = [field.alias for field in attrs.fields(self.registry.load(kind, name).Settings)]
+                refuse_unknown(table, known, f"{self.section(kind, name)}.")
 
     def _make(self, cls: type[Plugin[Any]], name: str, settings: object, home: Path | None) -> Plugin[Any]:
         return cls(

@@ -55,7 +55,8 @@ class Configuration:
         if shared := {"cache": CacheSettings, "records": RecordSettings}.get(section):
             table = _set_options_apart(table, shared)["options"]
             # A misspelt key may have been meant for the core or for the plugin, so suggest from both.
-            known = [name for name in attrs.fields_dict(cls) | attrs.fields_dict(shared) if name != "options"]
+            classes: tuple[type[Any], ...] = (cls, shared)
+            known = [name for each in classes for name in attrs.fields_dict(each) if name != "options"]
             refuse_unknown(table, known, f"{section}.")
         if isinstance(key := table.get("api_key"), str):
             table["api_key"] = _usable_key(key, f"The key of {spec.name} (from {origins['api_key']})")

@@ -94,7 +94,7 @@ def test_a_mistake_is_named(config, text, message, make_web):
 )
 def test_a_mistake_in_an_unused_table_is_named(config, text, message, brave, web_on):
     with pytest.raises(ConfigError, match=message):
-        web_on(brave, config=config(text)).search("tea")
+        web_on(brave, config=config(text)).check()
 
 
 @pytest.mark.parametrize(
