@@ -1,12 +1,13 @@
 """The tool contract as `BaseTool`s."""
 
+from hashlib import sha256
 from typing import Any, Literal, Unpack
 
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, ToolException
 from pydantic import Field
 
-from groundwire import Access, Toolbox, ToolOptions, ToolOutput, Web
+from groundwire import Access, InvalidRequest, Toolbox, ToolOptions, ToolOutput, Web
 
 Role = Literal["search", "fetch"]
 Reply = tuple[str, list[dict[str, Any]]]
@@ -48,7 +49,12 @@ class _WebTool(BaseTool):
 
     def _toolbox_for(self, config: RunnableConfig | None) -> Toolbox:
         thread = (config or {}).get("configurable", {}).get("thread_id")
-        return self.toolbox if thread in (None, "") else self.toolbox.within(str(thread))
+        if thread in (None, ""):
+            return self.toolbox
+        try:
+            return self.toolbox.within(str(thread))
+        except InvalidRequest:  # LangGraph takes any id, however long or strange.
+            return self.toolbox.within(sha256(ascii(thread).encode()).hexdigest())
 
 
 class WebSearchTool(_WebTool):

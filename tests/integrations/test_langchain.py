@@ -80,6 +80,13 @@ async def test_two_users_of_one_tool_never_share_sources(brave, web_on):
     assert next(web.records(containing="anonymous")).conversation is None
 
 
+def test_any_thread_id_has_a_conversation_of_its_own(brave, web_on):
+    web = web_on(brave)
+    for thread in ("a\nb", "a\nb", "x" * 600):
+        WebSearchTool(web).invoke("tea", {"configurable": {"thread_id": thread}})
+    assert len({record.conversation for record in web.records()} - {None}) == 2
+
+
 def test_a_given_conversation_wins_over_the_thread(brave, web_on):
     talk = web_on(brave).conversation()
     WebSearchTool(talk).invoke("tea", {"configurable": {"thread_id": "t"}})
