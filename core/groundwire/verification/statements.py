@@ -19,6 +19,10 @@ _QUOTATION = re.compile(
     r"""|「([^「」]{1,2000}+)」|(?<![\w'’])['‘](?!\d\d(?:s|\b[^ ]))(?=[\w\[][^ '’]{0,40}+[ '’]\W?\w)"""
     r"""((?:[^'‘’\n]|['’](?=\w)){3,2000}+)['’]"""
 )
+_NAMES_A_QUERY = re.compile(
+    r"(?:\b(?:search(?:ed|es|ing)?(?: the web)? for|results for|query|you asked)|搜索了?)[:：]? ?$",
+    re.IGNORECASE,
+)
 _BLOCK_QUOTE = re.compile(r"(?:^ {0,3}>[^\n]*+\n?)++", re.MULTILINE)
 _ITEM = re.compile(r"[ \t]*+(?:[-*+•]|\d{1,3}[.)]|\[\d{1,3}\]:?) ")
 _ATTRIBUTES = re.compile(
@@ -137,6 +141,7 @@ def _quotations(text: str) -> list[tuple[Span, str]]:
     found = [
         (quoted.span(), text[slice(*quoted.span(quoted.lastindex or 0))])
         for quoted in _QUOTATION.finditer(outside_code)
+        if not _NAMES_A_QUERY.search(text, max(quoted.start() - 30, 0), quoted.start())
     ]
     for block in _BLOCK_QUOTE.finditer(text):
         words = re.sub(r"(?m)^ *>+ ?(?:(?:[—–]|--).*)?", "", block[0]).strip()

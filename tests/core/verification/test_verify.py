@@ -281,6 +281,10 @@ def test_a_quotation_without_a_citation_is_looked_for_in_all_that_was_shown(rest
     assert verify(answer("always"), [*EVIDENCE, shown(INVENTED, None)]).uncited_quotations[0].found is None
 
 
+def test_a_query_in_quotation_marks_quotes_no_source():
+    assert verify('I searched for "who built the Lyse tunnel" and found nothing.', EVIDENCE).ok
+
+
 def test_chinese_quotations():
     assert verdicts(f"她说：“这座桥改变了我们的生活。”[来源]({BRIDGE})") == ["likely_supported"]
     assert verdicts(f"她说：「这座桥毁掉了我们的生活」[来源]({BRIDGE})。") == ["misquoted"]
