@@ -21,11 +21,23 @@ def convert(history: Sequence[Any], *, source: str, target: str, **quirks: Any) 
     in its protocol is only copied. `quirks` are settings of the target's adapter.
     """
     reader, writer = _adapter(source, {}), _adapter(target, quirks)
-    items = plain(history)
-    if not isinstance(items, list | tuple):
+    if not isinstance(history, list | tuple):
         raise ConversionError(f"The history must be a list of messages, not {type(history).__name__}.")
-    messages = reader.read_history(items)
-    return list(items) if source == target else writer.write_history(messages)
+    messages = reader.read_history(_PlainItems(history))
+    return list(plain(history)) if source == target else writer.write_history(messages)
+
+
+class _PlainItems(Sequence[Json]):
+    """Copies each item as it is read, as a copy of the whole would keep the garbage collector busy."""
+
+    def __init__(self, items: Sequence[Any]) -> None:
+        self._items = items
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __getitem__(self, index: int | slice) -> Any:
+        return plain(self._items[index])
 
 
 _installed = cache(Registry)

@@ -5,14 +5,14 @@ import re
 from collections import deque
 from collections.abc import Iterable
 from hashlib import blake2b
-from itertools import groupby
+from operator import is_
 from typing import Any
 
 import attrs
 import msgspec
 
 from groundwire.errors import ConversionError
-from groundwire.history.messages import HostedCall, Message, Opaque, Part, Role, Text, ToolCall, ToolResult
+from groundwire.history.messages import HostedCall, Message, Opaque, Part, Text, ToolCall, ToolResult
 from groundwire.tools.render import fence
 
 _WITH_EXTRA = (Text, ToolCall)
@@ -45,27 +45,39 @@ def paired(messages: Iterable[Message], origin: str, id_pattern: str) -> list[Me
     Ids are distinct and match the pattern. No `HostedCall`, citation, empty text or foreign data is left.
     """
     pairing = _Pairing(CallIds(id_pattern, repeatable=True))
-    for from_model, run in groupby(messages, lambda message: message.role == "assistant"):
-        if from_model:
-            pairing.add_turn(_carried((part for message in run for part in message.parts), origin))
-        else:
-            for message in run:
-                pairing.add(message.role, _carried(message.parts, origin))
+    turn: list[Message] = []
+    for given in messages:
+        parts = _carried(given.parts, origin)
+        message = given if parts is given.parts else Message(given.role, parts)
+        if message.role == "assistant":
+            turn.append(message)
+            continue
+        if turn:
+            pairing.add_turn(turn)
+            turn = []
+        pairing.add(message)
+    if turn:
+        pairing.add_turn(turn)
     return pairing.finish()
 
 
 def without_reasoning(messages: Iterable[Message]) -> list[Message]:
     """Return the history as if another vendor's model had written it."""
     return [
-        Message(message.role, tuple(_carried(message.parts, ""))) if message.role == "assistant" else message
+        Message(message.role, _carried(message.parts, "")) if message.role == "assistant" else message
         for message in messages
     ]
 
 
 class _Pairing:
+    """Reuses each message that needs no change, which is most of them and spares the garbage collector."""
+
     def __init__(self, ids: CallIds) -> None:
         self._ids = ids
         self._messages: list[Message] = []
+
+        self._calls: dict[int, tuple[str, ...]] = {}
+        """The new ids of a message's calls, by its place."""
 
         self._results: dict[str, ToolResult] = {}
         """By the new id of their call."""
@@ -73,28 +85,33 @@ class _Pairing:
         self._waiting: dict[str, deque[str]] = {}
         """For an id as it was given, the new ids of its unanswered calls."""
 
-    def add_turn(self, parts: list[Part]) -> None:
+    def add_turn(self, run: list[Message]) -> None:
         """Add the model's parts, starting a new message wherever it had seen a hosted result."""
-        start, searched = 0, False
-        for place, part in enumerate(parts):
-            if isinstance(part, ToolCall):
-                call_id = self._ids.claim(part.id)
-                self._waiting.setdefault(part.id, deque()).append(call_id)
-                if call_id != part.id:
-                    parts[place] = attrs.evolve(part, id=call_id)
-            elif isinstance(part, HostedCall):
-                call_id, searched = self._ids.claim(part.id), True
-                parts[place] = ToolCall(call_id, part.tool, msgspec.json.encode(part.arguments).decode())
-                self._results[call_id] = ToolResult(call_id, (Text(_evidence(part)),), part.error is not None)
-            elif searched:
-                self._add_step(parts[start:place])
-                start, searched = place, False
-        self._add_step(parts[start:])
+        step: list[Part] = []
+        ids: list[str] = []
+        searched = False
+        for message in run:
+            for part in message.parts:
+                if isinstance(part, ToolCall):
+                    ids.append(call_id := self._ids.claim(part.id))
+                    self._waiting.setdefault(part.id, deque()).append(call_id)
+                    if call_id != part.id:
+                        part = attrs.evolve(part, id=call_id)
+                elif isinstance(part, HostedCall):
+                    ids.append(call_id := self._ids.claim(part.id))
+                    failed, searched = part.error is not None, True
+                    self._results[call_id] = ToolResult(call_id, (Text(_evidence(part)),), failed)
+                    part = ToolCall(call_id, part.tool, msgspec.json.encode(part.arguments).decode())
+                elif searched:
+                    self._add_step(step, ids, message)
+                    step, ids, searched = [], [], False
+                step.append(part)
+        self._add_step(step, ids, run[-1])
 
-    def add(self, role: Role, parts: list[Part]) -> None:
+    def add(self, message: Message) -> None:
         """Add a message of the user or the system."""
         rest = []
-        for part in parts:
+        for part in message.parts:
             if not isinstance(part, ToolResult):
                 rest.append(part)
             elif calls := self._waiting.get(part.call_id):
@@ -107,48 +124,60 @@ class _Pairing:
             else:
                 raise ConversionError(f"The tool result for {part.call_id!r} answers no earlier call.")
         if rest:
-            self._messages.append(Message(role, tuple(rest)))
+            is_whole = len(rest) == len(message.parts)
+            self._messages.append(message if is_whole else Message(message.role, tuple(rest)))
 
     def finish(self) -> list[Message]:
         # The last message's results may yet come.
-        last = {call.id for message in self._messages[-1:] for call in message.calls}
+        last = set(self._calls.get(len(self._messages) - 1, ()))
         for given, calls in self._waiting.items():
             if calls[0] not in last:
                 raise ConversionError(f"The tool call {given!r} has no result. Add one, or remove the call.")
-        messages = []
-        for message in self._messages:
+        messages, results = [], self._results
+        for place, message in enumerate(self._messages):
             messages.append(message)
-            if results := [self._results[call.id] for call in message.calls if call.id in self._results]:
-                messages.append(Message("user", tuple(results)))
+            if place in self._calls and (found := [results[i] for i in self._calls[place] if i in results]):
+                messages.append(Message("user", tuple(found)))
         return messages
 
-    def _add_step(self, parts: list[Part]) -> None:
+    def _add_step(self, step: list[Part], ids: list[str], given: Message) -> None:
         # Vendors refuse reasoning that led to nothing, as in a reply that was cut off.
-        while parts and isinstance(parts[-1], Opaque) and not parts[-1].essential:
-            parts.pop()
-        if parts:
-            self._messages.append(Message("assistant", tuple(parts)))
+        while step and isinstance(step[-1], Opaque) and not step[-1].essential:
+            step.pop()
+        if ids:
+            self._calls[len(self._messages)] = tuple(ids)
+        if step:
+            is_same = len(step) == len(given.parts) and all(map(is_, step, given.parts))
+            self._messages.append(given if is_same else Message("assistant", tuple(step)))
 
 
-def _carried(parts: Iterable[Part], origin: str) -> list[Any]:
+def _carried(parts: tuple[Part, ...], origin: str) -> tuple[Any, ...]:
+    """Return what of the parts may go to this origin: the same tuple, if that is all of them unchanged."""
     carried: list[Part] = []
-    for part in parts:
-        if isinstance(part, _WITH_EXTRA) and part.extra and part.extra.origin != origin:
-            part = attrs.evolve(part, extra=None)
-        if isinstance(part, Text):
-            if part.text:
-                carried.append(Text(_with_links(part), extra=part.extra) if part.citations else part)
+    changed = False
+    for given in parts:
+        part = given
+        if isinstance(part, _WITH_EXTRA):
+            if part.extra and part.extra.origin != origin:
+                part = attrs.evolve(part, extra=None)
+            if isinstance(part, Text):
+                if not part.text:
+                    continue
+                if part.citations:
+                    part = Text(_with_links(part), extra=part.extra)
         elif isinstance(part, ToolResult):
-            content = tuple(_carried(part.content, origin))
-            carried.append(part if content == part.content else attrs.evolve(part, content=content))
-        elif not isinstance(part, Opaque) or part.origin == origin:
-            carried.append(part)
-        elif part.essential:
+            if (content := _carried(part.content, origin)) is not part.content:
+                part = attrs.evolve(part, content=content)
+        elif isinstance(part, Opaque) and part.origin != origin:
+            if not part.essential:
+                continue
             kind = part.data.get("type", "unknown")
             raise ConversionError(
                 f"Content of the type {kind!r} cannot be carried to another vendor. Remove it."
             )
-    return carried
+        changed |= part is not given
+        carried.append(part)
+    return tuple(carried) if changed or len(carried) < len(parts) else parts
 
 
 def _with_links(part: Text) -> str:

@@ -27,6 +27,9 @@ from groundwire.history import (
 
 T = TypeVar("T")
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
+_DECODER = msgspec.json.Decoder(Json)
+
 
 @attrs.frozen(kw_only=True)
 class Quirks:
@@ -73,13 +76,13 @@ def arguments_text(value: object) -> str:
     if isinstance(value, str) or value is None:
         return value if value and not value.isspace() else "{}"
     # Unlike msgspec, this does not refuse half of a surrogate pair, which a model can write.
-    return json.dumps(value, ensure_ascii=False)
+    return _ENCODER.encode(value)
 
 
 def arguments_object(text: str) -> Json:
     """Return a call's arguments as an object. Broken ones are wrapped, as servers refuse their replay."""
     try:
-        return msgspec.json.decode(text, type=Json)
+        return _DECODER.decode(text)
     except (ValueError, RecursionError):
         return {"invalid_json": text}
 

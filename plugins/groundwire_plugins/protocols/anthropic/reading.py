@@ -30,8 +30,12 @@ class HistoryReader:
 
     def __init__(self, origin: str) -> None:
         self._origin = origin
-        self._messages: list[tuple[Role, list[Part]]] = []
-        self._unanswered: dict[str, tuple[HostedCall, list[Part], int]] = {}
+        self._messages: list[Message] = []
+        self._unanswered: dict[str, tuple[HostedCall, int, int]] = {}
+        """Each with the place of its message, and its own place in that."""
+
+        self._answered: defaultdict[int, dict[int, HostedCall]] = defaultdict(dict)
+        """The answered calls, by those two places."""
 
     def add(self, message: Json) -> None:
         """Read the next message."""
@@ -41,6 +45,8 @@ class HistoryReader:
         parts: list[Part] = []
         for block in blocks:
             match block["type"]:
+                case "text":
+                    parts.append(_text(block))
                 case "server_tool_use" if block["name"] in ("web_search", "web_fetch"):
                     call = HostedCall(
                         id=string(block["id"]),
@@ -49,12 +55,12 @@ class HistoryReader:
                         error="it was not run",
                         raw=(block,),
                     )
-                    self._unanswered[call.id] = call, parts, len(parts)
+                    self._unanswered[call.id] = call, len(self._messages), len(parts)
                     parts.append(call)
                 case "web_search_tool_result" | "web_fetch_tool_result":
                     call, holder, place = self._unanswered.pop(block["tool_use_id"])
                     quoted = _quoted(blocks) if quoted is None else quoted
-                    holder[place] = _answered(call, block, quoted)
+                    self._answered[holder][place] = _answered(call, block, quoted)
                 case "tool_use":
                     parts.append(
                         ToolCall(string(block["id"]), string(block["name"]), arguments_text(block["input"]))
@@ -65,11 +71,15 @@ class HistoryReader:
                     parts.append(ToolResult(string(block["tool_use_id"]), content, failed))
                 case _:
                     parts.append(self._content(block))
-        self._messages.append((role, parts))
+        self._messages.append(Message(role, tuple(parts)))
 
     def finish(self) -> list[Message]:
         """Return what was read."""
-        return [Message(role, tuple(parts)) for role, parts in self._messages]
+        for holder, calls in self._answered.items():
+            message = self._messages[holder]
+            parts = tuple(calls.get(place, part) for place, part in enumerate(message.parts))
+            self._messages[holder] = Message(message.role, parts)
+        return self._messages
 
     def _content(self, block: Json) -> Text | Media | Opaque:
         match kind := block["type"]:

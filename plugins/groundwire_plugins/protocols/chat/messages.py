@@ -75,6 +75,9 @@ def write_message(message: Message, reasoning_content: bool) -> Iterator[Json]:
     if message.role == "assistant":
         yield _write_turn(message, reasoning_content)
         return
+    if len(message.parts) == 1 and isinstance(only := message.parts[0], Text):
+        yield {"role": message.role, "content": only.text}
+        return
     rest: list[Part] = []
     for part in message.parts:
         if isinstance(part, ToolResult):
@@ -83,24 +86,34 @@ def write_message(message: Message, reasoning_content: bool) -> Iterator[Json]:
             rest += (inner for inner in part.content if not isinstance(inner, Text))
         else:
             rest.append(part)
+    if not rest:
+        return
     texts = [part.text for part in rest if isinstance(part, Text)]
     if len(texts) < len(rest):
         yield {"role": message.role, "content": [_write_part(part, message.role) for part in rest]}
-    elif texts:
+    else:
         yield {"role": message.role, "content": "\n\n".join(texts)}
 
 
 def _write_turn(message: Message, reasoning_content: bool) -> Json:
-    calls = list(map(_write_call, message.calls))
-    written: Json = {"role": "assistant", "content": message.text or (None if calls else "")}
+    written: Json = {"role": "assistant", "content": None}
     if reasoning_content:
         written["reasoning_content"] = ""
+    texts, calls = [], []
     for part in message.parts:
-        if isinstance(part, Media):
+        if isinstance(part, Text):
+            texts.append(part.text)
+        elif isinstance(part, ToolCall):
+            calls.append(_write_call(part))
+        elif isinstance(part, Media):
             raise misplaced(part, "an assistant's message")
-        if isinstance(part, Opaque) and "type" not in part.data:
+        elif isinstance(part, Opaque) and "type" not in part.data:
             written.update(part.data)
-    return {**written, "tool_calls": calls} if calls else written
+    if calls:
+        written["tool_calls"] = calls
+    if texts or not calls:
+        written["content"] = "".join(texts)
+    return written
 
 
 def _write_call(call: ToolCall) -> Json:
