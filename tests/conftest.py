@@ -75,3 +75,8 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome = "failed"
     return report
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Archives hold the time at which they were made, and xdist's workers must agree on every id."""
+    return argname if isinstance(val, bytes) else None
