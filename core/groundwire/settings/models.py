@@ -29,7 +29,7 @@ class ModelSettings:
 
     headers: dict[str, str] = attrs.field(factory=dict, repr=False)
 
-    body: dict[str, Any] = attrs.field(factory=dict)
+    body: dict[str, Any] = attrs.field(factory=dict, repr=False)
     """Fields added to each request."""
 
     quirks: dict[str, Any] = attrs.field(factory=dict)
