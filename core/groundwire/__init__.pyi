@@ -42,6 +42,7 @@ from .plugin.records import CallRecord as CallRecord
 from .plugin.records import Evidence as Evidence
 from .plugin.records import Usage as Usage
 from .policy.urls import canonical_url as canonical_url
+from .reading.charsets import decode_text as decode_text
 from .reading.document import Document as Document
 from .reading.formats import read_document as read_document
 from .reading.html import read_html as read_html

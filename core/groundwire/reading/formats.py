@@ -9,6 +9,7 @@ import attrs
 import msgspec
 
 from groundwire.errors import UnreadablePage, UnsupportedContent
+from groundwire.reading.charsets import decode_text, known_charset
 from groundwire.reading.document import Document
 from groundwire.text.clean import strip_invisible
 
@@ -44,7 +45,7 @@ def read_document(
     """
     label = Message()
     label["content-type"] = content_type
-    charset = _known_charset(label.get_content_charset())
+    charset = known_charset(label.get_content_charset())
     head = _head(body, charset)
     kind = _format(body, head, content_type.partition(";")[0].strip().lower(), url)
     if kind == "html":
@@ -63,7 +64,7 @@ def read_document(
         document = read_pdf(body, deadline)
     else:
         declared = _XML_ENCODING.match(body)
-        text = _decode(body, charset or _known_charset(declared and declared[1].decode()))
+        text = decode_text(body, charset or (declared and declared[1].decode()))
         document = _read_text(_COLOUR_CODE.sub("", text), kind, url, deadline)
     # Escapes and character references can spell invisible characters, so they go last.
     content = strip_invisible(document.content).strip("\n").rstrip()
@@ -77,29 +78,11 @@ def read_document(
     )
 
 
-def _known_charset(label: str | None) -> str | None:
-    """Return the encoding that a WHATWG label names. Browsers ignore any other label."""
-    import turbohtml
-
-    try:
-        return turbohtml.parse(b"", encoding=label).encoding if label else None
-    except (LookupError, ValueError):
-        return None
-
-
-def _decode(body: bytes, charset: str | None) -> str:
-    import turbohtml.detect
-
-    # Without its brackets, a <meta> tag that the text merely quotes does not choose the encoding.
-    encoding = turbohtml.parse(body.replace(b"<", b" "), encoding=charset, detect_encoding=True).encoding
-    return body.decode(f"whatwg-{encoding}").removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
 def _head(body: bytes, charset: str | None) -> str:
     """Return the start of the body, with its ASCII characters right."""
     start = body[:_HEAD_BYTES]
     if start.startswith(_UTF16_MARKS) or (charset or "").startswith("UTF-16"):
-        return _decode(start, charset).lstrip()
+        return decode_text(start, charset).lstrip()
     return start.removeprefix(b"\xef\xbb\xbf").decode("latin-1").lstrip(" \t\r\n")
 
 

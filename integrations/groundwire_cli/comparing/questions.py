@@ -7,9 +7,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import IO
 
-import turbohtml.detect
-
-from groundwire import InvalidRequest, strip_invisible
+from groundwire import InvalidRequest, decode_text, strip_invisible
 from groundwire_cli.comparing.columns import named_column, questions_in_rows
 
 MAX_BYTES = 10_000_000
@@ -40,11 +38,10 @@ def read_questions(file: IO[bytes], name: str, column: str | None = None) -> lis
 def _text_of(body: bytes) -> str:
     if len(body) > MAX_BYTES:
         raise InvalidRequest(f"It is larger than {MAX_BYTES // 1_000_000} MB. Split it.")
-    # A <meta> tag in a question must not choose the encoding.
-    text = body.decode(turbohtml.detect.detect(body.replace(b"<", b" ")).codec or "ascii", "replace")
+    text = decode_text(body)
     if "\0" in text:
         raise InvalidRequest("It is a workbook, or text in no known encoding. Save it as CSV in UTF-8.")
-    return re.sub(r"\r+\n?", lambda ends: "\n" * (ends[0].count("\n") or len(ends[0])), text).lstrip("\ufeff")
+    return text
 
 
 def _tidy(question: str) -> str:

@@ -48,7 +48,7 @@ def test_the_body_outranks_its_label(label):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", "\r\r\n"])
 def test_text_as_people_save_it(encoding, line_end):
     assert read(PROSE.replace("\n", line_end).encode(encoding), "text/plain").content == PROSE
 
