@@ -3,9 +3,10 @@
 from base64 import b64encode
 from collections.abc import AsyncIterator, Iterable
 from contextlib import aclosing
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
+from urllib.parse import quote
 
 import aiohttp
 import httpx
@@ -16,6 +17,9 @@ from groundwire.net.environment import Proxies, tls_context
 from groundwire.net.wire import DEFAULT_HEADERS, describe, open_session, read_body
 
 MAX_REPLY_BYTES = 64_000_000
+
+_NO_URL = httpx.URL()
+_KEPT_IN_QUERY = "%/:?@!$&'()*+,;=[]\\^`{|}"
 
 
 def service_client() -> httpx.AsyncClient:
@@ -50,9 +54,8 @@ class _ServiceClient(httpx.AsyncClient):
         others = (value for name, value in options.items() if name not in ("headers", "content"))
         if self.is_closed or _any_given(others) or type(headers) is not dict or type(content) is not bytes:
             return await super().request(method, url, **options)
-        address, wire_address = _parse(str(url))
-        request = httpx.Request(method, address, headers=headers, stream=httpx.ByteStream(content))
-        reply = await self._wire.open(request, wire_address, headers, content)
+        request = _Request(method, str(url), headers, content)
+        reply = await self._wire.open(request, _on_the_wire(str(url)), headers, content)
         try:
             body = b"".join([piece async for piece in read_body(reply, MAX_REPLY_BYTES)])
         except aiohttp.ClientError as error:
@@ -77,7 +80,7 @@ class _Transport(httpx.AsyncBaseTransport):
         self._session: aiohttp.ClientSession | None = None
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        url = _parse(str(request.url))[1]
+        url = _on_the_wire(str(request.url))
         reply = await self.open(request, url, request.headers.multi_items(), await request.aread())
         return httpx.Response(
             reply.status, headers=_headers(reply), stream=_Body(reply, request), request=request
@@ -110,6 +113,19 @@ class _Transport(httpx.AsyncBaseTransport):
             await self._session.close()
 
 
+class _Request(httpx.Request):
+    """Parses its URL only if someone looks at it: httpx takes long over that."""
+
+    def __init__(self, method: str, url: str, headers: dict[str, str], content: bytes) -> None:
+        super().__init__(method, _NO_URL, headers=headers, stream=httpx.ByteStream(content))
+        del self.url
+        self._written_url = url
+
+    @cached_property
+    def url(self) -> httpx.URL:  # type: ignore[override]
+        return httpx.URL(self._written_url)
+
+
 class _Whole(httpx.Response):
     """A reply whose body is at hand, and need not pass through httpx's decoders and chunkers."""
 
@@ -136,10 +152,14 @@ class _Body(httpx.AsyncByteStream):
         self._reply.release()
 
 
+def _on_the_wire(url: str) -> URL:
+    endpoint, mark, query = url.partition("#")[0].partition("?")
+    return URL(f"{_checked(endpoint)}{mark}{quote(query, _KEPT_IN_QUERY)}", encoded=True)
+
+
 @lru_cache(maxsize=64)
-def _parse(url: str) -> tuple[httpx.URL, URL]:
-    parsed = httpx.URL(url)
-    return parsed, URL(str(parsed), encoded=True)
+def _checked(endpoint: str) -> str:
+    return str(httpx.URL(endpoint))
 
 
 def _basic(user: str, password: str) -> str:

@@ -45,6 +45,14 @@ async def test_a_request_arrives_as_it_was_given(client, site):
     assert seen.headers["User-Agent"].startswith("groundwire/")
 
 
+@pytest.mark.parametrize("rest", ["/s?q=a%2Bb&n=1,2", '/é?q=潮 "<>"&r={a|b}^`[\\]#part', "/s#no?query"])
+async def test_a_url_is_sent_and_reported_as_httpx_spells_it(client, rest):
+    with replying(b"HTTP/1.1 204 No Content\r\n\r\n") as server:
+        reply = await plainly(client, server.url + rest)
+    assert reply.url == httpx.URL(server.url + rest)
+    assert server.heads[0].split()[1] == reply.url.raw_path.decode()
+
+
 @either_way
 async def test_it_keeps_no_cookie_follows_no_redirect_and_logs_no_url(
     client, site, get, caplog, tmp_path, monkeypatch
