@@ -23,10 +23,9 @@ from groundwire.fetch.entry import Entry, Hop, Rules
 from groundwire.fetch.freshness import conditions, seconds_fresh, worth_keeping
 from groundwire.fetch.gate import CallGate
 from groundwire.fetch.reading import read
-from groundwire.net import pages
+from groundwire.net.pages import PageClient
 from groundwire.net.target import Target
 from groundwire.plugin.fetcher import Download, Fetcher, PageRequest
-from groundwire.policy.addresses import AddressRules
 from groundwire.runtime.call import Call
 from groundwire.text.clean import shorten
 
@@ -56,12 +55,11 @@ class Chain:
     """The fetchers of one engine, and what they share."""
 
     def __init__(
-        self, engine: "Engine", fetchers: list[Fetcher[Any]], rules: AddressRules, lanes: Lanes
+        self, engine: "Engine", fetchers: list[Fetcher[Any]], client: PageClient, lanes: Lanes
     ) -> None:
-        self._engine, self._fetchers, self._lanes = engine, fetchers, lanes
+        self._engine, self._fetchers, self._client, self._lanes = engine, fetchers, client, lanes
         self._max_bytes = int(engine.settings.fetch.max_mb * 1e6)
         self._memory = Memory()
-        self._client = pages.PageClient(rules, lambda name: lanes.lookups.run(partial(pages.look_up, name)))
 
     async def get(
         self, call: Call, rules: Rules, target: Target, *, fresh: bool, stale: Entry | None

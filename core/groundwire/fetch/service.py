@@ -1,6 +1,6 @@
 """A fetch from request to page: policy, cache, fetchers, and cutting to size."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from datetime import datetime
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -21,6 +21,7 @@ from groundwire.tools.render import render_page
 
 if TYPE_CHECKING:
     from groundwire.fetch.chain import Chain
+    from groundwire.net.pages import PageClient
     from groundwire.plugin.fetcher import Fetcher
     from groundwire.runtime.engine import Engine
 
@@ -28,10 +29,13 @@ _READ_AGAIN = "The page may not be stored, so it was downloaded again and may ha
 
 
 class FetchService:
-    """Fetches for one engine."""
+    """Fetches for one engine. `open_client` replaces the network."""
 
-    def __init__(self, engine: "Engine") -> None:
+    def __init__(
+        self, engine: "Engine", open_client: Callable[[AddressRules], "PageClient"] | None = None
+    ) -> None:
         self._engine = engine
+        self._open_client = open_client or self._network_client
         self._settings = engine.settings.fetch
         self._addresses = AddressRules.parse(self._settings.allow_private)
         self._lanes = Lanes()
@@ -83,7 +87,12 @@ class FetchService:
     def _chain(self) -> "Chain":
         from groundwire.fetch.chain import Chain
 
-        return Chain(self._engine, self.fetchers, self._addresses, self._lanes)
+        return Chain(self._engine, self.fetchers, self._open_client(self._addresses), self._lanes)
+
+    def _network_client(self, rules: AddressRules) -> "PageClient":
+        from groundwire.net import pages
+
+        return pages.PageClient(rules, lambda name: self._lanes.lookups.run(partial(pages.look_up, name)))
 
     async def _being_read(self, place: Hashable, key: str) -> Entry | None:
         """Return the download that a `start` refers to. It may be another process's, and stale."""

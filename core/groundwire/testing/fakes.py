@@ -125,6 +125,4 @@ class _SealedEngine(Engine):
     def fetcher(self) -> "FetchService":
         from groundwire.fetch.service import FetchService
 
-        service = FetchService(self)
-        service._chain._client = self._pages.client(service._addresses)
-        return service
+        return FetchService(self, self._pages.client)
