@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from groundwire.plugin.fetcher import Fetcher
     from groundwire.runtime.engine import Engine
 
+_FITS_ANY_CACHE = 60_000
 _READ_AGAIN = "The page may not be stored, so it was downloaded again and may have changed."
 
 
@@ -55,7 +56,7 @@ class FetchService:
         if parse_address(target.host):
             rules.addresses.check(target.host, target.port)
 
-        key = cache_key("page", self._identity, target.url, target.route)
+        key = self._key(target)
         place = (call.caller, key, request.find)
         held = await self._being_read(place, key) if request.start and not request.fresh else None
         if held and held.serves(rules):
@@ -66,6 +67,8 @@ class FetchService:
         page = await self._page(call, request, entry, cached=cached)
         if page.next_start is not None:
             self._recent.put(place, entry)
+            if not entry.is_from(target.url):  # A model goes on with the URL that it was shown.
+                self._recent.put((call.caller, self._key(Target.parse(entry.url)), request.find), entry)
         return page
 
     async def aclose(self) -> None:
@@ -94,6 +97,9 @@ class FetchService:
 
         return pages.PageClient(rules, lambda name: self._lanes.lookups.run(partial(pages.look_up, name)))
 
+    def _key(self, target: Target) -> str:
+        return cache_key("page", self._identity, target.url, target.route)
+
     async def _being_read(self, place: Hashable, key: str) -> Entry | None:
         """Return the download that a `start` refers to. It may be another process's, and stale."""
         held = self._recent.get(place)
@@ -119,18 +125,26 @@ class FetchService:
         self, key: str, call: Call, rules: Rules, target: Target, fresh: bool
     ) -> tuple[Entry, bool]:
         cache, settings = self._engine.cache, self._engine.settings.cache
+        large = None if fresh else self._recent.get(key)
         if settings.offline or not call.caller.live_fetch:
-            if not fresh and (held := await cache.peek(key, Entry)):
+            if not fresh and (held := await cache.peek(key, Entry) or large):
                 return held, True
             why = "Offline mode is on" if settings.offline else "Live fetching is off"
             raise NotCached(f"{why}, and the cache does not hold this page.")
 
         async def produce(stale: Entry | None) -> Made[Entry]:
+            if large and not stale:
+                return Made(large, 0)
             usable = stale if stale and stale.serves(rules) else None
-            return await self._chain.get(call, rules, target, fresh=fresh, stale=usable)
+            made = await self._chain.get(call, rules, target, fresh=fresh, stale=usable)
+            # A cache drops what is too large for it without a word, and each query would download it again.
+            self._recent.put(key, made.value, made.ttl if made.value.size > _FITS_ANY_CACHE else 0)
+            return made
 
-        ttl = settings.page_ttl
-        return await cache.obtain(key, Entry, produce, max_age=ttl, deadline=call.deadline, fresh=fresh)
+        entry, cached = await cache.obtain(
+            key, Entry, produce, max_age=settings.page_ttl, deadline=call.deadline, fresh=fresh
+        )
+        return entry, cached or entry is large
 
     async def _open_file(self, call: Call, url: str) -> Entry:
         """Read a local provider's hit. As in its searches, the domain lists are about the web only."""

@@ -8,7 +8,7 @@ from aiohttp import web as server
 from groundwire import AddressRefused, Document, NotCached, Page, PolicyRefused
 from groundwire.fetch.entry import Entry
 from groundwire.fetch.recent import Recent
-from tests.support.sites import PROSE, Clock, article, paths, redirect
+from tests.support.sites import PROSE, Clock, article, long_article, paths, redirect
 
 DAY = 86400
 
@@ -166,7 +166,35 @@ async def test_a_shared_flight_neither_widens_nor_narrows_anyone(open_web, site,
 
 
 def test_the_copies_for_paging_are_bounded():
-    recent, entry = Recent(Clock()), Entry.of(Document(content="x" * 20_000_000), "url", "http", None)
+    recent = Recent(Clock())
     for key in range(5):
+        entry = Entry.of(Document(content="x" * 20_000_000), "url", "http", None)
         recent.put(key, entry)
+        recent.put(("also", key), entry)
     assert [key for key in range(5) if recent.get(key)] == [3, 4]
+
+
+def test_paging_goes_on_under_the_url_that_was_shown(open_web, site):
+    site.routes["/old"] = redirect(site.page("/new", long_article(20_000)))
+    web = open_web()
+    first = web.fetch(f"{site.url}/old")
+    site.page("/new", article("It has been rewritten."))
+    rest = web.fetch(first.url, start=first.next_start, max_chars=20_000)
+    assert len(first.content + rest.content) == first.total_chars
+    assert paths(site) == ["/old", "/new"]
+
+
+@pytest.mark.parametrize("backend", ["memory", "sqlite"])
+def test_a_page_too_large_for_the_cache_is_downloaded_once_while_fresh(open_web, site, backend):
+    url = site.page(
+        "/", "Tides.\n" * 40_000 + "Heron.", "text/plain", headers={"Cache-Control": "max-age=60"}
+    )
+    clock = Clock()
+    web = open_web(clock=clock, cache={"backend": backend, "max_mb": 1})
+    assert [web.fetch(url, find="heron").cached for _ in range(3)] == [False, True, True]
+    assert web.limited(live_fetch=False).fetch(url).cached
+    assert len(site.requests) == 1
+    clock.now += 60
+    assert not web.fetch(url).cached
+    site.page("/", article(), headers={"Cache-Control": "no-store"})
+    assert [web.fetch(url, fresh=fresh).content for fresh in (True, False)] == [PROSE, PROSE]
