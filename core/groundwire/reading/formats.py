@@ -27,6 +27,7 @@ _COMMON_TAG = re.compile(
     rb"|pre|img|[uo]l|h[1-6]|br|[abip])[\s/>]",
     re.I,
 )
+_END_TAG_OR_COMMENT = re.compile(rb"</[a-z][\w-]*+>|<!--", re.I)
 _MARKDOWN_URL = re.compile(r"[^?#]*\.(?:md|markdown)(?:[?#]|\Z)", re.I)
 # A declaration that can be read as ASCII is wrong if it says UTF-16.
 _XML_ENCODING = re.compile(rb"""\s*<\?xml[^>]{1,40}encoding=["'](?!utf-?16)([\w.:-]+)""", re.I)
@@ -47,7 +48,10 @@ def read_document(
     label["content-type"] = content_type
     charset = known_charset(label.get_content_charset())
     head = _head(body, charset)
-    kind = _format(body, head, content_type.partition(";")[0].strip().lower(), url)
+    media_type = content_type.partition(";")[0].strip().lower()
+    kind = _format(body, head, media_type, url)
+    if not charset and (kind != "html" or "xml" in media_type) and (declared := _XML_ENCODING.match(body)):
+        charset = known_charset(declared[1].decode())
     if kind == "html":
         from groundwire.reading.html import read_web_page
 
@@ -63,9 +67,7 @@ def read_document(
 
         document = read_pdf(body, deadline)
     else:
-        declared = _XML_ENCODING.match(body)
-        text = decode_text(body, charset or (declared and declared[1].decode()))
-        document = _read_text(_COLOUR_CODE.sub("", text), kind, url, deadline)
+        document = _read_text(_COLOUR_CODE.sub("", decode_text(body, charset)), kind, url, deadline)
     # Escapes and character references can spell invisible characters, so they go last.
     content = strip_invisible(document.content).strip("\n").rstrip()
     if not content:
@@ -93,7 +95,7 @@ def _format(body: bytes, head: str, media_type: str, url: str) -> Format:
     root = tag[1].lower() if tag else ""
     if root in _PAGE_ROOTS and media_type != "text/markdown":
         return "html"
-    if len(_CONTROL.findall(head)) > 2 + len(head) // 50 or head.startswith(tuple(_TEXTUAL_FILES)):
+    if _is_no_text(body, head, media_type):
         return "other"
     if root in _FEED_ROOTS:
         return "xml"
@@ -104,17 +106,29 @@ def _format(body: bytes, head: str, media_type: str, url: str) -> Format:
     return _labelled_format(body, head, media_type, url)
 
 
+def _is_no_text(body: bytes, head: str, media_type: str) -> bool:
+    if len(_CONTROL.findall(head)) > 2 + len(head) // 50 or head.startswith(tuple(_TEXTUAL_FILES)):
+        return True
+    if media_type.startswith("text/"):
+        return False
+    import filetype  # type: ignore[import-untyped]
+
+    # A signature alone is too little: "BM" opens a bitmap, and a text about cars.
+    return bool(filetype.guess_mime(body) == media_type)
+
+
 def _labelled_format(body: bytes, head: str, media_type: str, url: str) -> Format:
     """Decide for text that could be several things: a fragment of HTML is also Markdown, and often XML."""
     if "html" in media_type:
         if head.startswith("<?xml") and not _COMMON_TAG.search(head.encode()):
             return "xml"
-        return "html" if head.startswith("<") or _COMMON_TAG.search(body) else "text"
+        has_markup = head.startswith("<") or _COMMON_TAG.search(body) or _END_TAG_OR_COMMENT.search(body)
+        return "html" if has_markup else "text"
     if "markdown" in media_type or _MARKDOWN_URL.match(url):
         return "markdown"
     if "xml" in media_type or head.startswith("<?xml"):
         return "xml"
-    return "html" if _COMMON_TAG.match(head.encode()) else "text"
+    return "html" if _COMMON_TAG.match(head.encode()) and _END_TAG_OR_COMMENT.search(body) else "text"
 
 
 def _is_json(body: bytes) -> bool:
@@ -142,7 +156,7 @@ def _read_text(text: str, kind: Format, url: str, deadline: float) -> Document:
 
 
 def _describe(body: bytes, head: str) -> str:
-    import filetype  # type: ignore[import-untyped]
+    import filetype
 
     for start, description in _TEXTUAL_FILES.items():
         if head.startswith(start):

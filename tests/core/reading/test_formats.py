@@ -178,3 +178,25 @@ def test_under_an_error_status_the_format_is_no_error(body):
 def test_any_body_and_label_give_text_or_a_fetch_error(start, rest, label):
     with suppress(FetchError):
         assert read(start + rest, label).content.encode()
+
+
+@pytest.mark.parametrize(("start", "label"), [(b"\xff\xd8\xff\xe0", "image/jpeg"), (b"GIF89a", "image/gif")])
+def test_a_signature_that_agrees_with_the_label_needs_no_control_bytes(start, label):
+    with pytest.raises(UnsupportedContent, match="an image"):
+        read(start + b"x" * 200, label)
+    assert read("GIF is a format.", "text/plain").content == "GIF is a format."
+
+
+@pytest.mark.parametrize("hidden", ["<!-- secret -->", '<font style="display:none">secret</font>'])
+def test_html_that_opens_with_text_still_hides(hidden):
+    assert read(f"Open daily.{hidden}", "text/html").content == "Open daily."
+
+
+def test_text_that_opens_by_naming_a_tag_loses_nothing():
+    text = "<b> is a tag.\n\nif a<b and\n   c>d"
+    assert read(text, "text/plain").content == text
+
+
+def test_xhtml_declares_its_charset_as_xml_does():
+    page = '<?xml version="1.0" encoding="iso-8859-15"?><html><body><p>Un œuf, 3 €</p></body></html>'
+    assert read(page.encode("iso-8859-15"), "application/xhtml+xml").content == "Un œuf, 3 €"
