@@ -18,10 +18,12 @@ from groundwire.text.clean import plain_line, shorten, strip_invisible
 _LONGEST_TITLE = 300
 _BYTES_PER_TAG = 50
 _MAY_BE_CHALLENGES = (403, 429, 503)
+_CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action")
 _ADVICE = {
     401: "The page needs a login.",
     403: "The site does not let this client in; try another source.",
     404: "Check the URL, or search for the page.",
+    407: "That is the proxy, not the site: put its user name and password in the proxy variable.",
     410: "Search for a newer address.",
     429: "Try again later.",
 }
@@ -29,6 +31,8 @@ _ADVICE = {
 
 async def read(download: Download, lanes: Lanes, deadline: float) -> Document:
     """Return the page's text, or raise what came instead. `deadline` is in the loop's time."""
+    if any(download.headers.get(name) in ("challenge", "captcha") for name in _CHALLENGE_HEADERS):
+        raise NeedsBrowser("The site says that it sent a bot challenge, not the page. Try another source.")
     lane = lanes.pdfs if download.body.startswith(b"%PDF-") else lanes.for_size(_effort(download))
     until = time.monotonic() + deadline - asyncio.get_running_loop().time()
     is_success = 200 <= download.status < 300

@@ -48,6 +48,13 @@ def test_a_challenge_goes_to_the_next_fetcher_whatever_its_status(chained, site,
     assert chained().fetch(site.page("/", challenge + script, status=status)).fetcher == "second"
 
 
+@pytest.mark.parametrize(("status", "header"), [(403, "cf-mitigated"), (202, "x-amzn-waf-action")])
+def test_a_challenge_is_known_by_its_header_alone(chained, site, status, header):
+    assert (
+        chained().fetch(site.page("/", "", status=status, headers={header: "challenge"})).fetcher == "second"
+    )
+
+
 def test_a_shell_is_never_the_page_and_the_error_says_what_helps(open_web, chained, site):
     url = site.page("/", SHELL)
     chained().fetch(url)
