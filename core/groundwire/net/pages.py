@@ -98,7 +98,8 @@ class PageClient:
             async with (self._proxied if proxy else self._direct).request(
                 method,
                 url,
-                headers=headers,
+                # Some servers and firewalls know a header only as browsers spell it.
+                headers={name.title(): value for name, value in headers.items()},
                 data=body or None,
                 allow_redirects=False,
                 proxy=proxy,
@@ -108,7 +109,8 @@ class PageClient:
         except BodyTooLarge:
             raise allowance.too_large() from None
         except (aiohttp.ClientError, ValueError) as error:
-            raise Unreachable(f"{target.host} could not be read: {describe(error)}.") from None
+            problem = f"{target.host} could not be read: {describe(error)}"
+            raise Unreachable(f"{problem}. Check the URL and the network.") from None
         finally:
             _admit.reset(token)
 

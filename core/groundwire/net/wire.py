@@ -94,11 +94,14 @@ def describe(error: Exception) -> str:
         case aiohttp.ClientConnectorCertificateError():
             reason = getattr(error.certificate_error, "verify_message", "") or "it could not be verified"
             return f"the certificate of {error.host} is not trusted: {reason}"
+        case aiohttp.ClientSSLError():
+            return f"the TLS handshake with {error.host}:{error.port} failed; it may serve only http://"
         case aiohttp.ClientConnectorDNSError():
             return f"the name {error.host} could not be resolved"
         case aiohttp.ClientConnectorError():
             proxy = "the proxy " if isinstance(error, aiohttp.ClientProxyConnectionError) else ""
-            return f"no connection to {proxy}{error.host}:{error.port}: {error.strerror or 'it was reset'}"
+            why = "it was refused" if isinstance(error.os_error, ConnectionRefusedError) else error.strerror
+            return f"no connection to {proxy}{error.host}:{error.port}: {why or 'it was reset'}"
         case TimeoutError():
             return "the connection timed out"
         case aiohttp.ClientPayloadError() if not error.__cause__:

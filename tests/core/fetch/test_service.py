@@ -16,7 +16,7 @@ from groundwire import (
     Unreachable,
     UnsupportedContent,
 )
-from tests.support.sites import PROSE, Clock, article, long_article, paths, redirect, streaming
+from tests.support.sites import PROSE, Clock, article, long_article, paths, redirect, replying, streaming
 
 
 def test_a_page_is_read_recorded_and_named_by_where_it_ended(open_web, site):
@@ -218,3 +218,20 @@ def test_a_cached_fetch_loads_no_client_and_no_reader(open_web, site):
         f"print(web.fetch({url!r}).cached, {{'aiohttp', 'httpx', 'numpy', 'turbohtml'}} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True set()\n"
+
+
+def test_headers_are_spelt_as_browsers_spell_them(open_web):
+    with replying(b"HTTP/1.0 200 OK\r\n\r\nTides") as server:
+        open_web(fetch={"allow_private": [server.address]}).fetch(server.url)
+    assert "\r\nUser-Agent: groundwire/" in server.heads[0]
+
+
+def test_a_site_without_tls_is_named_as_one(open_web, site):
+    with pytest.raises(Unreachable, match="only http://"):
+        open_web().fetch(site.address)
+
+
+def test_no_proxy_keeps_a_socks_proxy_out_of_the_way(open_web, site, other_site, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", f"socks5://{other_site.address}")
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    assert open_web().fetch(site.page("/", article())).content == PROSE
