@@ -20,7 +20,7 @@ from groundwire.runtime.engine import Engine
 from groundwire.runtime.lifetime import Lifetime
 from groundwire.search.request import SearchOptions, SearchRequest
 from groundwire.settings.schema import Budget, Settings
-from groundwire.settings.structure import structure
+from groundwire.settings.structure import refuse_unknown_options, structure
 
 if TYPE_CHECKING:
     from groundwire.conversation import Conversation
@@ -55,10 +55,12 @@ class Access:
         The options are `count`, `freshness_days`, `allowed_domains`, `blocked_domains`, `language`,
         `location`, `max_chars`, and `fresh` to skip the cache.
         """
+        refuse_unknown_options(options, SearchOptions)
         return loop.run(self._search(SearchRequest.checked(query, **options)))
 
     async def asearch(self, query: str, **options: Unpack[SearchOptions]) -> SearchResults:
         """Like `search`."""
+        refuse_unknown_options(options, SearchOptions)
         return await loop.arun(self._search(SearchRequest.checked(query, **options)))
 
     def search_many(
@@ -85,6 +87,7 @@ class Access:
         """Like `search_many`."""
         from groundwire.search.batch import search_all
 
+        refuse_unknown_options(options, SearchOptions)
         batch = [queries] if isinstance(queries, str) else list(queries)
         search = partial(self.asearch, **options)
         return await search_all(search, batch, whole_number("concurrency", concurrency, 1), on_progress)
@@ -94,10 +97,12 @@ class Access:
 
         `max_chars` bounds the content, and `fresh` skips the cache.
         """
+        refuse_unknown_options(options, FetchOptions)
         return loop.run(self._fetch(FetchRequest.checked(url, **options)))
 
     async def afetch(self, url: str, **options: Unpack[FetchOptions]) -> Page:
         """Like `fetch`."""
+        refuse_unknown_options(options, FetchOptions)
         return await loop.arun(self._fetch(FetchRequest.checked(url, **options)))
 
     def conversation(self, id: str | None = None) -> "Conversation":  # noqa: A002

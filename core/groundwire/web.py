@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from groundwire.access import Access
+from groundwire.errors import InvalidRequest
 from groundwire.plugin.records import Attempt, CallRecord, RecordFilter, RecordStore, Usage
 from groundwire.policy.caller import Caller
 from groundwire.runtime import loop
@@ -18,6 +19,7 @@ from groundwire.runtime.lifetime import Lifetime
 from groundwire.runtime.registry import PluginInfo
 from groundwire.search.choice import provider_names
 from groundwire.settings.configuration import Configuration
+from groundwire.settings.foreign import ADVICE
 
 if TYPE_CHECKING:
     from groundwire.settings.explain import SettingOrigin
@@ -47,6 +49,16 @@ class Web(Access):
     ) -> None:
         configuration = Configuration(config, {"providers": providers, **settings}, os.environ)
         super().__init__(Lifetime(partial(Engine, configuration, tuple(plugins), clock)), Caller())
+
+    @classmethod
+    def unless_given(cls, web: Access | None) -> Access:
+        """Return the `Web` or conversation that an integration was given, or else a new `Web`."""
+        if not isinstance(web, Access | None):
+            # The value is not shown: other tools take a key in this place.
+            raise InvalidRequest(
+                f"The first argument is a Web or a conversation, not a key or an option. {ADVICE['api_key']}"
+            )
+        return web or cls()
 
     def __enter__(self) -> Self:
         return self

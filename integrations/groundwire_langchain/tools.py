@@ -22,7 +22,7 @@ class _WebTool(BaseTool):
         own = {key: options.pop(key) for key in BaseTool.model_fields if key in options}
         if name is not None:
             options[f"{role}_name"] = name
-        web = web or Web()
+        web = Web.unless_given(web)
         toolbox = web.toolbox(**options)
         spec = getattr(toolbox, role)
         defaults = {
@@ -75,7 +75,7 @@ class WebFetchTool(_WebTool):
 
 def get_tools(web: Access | None = None, **options: Unpack[ToolOptions]) -> list[BaseTool]:
     """Return both tools, on a `Web`, on a conversation, or on a new `Web` with the usual settings."""
-    web = web or Web()
+    web = Web.unless_given(web)
     return [WebSearchTool(web, **options), WebFetchTool(web, **options)]
 
 

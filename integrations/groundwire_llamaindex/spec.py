@@ -16,12 +16,13 @@ class WebToolSpec(BaseToolSpec):
     spec_functions: list[SPEC_FUNCTION_TYPE] = ["search", "fetch"]  # noqa: RUF012 - as the base class has it
 
     def __init__(self, web: Access | None = None, **options: Unpack[ToolOptions]) -> None:
-        self.web = web or Web()
+        self.web = Web.unless_given(web)
         self._toolbox = self.web.toolbox(**options)
 
-    def search(self, query: str, **arguments: Any) -> list[Document]:
+    def search(self, query: str, count: int | None = None, **arguments: Any) -> list[Document]:
         """Return a document for each hit, with the other six fields as its metadata."""
-        return _documents(self._toolbox.call(self._toolbox.search.name, {"query": query, **arguments}))
+        sent = {"query": query, "count": count, **arguments}
+        return _documents(self._toolbox.call(self._toolbox.search.name, sent))
 
     def fetch(self, url: str, **arguments: Any) -> list[Document]:
         """Return the page as one document."""

@@ -46,7 +46,7 @@ class WebTool(FunctionTool):
 
 def get_tools(web: Access | None = None, **options: Unpack[ToolOptions]) -> list[FunctionTool]:
     """Return both tools, on a `Web`, on a conversation, or on a new `Web` with the usual settings."""
-    toolbox = (web or Web()).toolbox(**options)
+    toolbox = Web.unless_given(web).toolbox(**options)
     return [WebTool(toolbox, spec) for spec in toolbox.specs]
 
 

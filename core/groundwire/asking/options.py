@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 from groundwire.asking.answer import Step
 from groundwire.checks import string, whole_number
 from groundwire.errors import InvalidRequest
-from groundwire.settings.structure import suggestion
+from groundwire.settings.structure import refuse_unknown_options, suggestion
 from groundwire.tools.contract import ToolOptions
 
 Mode = Literal["quick", "agentic", "deep"]
@@ -58,9 +58,8 @@ def check(question: str, model: str, mode: str, options: AskOptions) -> None:
         raise InvalidRequest(f"A question may have at most {MAX_QUESTION_CHARS:,} characters.")
     if mode not in get_args(Mode):
         raise InvalidRequest(f"There is no mode {mode!r}. {suggestion(mode, get_args(Mode))}")
+    refuse_unknown_options(options, AskOptions)
     for name, value in options.items():
-        if name not in AskOptions.__annotations__:
-            raise InvalidRequest(f"Unknown option {name!r}. {suggestion(name, AskOptions.__annotations__)}")
         if value is not None:
             _check_value(name, value)
 

@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 
 from groundwire.errors import ConfigError
-from groundwire.settings.schema import Table
+from groundwire.settings.schema import Settings, Table
 
 _SHORT_VARIABLES = {
     "GROUNDWIRE_HOME": "home",
@@ -70,6 +70,7 @@ def environment_layers(environ: Mapping[str, str]) -> list[Layer]:
             if keys[0] in ("providers", "fetchers"):
                 keys[1] = keys[1].replace("_", "-")
         else:
+            _refuse_near_miss(variable)
             continue
         table: Any = value
         for key in reversed(keys):
@@ -94,6 +95,19 @@ def argument_layer(arguments: Mapping[str, Any]) -> Layer:
         if isinstance(providers, Mapping):
             table["providers"] = dict(providers)
     return Layer("argument", table)
+
+
+def _refuse_near_miss(variable: str) -> None:
+    """A cap that is passed over would be no cap. Other names may be a plugin's or a platform's."""
+    if not variable.startswith("GROUNDWIRE_"):
+        return
+    meant = {"GROUNDWIRE_PROVIDER": "GROUNDWIRE_PROVIDERS"}
+    for table in attrs.fields(Settings):
+        for key in attrs.fields_dict(table.type) if attrs.has(table.type) else ():
+            spelling = f"GROUNDWIRE_{table.name}__{key}".upper()
+            meant[spelling.replace("__", "_")] = spelling
+    if variable in meant:
+        raise ConfigError(f"Unknown variable {variable}. Did you mean {meant[variable]}?")
 
 
 def _as_table(value: Any) -> Any:

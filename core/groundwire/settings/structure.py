@@ -9,7 +9,8 @@ from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 import attrs
 import msgspec
 
-from groundwire.errors import ConfigError, GroundwireError
+from groundwire.errors import ConfigError, GroundwireError, InvalidRequest
+from groundwire.settings.foreign import ADVICE, OUR_NAMES
 
 T = TypeVar("T")
 
@@ -39,7 +40,16 @@ def refuse_unknown(keys: Iterable[str], known: Collection[str], prefix: str = ""
     """Raise for the first key that is not known."""
     for key in keys:
         if key not in known:
-            raise ConfigError(f"Unknown setting '{prefix}{key}'. {suggestion(key, known)}")
+            advice = ADVICE.get(key) if prefix in ("", "search.") else None
+            raise ConfigError(f"Unknown setting '{prefix}{key}'. {advice or suggestion(key, known)}")
+
+
+def refuse_unknown_options(given: Iterable[str], options: type) -> None:
+    """Raise for the first keyword of a call that the `TypedDict` of its options lacks."""
+    known = options.__annotations__
+    for name in given:
+        if name not in known:
+            raise InvalidRequest(f"Unknown option {name!r}. {ADVICE.get(name) or suggestion(name, known)}")
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -47,7 +57,8 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     from difflib import get_close_matches
 
     names = list(known)
-    if close := get_close_matches(str(word).lower(), names, n=1):
+    ours = [name for name in OUR_NAMES.get(str(word), ()) if name in names]
+    if close := ours or get_close_matches(str(word).lower(), names, n=1):
         return f"Did you mean {close[0]!r}?"
     return f"Choose from: {', '.join(names)}." if names else "There are none to choose from."
 

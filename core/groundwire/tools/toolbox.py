@@ -13,7 +13,7 @@ from groundwire.fetch.request import FetchRequest
 from groundwire.results import Page, SearchResults, Source
 from groundwire.runtime import loop
 from groundwire.search.request import SearchOptions, SearchRequest
-from groundwire.settings.structure import suggestion
+from groundwire.settings.structure import refuse_unknown_options
 from groundwire.text.clean import shorten, strip_invisible
 from groundwire.tools.arguments import fetch_arguments, search_arguments
 from groundwire.tools.contract import FETCH_NAME, SEARCH_NAME, ToolOptions, tool_specs
@@ -79,10 +79,7 @@ class Toolbox:
     """The two tools for one caller, in no protocol's spelling. Nothing that a model sends raises."""
 
     def __init__(self, access: "Access", **options: Unpack[ToolOptions]) -> None:
-        for name in options.keys() - ToolOptions.__annotations__.keys():
-            raise InvalidRequest(
-                f"Unknown tool option {name!r}. {suggestion(name, ToolOptions.__annotations__)}"
-            )
+        refuse_unknown_options(options, ToolOptions)
         self._options = options
         self._access = access.limited(
             allowed_domains=options.get("allowed_domains"), blocked_domains=options.get("blocked_domains")
@@ -134,7 +131,7 @@ class Toolbox:
                 known = f"{self.search.name} and {self.fetch.name}"
                 raise InvalidRequest(f"There is no tool named {str(name)[:80]!r}. The web tools are {known}.")
         except GroundwireError as error:
-            if isinstance(error, errors.ConfigError | errors.StoreError):
+            if isinstance(error, errors.ConfigError | errors.StoreError | errors.BadKey | errors.NoCredit):
                 log.error("%s failed: %s", name, error)
             return ToolOutput.of_error(error, arguments)
         except Exception as error:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @click.argument("query", nargs=-1, required=True)
 @options.folder_option
 @options.provider_option
-@click.option("-n", "--count", type=int, help="How many hits.")
+@click.option("-n", "--count", "--max-results", type=int, help="How many hits.")
 @click.option("--freshness-days", type=int, metavar="DAYS", help="Only pages published this recently.")
 @click.option(
     "--domain", "--allowed-domain", "allowed", metavar="HOST", multiple=True, help="Only this site."
