@@ -1,7 +1,9 @@
 """Running either server on uvicorn."""
 
 import logging
+import signal
 import socket
+import sys
 from typing import TYPE_CHECKING
 
 import click
@@ -23,6 +25,7 @@ def listen(app: "ASGIApp", web: "Web", host: str, port: int, path: str = "") -> 
     import uvicorn
 
     logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(name)s: %(message)s")
+    web.check()
     config = uvicorn.Config(
         app,
         lifespan="on",
@@ -40,6 +43,8 @@ def listen(app: "ASGIApp", web: "Web", host: str, port: int, path: str = "") -> 
         bound = socket.create_server((host, port), family=socket.AF_INET6 if is_ipv6 else socket.AF_INET)
     except OSError as error:
         raise ConfigError(f"Cannot listen: {error.strerror}. Choose another --host or --port.") from None
+    # uvicorn sends the signal again once it has drained, which would kill us before the `Web` is closed.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with bound:
         # Accepted sockets inherit it. asyncio sets it only on sockets that it made itself.
         bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

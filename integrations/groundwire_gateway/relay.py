@@ -49,9 +49,9 @@ async def relay(
     timeout = httpx.Timeout(model.settings.timeout, connect=min(10, model.settings.timeout))
     try:
         async with exchange.upstreams.http.stream(
-            "POST",
+            exchange.request.method,
             model.url + suffix + query,
-            content=_renamed(exchange.raw, model),
+            content=_renamed(exchange.raw, model) if exchange.request.method == "POST" else b"",
             headers=headers,
             timeout=timeout,
         ) as reply:

@@ -58,9 +58,11 @@ def command(*arguments, **options):
     line = [sys.executable, "-m", "groundwire_cli", *map(str, arguments), "--port", "0"]
     with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, **options) as process:
         try:
-            said = process.stderr.readline()
-            assert said.startswith("Listening on "), said + process.stderr.read()
-            yield process, said.split()[-1]
+            said = ""
+            while not (printed := process.stderr.readline()).startswith("Listening on "):
+                assert printed, said
+                said += printed
+            yield process, printed.split()[-1]
         finally:
             process.kill()
 

@@ -132,7 +132,7 @@ class HostedLoop:
         # A model that was refused one call may still turn to another tool.
         if self._idle_rounds > 1 or (self._is_spent() and not self._client_tools):
             choice = "none"
-        elif self._rounds:
+        elif self._rounds and choice != "none":
             choice = "auto"
         caps = (self._request.max_tokens, limit and limit - self._tokens.output)
         asked = min(filter(None, caps), default=None)
@@ -236,7 +236,7 @@ class HostedLoop:
         return [task.result() for task in running]
 
     def _is_spent(self) -> bool:
-        most = self._rules.max_calls
+        most = 0 if self._request.tool_choice == "none" else self._rules.max_calls
         return self._rounds >= self._rules.rounds or (most is not None and self._calls >= most)
 
     def _urging(self, request: Request) -> str:

@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from typing import Annotated
 from urllib.parse import unquote, urlsplit
 
 import attrs
+from msgspec import Meta
 
 from groundwire import canonical_url
+
+Domains = Annotated[tuple[str, ...], Meta(max_length=100)]
 
 
 @attrs.frozen

@@ -11,8 +11,8 @@ def client_tools(options: Options, model: ModelClient) -> tuple[list[ToolSpec], 
 
     The blocks that load a deferred tool are rewritten as text, which any model can read.
     """
-    searches = [tool for tool in options.tools if str(tool.get("type")).startswith("tool_search_")]
-    declared = {tool["name"]: tool for tool in options.tools if _is_own(tool, searches, model)}
+    searches = any(map(_is_tool_search, options.tools))
+    declared = {tool["name"]: tool for tool in options.tools if _is_own(tool, model)}
     # The server's tool search is not needed where every tool is loaded from the start.
     loaded = {name: None for name, tool in declared.items() if searches or not tool.get("defer_loading")}
     for block in options.blocks():
@@ -31,12 +31,16 @@ def client_tools(options: Options, model: ModelClient) -> tuple[list[ToolSpec], 
     return specs, frozenset(tool["name"] for tool in tools if tool.get("strict"))
 
 
-def _is_own(tool: Json, searches: list[Json], model: ModelClient) -> bool:
+def _is_own(tool: Json, model: ModelClient) -> bool:
     if tool.get("type") in (None, "custom"):
         return True
-    if kind_of(tool) or tool in searches:
+    if kind_of(tool) or _is_tool_search(tool):
         return False
     raise not_carried(f"the tool type {tool['type']!r}", model)
+
+
+def _is_tool_search(tool: Json) -> bool:
+    return str(tool.get("type")).startswith("tool_search_")
 
 
 def _changed(tool: Json, declared: dict[str, Json]) -> str:

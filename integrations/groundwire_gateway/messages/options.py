@@ -9,7 +9,7 @@ from msgspec import Meta
 from groundwire import InvalidRequest, Settings, ToolOptions
 from groundwire.history import Json, Message, OutputFormat, Text, ToolResult
 from groundwire_gateway.exchange import checked
-from groundwire_gateway.hosting.sites import Sites
+from groundwire_gateway.hosting.sites import Domains, Sites
 from groundwire_gateway.hosting.tools import KINDS, Kind, Offer
 
 HINTS = frozenset({"cache_control", "metadata", "service_tier", "top_k"})
@@ -78,7 +78,7 @@ class _Origin:
     """Which of the user's messages, or which tools' results, give URLs that may be opened."""
 
     type: Literal["all", "none", "only", "except"] = "all"
-    tools: tuple[Json, ...] = ()
+    tools: Annotated[tuple[Json, ...], Meta(max_length=1000)] = ()
 
     def covers(self, tool: str | None = None) -> bool:
         is_listed = any(each.get("name") == tool for each in self.tools)
@@ -97,8 +97,8 @@ class ServerTool:
     """The options of a `web_search_*` or `web_fetch_*` tool."""
 
     max_uses: Annotated[int, Meta(ge=0)] | None = None
-    allowed_domains: tuple[str, ...] = ()
-    blocked_domains: tuple[str, ...] = ()
+    allowed_domains: Domains = ()
+    blocked_domains: Domains = ()
     user_location: dict[str, Any] | None = None
     citations: Json = attrs.field(factory=dict)
     max_content_tokens: Annotated[int, Meta(ge=1)] | None = None
@@ -122,7 +122,8 @@ class ServerTool:
 
     def given_text(self, messages: Sequence[Message], client_calls: dict[str, str]) -> str:
         """Return what the user and the client's tools have said. `client_calls` names each call's tool."""
-        sources, texts = self.url_sources, []
+        sources = self.url_sources
+        texts: list[str] = []
         for message in messages:
             if message.role == "user" and sources.user_input.covers():
                 texts += (part.text for part in message.parts if isinstance(part, Text))

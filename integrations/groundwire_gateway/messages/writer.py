@@ -74,7 +74,9 @@ class MessageWriter(Writer):
     def text(self, delta: str, evidence: Sequence[Evidence]) -> None:
         if self._open == "thinking":
             self._end_thinking(self._blank_token)
-        for piece in self._cutter.feed(delta, evidence) if evidence else (delta,):
+        # Structured output must stay in one block, and takes no citations.
+        is_cut = evidence and not self._options.output_config.format
+        for piece in self._cutter.feed(delta, evidence) if is_cut else (delta,):
             if isinstance(piece, Cut):
                 self._end_text(piece, evidence)
             else:

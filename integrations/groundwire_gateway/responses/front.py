@@ -79,9 +79,24 @@ async def create(exchange: Exchange) -> object:
     ).run()
 
 
-async def retrieve(exchange: Exchange) -> Json:
-    """Return a stored response."""
-    return (await stored_response(exchange.memory, exchange.request.path_params["id"])).response
+async def retrieve(exchange: Exchange) -> Json | None:
+    """Return a stored response. One that is running in the background is asked of its model."""
+    response_id = exchange.request.path_params["id"]
+    stored = await stored_response(exchange.memory, response_id)
+    model = next((each for each in exchange.upstreams.models.values() if each.origin == stored.origin), None)
+    if model is None or not _is_running(stored.response):
+        return stored.response
+
+    async def keep(response: Json) -> None:
+        if not _is_running(response):
+            await exchange.memory.store(response_id, attrs.evolve(stored, response=response))
+
+    await relay(exchange, model, suffix=f"/{response_id}", keep=keep)
+    return None
+
+
+def _is_running(response: Json) -> bool:
+    return response.get("status") in ("queued", "in_progress")
 
 
 async def _passes_through(exchange: Exchange, body: Json, model: ModelClient) -> bool:

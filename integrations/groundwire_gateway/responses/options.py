@@ -8,7 +8,7 @@ from msgspec import Meta
 from groundwire import Settings, ToolOptions
 from groundwire.history import Json, OutputFormat
 from groundwire_gateway.exchange import checked, reading
-from groundwire_gateway.hosting.sites import Sites
+from groundwire_gateway.hosting.sites import Domains, Sites
 from groundwire_gateway.hosting.tools import Kind, Offer
 
 HINTS = frozenset(
@@ -89,8 +89,8 @@ class Options:
 
 @attrs.frozen(kw_only=True)
 class _Filters:
-    allowed_domains: tuple[str, ...] | None = None
-    blocked_domains: tuple[str, ...] | None = None
+    allowed_domains: Domains | None = None
+    blocked_domains: Domains | None = None
 
 
 @attrs.frozen(kw_only=True)

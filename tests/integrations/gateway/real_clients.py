@@ -44,7 +44,7 @@ def model_script(asked):
     return next((Say(calls=[call]) for call in calls.items() if call[0] in asked.tools), "No tool.")
 
 
-def client_runs(folder, url, config):
+def client_runs(folder, url, mcp_url, config):
     """Yield a name, an environment, and the command lines of a first and a second turn."""
     [claude] = folder.glob("lib/*/site-packages/claude_agent_sdk/_bundled/claude")
     [codex] = folder.glob("lib/*/site-packages/codex_cli_bin/bin/codex")
@@ -58,14 +58,18 @@ def client_runs(folder, url, config):
         return [claude, "-p", QUESTION, *options], [claude, "-p", "Sure?", "--continue", *options]
 
     yield "Claude Code", environment, claude_turns("--allowedTools", "WebSearch")
-    server = {"command": sys.executable, "args": ["-m", "groundwire_cli", "mcp", "--config", str(config)]}
-    mcp = [
-        "--mcp-config",
-        json.dumps({"mcpServers": {"groundwire": server}}),
-        "--allowedTools",
-        "mcp__groundwire",
-    ]
-    yield "Claude Code with the MCP server", environment | {"ENABLE_TOOL_SEARCH": "false"}, claude_turns(*mcp)
+    environment = environment | {"ENABLE_TOOL_SEARCH": "false"}
+    for server in (
+        {
+            "type": "stdio",
+            "command": sys.executable,
+            "args": ["-m", "groundwire_cli", "mcp", f"--config={config}"],
+        },
+        {"type": "http", "url": mcp_url, "headers": {"Authorization": f"Bearer {KEY}"}},
+    ):
+        servers = json.dumps({"mcpServers": {"groundwire": server}})
+        turns = claude_turns("--mcp-config", servers, "--allowedTools", "mcp__groundwire")
+        yield f"Claude Code with the MCP server over {server['type']}", environment, turns
 
     def codex_turns(*options, standalone="false"):
         table = f'name="gw",base_url="{url}/v1",env_key="GATEWAY_KEY",wire_api="responses"'
@@ -118,8 +122,11 @@ def main(folder):
             models={"deepseek": model.settings},
             server={"default_model": "deepseek", "keys": {"tester": {"api_key": KEY}}},
         )
-        with command("serve", "--config", config) as (_, url):
-            for name, environment, turns in client_runs(folder, url, config):
+        with (
+            command("serve", "--config", config) as (_, url),
+            command("mcp", "--config", config) as (_, mcp_url),
+        ):
+            for name, environment, turns in client_runs(folder, url, mcp_url, config):
                 problem = check(turns, environment, provider, model)
                 print(f"{name}: {'FAILED, ' + problem if problem else 'ok'}", flush=True)
                 failures += problem is not None

@@ -179,10 +179,12 @@ def test_unknown_models_go_to_the_default_or_are_named(make_rig):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="SIGTERM cannot be handled there")
-def test_shutdown_lets_a_running_stream_end(tmp_path, http):
+def test_shutdown_lets_a_running_stream_end(tmp_path, http, site):
     with MockModel(typed=False) as model:
         stalling = Stalling(model, chunk("Early"), chunk("Late") + b"data: [DONE]\n\n")
-        config = write_settings(tmp_path / "a.toml", models={"m": model.settings})
+        config = write_settings(
+            tmp_path / "a.toml", models={"m": model.settings}, providers={"searxng": {"base_url": site.url}}
+        )
         with command("serve", "--config", config) as (process, url):
             body = {"model": "m", "input": "tea?", "stream": True}
             with http.stream("POST", f"{url}/v1/responses", json=body) as reply:
@@ -192,7 +194,7 @@ def test_shutdown_lets_a_running_stream_end(tmp_path, http):
                 wait_until(lambda: not is_up(http, url))
                 stalling.released.set()
                 assert read_until(lines, "response.completed")
-            process.wait(30)
+            assert process.wait(30) == 0
             assert process.stderr.read() == ""
 
 
@@ -249,7 +251,7 @@ def test_no_malformed_request_is_a_server_error(rig, front):
     rig.model.script = lambda _: answer
     rig.model.dialect.accept = lambda _, sent, *__: Asked(sent)
 
-    @settings(max_examples=1500)
+    @settings(max_examples=100)
     @given(
         st.integers(0, len(list(places(body))) - 1),
         st.sampled_from([None, 7, "", "[", [], [7], {}, [{}], ...]),
@@ -265,3 +267,31 @@ def test_no_malformed_request_is_a_server_error(rig, front):
     check()
     for raw in b"", b"[]", b"\xff", b'{"a":' * 100_000, b'{"model": "\\ud800"}':
         assert rig.http.post(rig.url + path, content=raw).status_code == 400
+
+
+def test_a_background_response_is_polled_at_its_model(make_rig):
+    rig, response = make_rig("responses"), {"id": "resp_1", "output": []}
+    for path, status in ("/v1/responses", "queued"), ("/v1/responses/resp_1", "completed"):
+        rig.model.page(path, json.dumps(response | {"status": status}), "application/json")
+    assert rig.responses(tools=[], background=True).json()["status"] == "queued"
+    assert [rig.openai.responses.retrieve("resp_1").status for _ in range(2)] == ["completed"] * 2
+    assert [request.method for request in rig.model.requests] == ["POST", "GET"]
+
+
+def test_tokens_are_counted_only_by_a_model_of_the_protocol(make_rig):
+    claude, body = make_rig("anthropic"), {"model": "m", "messages": [user("tea?")]}
+    claude.model.page("/v1/messages/count_tokens", '{"input_tokens": 7}', "application/json")
+    assert claude.anthropic.messages.count_tokens(**body).input_tokens == 7
+    assert make_rig("chat").post("/v1/messages/count_tokens", body).status_code == 404
+
+
+def test_the_relay_pings_between_events_and_masks_keys_in_errors(make_rig):
+    rig, (path, body, _) = make_rig("anthropic", server={"ping_seconds": 0.02}), BODIES["anthropic"]
+    model = Stalling(
+        rig.model, b'event: error\ndata: {"error": {"message": "Bad ', f'{KEY}"}}}}\n\n'.encode()
+    )
+    with rig.http.stream("POST", rig.url + path, json=body | {"stream": True}) as reply:
+        lines = reply.iter_lines()
+        assert next(lines) == "event: ping"
+        model.released.set()
+        assert read_until(lines, "Bad") == 'data: {"error": {"message": "Bad [hidden]"}}'

@@ -173,6 +173,14 @@ def test_a_call_that_the_vendor_left_unrun_opens_the_next_reply(any_rig):
     assert rig.provider.queries == ["tea"]
 
 
+def test_structured_output_stays_in_one_block(rig):
+    answer = f'{{"answer": "See {rig.page}. It says so."}}'
+    rig.model.script = [searching("tea"), answer]
+    reply = rig.messages(output_config={"format": {"type": "json_schema", "schema": WEATHER}})
+    assert reply.json()["content"][-1] == {"type": "text", "text": answer}
+    assert rig.last_body()["response_format"]["json_schema"]["schema"] == WEATHER
+
+
 def test_a_deferred_tool_is_offered_once_the_history_loads_it(rig):
     tools = [TOOL | {"name": "ToolSearch"}, TOOL | {"defer_loading": True}]
     rig.model.script = [Say(calls=[("ToolSearch", {})]), "Ok."]

@@ -205,3 +205,31 @@ def test_what_cannot_be_served_is_named(rig, fields, named):
     assert reply.status_code == 400
     assert named in reply.json()["error"]["message"]
     assert rig.model.requests == []
+
+
+def test_tool_choice_none_holds_even_if_the_model_ignores_it(rig):
+    rig.model.script = [searching("tea"), "Done."]
+    assert searches(rig.responses(tools=[SEARCH, FUNCTION], tool_choice="none")) == []
+    assert [asked.tool_choice for asked in rig.model.asked] == ["none", "none"]
+    assert rig.provider.queries == []
+
+
+def test_allowed_tools_leaves_out_the_others(rig):
+    rig.model.script = ["Done."]
+    choice = {"type": "allowed_tools", "mode": "auto", "tools": [{"type": "function", "name": "weather"}]}
+    rig.responses(tools=[SEARCH, FUNCTION, FUNCTION | {"name": "other"}], tool_choice=choice)
+    assert list(rig.model.asked[0].tools) == ["weather"]
+
+
+def test_with_known_urls_only_the_users_urls_still_open(make_rig, site):
+    rig = make_rig(fetch={"known_urls_only": True, "allow_private": [site.address]})
+    rig.model.script = [fetching(f"{rig.page}?secret=1"), fetching(rig.page), "Done."]
+    calls = searches(rig.responses(input=f"Read {rig.page}"))
+    assert [call["status"] for call in calls] == ["failed", "completed"]
+
+
+def test_a_call_that_was_lost_is_asked_for_again_once(rig):
+    lost = Say(stop="tool_calls")
+    rig.model.script = [lost, searching("tea"), "Done.", lost, lost]
+    assert len(searches(rig.responses())) == 1
+    assert rig.responses().status_code == 502

@@ -110,9 +110,14 @@ def test_item_references_stand_for_stored_items(rig):
     assert tool_texts(rig.model) == shown
 
 
-def test_any_replica_continues_a_stored_response(make_rig):
-    first = make_rig(server={"secret": SECRET})
-    second = make_rig(beside=first, server={"secret": SECRET})
+@pytest.mark.parametrize("shared", ["data folder", "postgres"])
+def test_any_replica_continues_a_stored_response(make_rig, shared, request, tmp_path):
+    one = two = {}
+    if shared == "postgres":
+        common = {"records": request.getfixturevalue("postgres_server").fresh(), "server": {"secret": SECRET}}
+        one, two = ({**common, "home": tmp_path / name} for name in "ab")
+    first = make_rig(**one)
+    second = make_rig(beside=first, **two)
     first.model.script = [searching("tea"), "One.", searching("pots"), "Two.", "Three."]
     previous, conversations = None, set()
     for rig in first, second, first:
