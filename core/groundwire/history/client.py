@@ -200,7 +200,8 @@ class ModelClient:
             raise _Failure(f"was silent for {self.settings.timeout:g} s. Raise its timeout.") from None
         except httpx.HTTPError as error:
             why = str(error) or type(error).__name__
-            raise _Failure(f"could not be reached at {self.url} ({why}).", wait=0) from None
+            problem = f"could not be reached at {self.url} ({why})"
+            raise _Failure(f"{problem}. Check its base_url and the network.", wait=0) from None
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             problem = f"does not answer in the {self.protocol} protocol ({type(error).__name__}: {error})"
             raise ModelError(f"{problem}. Check its base_url and protocol.", 200) from None

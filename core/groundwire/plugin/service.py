@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _LONGEST_QUOTATION = 200
 _BY_STATUS = {401: BadKey, 402: NoCredit, 403: BadKey, 408: Outage, 429: Throttled}
 _WORDING: Mapping[type[ProviderError], tuple[str, str]] = {
-    BadKey: ("does not accept the key", "check its api_key"),
+    BadKey: ("does not accept the key", "check its api_key, whose origin `groundwire doctor` shows"),
     NoCredit: ("has no credit or quota left", "top up the account or wait for the quota to renew"),
     Throttled: ("is getting too many requests", "wait a little, or lower its rate_per_second"),
     BadRequest: ("refused the request", "change the request or its options"),
@@ -97,7 +97,8 @@ class HttpService(Plugin[S]):
             raise BadRequest("has a base_url or a key that cannot be sent; check both") from None
         except httpx.HTTPError as error:
             cause = str(error) or type(error).__name__
-            raise Outage(f"no reply came from {_host(base)} ({cause}); try again later") from None
+            advice = "check the network, any proxy and its base_url, or try again later"
+            raise Outage(f"no reply came from {_host(base)} ({cause}); {advice}") from None
         body = _decode(reply)
         if failure := self.failure(reply, body):
             raise failure
