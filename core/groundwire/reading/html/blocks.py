@@ -107,7 +107,7 @@ class _Walk:
                 elif type(node) is Element:
                     if (name := node.tag) == "img":
                         self.images.append(len(pieces))
-                    else:
+                    elif len(node) or name in BLOCK_TAGS:
                         self.visit(node, name, depth + 1, inner_cuts)
         end = len(pieces)
         if tag in BLOCK_TAGS:

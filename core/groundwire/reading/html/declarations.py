@@ -1,7 +1,9 @@
 """Read CSS declarations for the ways in which they hide text."""
 
 import re
+from collections.abc import Sequence
 from enum import Enum
+from functools import lru_cache
 
 
 class Hiding(Enum):
@@ -36,6 +38,7 @@ _HIDING_VALUES = {
     ),
 }
 _INHERITED = ("inherit", "initial", "unset", "transparent", "")
+_SHORT_STYLE = 500
 _DECLARATION = re.compile(r"(?:^|;)\s*+([a-z-]++)\s*+:([^;!]*+)(!?)")
 COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 
@@ -51,8 +54,12 @@ def is_important(style: str, way: Hiding) -> bool:
     return "!" in style and any(bang for name, _, bang in _DECLARATION.findall(style) if name == way.value)
 
 
-def ways_hidden(style: str) -> list[Hiding]:
+def ways_hidden(style: str) -> Sequence[Hiding]:
     """Return the ways in which a list of declarations hides an element."""
+    return (_remembered if len(style) < _SHORT_STYLE else _ways_hidden)(style)
+
+
+def _ways_hidden(style: str) -> list[Hiding]:
     if not _SUSPECT.search(style.lower()):
         return []
     values = declared(style)
@@ -73,3 +80,6 @@ def ways_hidden(style: str) -> list[Hiding]:
     if "color" in values and values["color"] in (values.get("background"), values.get("background-color")):
         ways += [Hiding.COLOUR] if values["color"] not in _INHERITED else []
     return ways
+
+
+_remembered = lru_cache(maxsize=1024)(_ways_hidden)  # pages repeat a few styles many times

@@ -12,8 +12,7 @@ LANDMARKS = (
 """What the markup itself says is not the main content."""
 
 _NO_CHANCE = 0.15
-_BOLDNESS = 0.8
-"""Under 1, a doubtful block is dropped a little more readily than expected F1 alone would have it."""
+_SHARE_OF_BEST = 0.65
 _SOME_CHANCE = 0.1
 _MAIN = "main, article, [role=main]"
 _NAMED_BOXES = "form, :is(div, section, ul):is([class], [id]):not(:has(h1, pre, table))"
@@ -24,7 +23,8 @@ _PLAIN_LINKS = 40
 
 def choose(page: Outline, features: Features, chances: Floats) -> Flags:
     """Keep the likeliest blocks, and what they need to make sense. A page of menus alone keeps none."""
-    keep = _likeliest(chances, features.sizes)
+    best = chances.max()
+    keep: Flags = (chances > _SHARE_OF_BEST * best) & (best > _NO_CHANCE)
     if _is_plain(page):
         keep |= _unmarked(page, features, keep)
     elif not keep.any():
@@ -32,14 +32,6 @@ def choose(page: Outline, features: Features, chances: Floats) -> Flags:
     if keep.any():
         keep |= _supporting(page, features, chances, keep)
     return keep
-
-
-def _likeliest(chances: Floats, sizes: Floats) -> Flags:
-    """Take blocks in order of likelihood for as long as that raises the expected F1."""
-    order = np.argsort(-chances)
-    hits = (chances * sizes)[order].cumsum()
-    best = (hits / (sizes[order].cumsum() + _BOLDNESS * hits[-1])).argmax()
-    return np.asarray((chances >= chances[order[best]]) & (chances[order[0]] > _NO_CHANCE))
 
 
 def _is_plain(page: Outline) -> bool:

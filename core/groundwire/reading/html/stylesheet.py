@@ -56,6 +56,7 @@ class Stylesheet:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._css = COMMENT.sub("", "\n".join(map(_source, tree.iter_elements("style")))[:_MAX_CSS])
+        self._found: dict[tuple[str, Hiding], list[_Rule]] = {}
         self._comparisons_left = _MAX_COMPARISONS
 
     def hidden(self, body: Element) -> Iterator[tuple[Element, Hiding]]:
@@ -117,7 +118,12 @@ class Stylesheet:
         except (SelectorSyntaxError, RecursionError):
             return []
 
-    def _rules_about(self, name: str, way: Hiding) -> Iterator[_Rule]:
+    def _rules_about(self, name: str, way: Hiding) -> list[_Rule]:
+        if (name, way) not in self._found:
+            self._found[name, way] = list(self._find_rules(name, way))
+        return self._found[name, way]
+
+    def _find_rules(self, name: str, way: Hiding) -> Iterator[_Rule]:
         """The last rules whose selectors hold a name and whose declarations touch a way of hiding."""
         css, position = self._usable, len(self._usable)
         self._comparisons_left -= len(css) // 30
@@ -142,8 +148,9 @@ class Stylesheet:
         subject = selector.rpartition(" ")[2]
         own = {f".{name}" for name in (elements[0].attr("class") or "").split()[:8]} | {subject}
         for rule in {rule for name in filter(None, own) for rule in self._rules_about(name, way)} - {hiding}:
-            stronger = [other for other in rule.each_selector() if rule.rank(other, way) > rank]
-            for other in stronger if stronger and _undoes(rule.declarations, way) else ():
+            if not _undoes(rule.declarations, way):
+                continue
+            for other in [other for other in rule.each_selector() if rule.rank(other, way) > rank]:
                 if _is_state_of(selector, other):
                     return set(elements)
                 if self._may_match(other):
@@ -181,8 +188,9 @@ def _rule_start(css: str, earliest: int, inside: int) -> int:
 
 
 def _undoes(style: str, way: Hiding) -> bool:
-    values = declared(style)
-    return (way.value in values or f"max-{way.value}" in values) and way not in ways_hidden(style)
+    return way not in ways_hidden(style) and not declared(style).keys().isdisjoint(
+        (way.value, f"max-{way.value}")
+    )
 
 
 def _is_state_of(hiding: str, showing: str) -> bool:
