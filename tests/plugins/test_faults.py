@@ -152,8 +152,10 @@ def test_without_postgres_a_cap_refuses_and_a_record_is_an_error(web_with, brave
         for web, query in ((capped, "capped"), (free, "again")):
             with pytest.raises(StoreError, match=r"PostgreSQL .* Check that the server is running"):
                 web.search(query)
-    assert "capped" not in brave.queries
-    eventually(lambda: succeeds(capped))
+        with pytest.raises(StoreError, match="PostgreSQL"):
+            free.search("after a failed record")
+    assert not {"capped", "after a failed record"} & set(brave.queries)
+    eventually(lambda: succeeds(capped) and succeeds(free))
 
 
 def test_a_restart_of_postgres_under_load_leaves_no_gap(brave, postgres_server, tmp_path):

@@ -39,6 +39,8 @@ class Pacer:
                     raise Throttled(message, retry_after=delay)
                 empty_at = now + queue + interval
                 booked = await self._backend.swap(key, held, repr(empty_at).encode(), queue + interval + 1)
+                if booked is False:
+                    await asyncio.sleep(0)
             if booked is None:
                 self._while_down = {k: at for k, at in self._while_down.items() if at > now} | {key: empty_at}
         if delay > 0:

@@ -23,10 +23,12 @@ class Purse:
     """Charges one call's attempts to the totals that they count against.
 
     A capped total is reserved before the request is sent, so that it holds under concurrency. The others
-    cost no write of their own: they are `owed`, and go with the call's record.
+    cost no write of their own: they are `owed`, and go with the call's record. With `prepay`, paid
+    requests reserve those too.
     """
 
-    def __init__(self, namespace: str, budget: Budget, caller: Caller, day: date) -> None:
+    def __init__(self, namespace: str, budget: Budget, caller: Caller, day: date, *, prepay: bool) -> None:
+        self._prepay = prepay
         self._caps: dict[str, Spend] = {}
         self._owed: dict[str, tuple[int, int]] = {}
         for account, caps in (("", budget), *caller.budgets):
@@ -75,7 +77,7 @@ class Purse:
         return [
             cap
             for cap in self._caps.values()
-            if cap.max_calls is not None or (usd and cap.max_micro_usd is not None)
+            if cap.max_calls is not None or (usd and (self._prepay or cap.max_micro_usd is not None))
         ]
 
     def _owe(self, scopes: Iterable[str], micro_usd: int, calls: int) -> None:

@@ -1,11 +1,16 @@
 """`keep_days`."""
 
+import asyncio
+import logging
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
+from groundwire.errors import StoreError
 from groundwire.plugin.records import RecordStore
 from groundwire.settings.schema import Settings
+
+log = logging.getLogger("groundwire")
 
 _DAY = 86400
 
@@ -18,12 +23,24 @@ class Retention:
         self._days = settings.records.keep_days
         self._clock = clock
         self._due = 0.0
+        self._removal: asyncio.Task[None] | None = None
 
-    async def apply(self, store: RecordStore[Any]) -> None:
-        """Remove what is too old, if that is due."""
+    def begin(self, store: RecordStore[Any]) -> None:
+        """Start removing what is too old, if that is due. A backlog must not hold up a search."""
         if self._days is None or (now := self._clock()) < self._due:
             return
-        self._due = now + min(3600, self._days * _DAY / 10)
-        await store.delete(
-            self._namespace, before=datetime.fromtimestamp(max(now - self._days * _DAY, 0), UTC)
-        )
+        if self._removal is None or self._removal.done():
+            self._due = now + min(3600, self._days * _DAY / 10)
+            before = datetime.fromtimestamp(max(now - self._days * _DAY, 0), UTC)
+            self._removal = asyncio.create_task(self._remove(store, before))
+
+    async def finished(self) -> None:
+        """Wait for a removal that is under way."""
+        if self._removal is not None:
+            await asyncio.shield(self._removal)
+
+    async def _remove(self, store: RecordStore[Any], before: datetime) -> None:
+        try:
+            await store.delete(self._namespace, before=before)
+        except StoreError as error:
+            log.warning("Records older than keep_days were not removed. %s", error)

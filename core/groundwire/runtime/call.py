@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import attrs
 
-from groundwire.errors import DeadlineExceeded, GroundwireError, ProviderError
+from groundwire.errors import DeadlineExceeded, GroundwireError, ProviderError, StoreError
 from groundwire.plugin.records import Attempt, CallRecord
 from groundwire.policy.budget import Purse
 from groundwire.policy.caller import Caller
@@ -75,7 +75,7 @@ class Call:
         """Run a service's work under the policy and the deadline, and commit the record before returning."""
         engine, task = self.engine, asyncio.current_task()
         assert task is not None
-        await engine.current_records()
+        engine.retention.begin(engine.records)
         engine.running.add(task)
         try:
             result = await self._within(work, timeout)
@@ -122,8 +122,9 @@ class Call:
 
     @cached_property
     def _purse(self) -> Purse:
-        settings = self.engine.settings
-        return Purse(settings.namespace, settings.budget, self.caller, self.started_at.date())
+        settings, day = self.engine.settings, self.started_at.date()
+        # While records fail, money must not be spent on results that can be neither returned nor counted.
+        return Purse(settings.namespace, settings.budget, self.caller, day, prepay=self.engine.records_fail)
 
     async def _within(self, work: Callable[[], Awaitable[R]], timeout: float) -> R:
         self.domains = self.engine.configuration.ceiling.domains().narrowed(self.caller.domains)
@@ -183,6 +184,11 @@ class Call:
             attempts=tuple(self.attempts),
             **ending,
         )
-        await engine.records.add(record, self._purse.owed() if self.attempts else ())
+        try:
+            await engine.records.add(record, self._purse.owed() if self.attempts else ())
+        except StoreError:
+            engine.records_fail = True
+            raise
+        engine.records_fail = False
         log.debug("%s %s: %s in %.3f s", record.tool, record.id, record.outcome, record.seconds)
         engine.emit(record)

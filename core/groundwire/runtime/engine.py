@@ -50,6 +50,7 @@ class Engine:
         self.clock = clock
         self.retention = Retention(self.settings, clock)
         self.running: set[asyncio.Task[Any]] = set()
+        self.records_fail = False
         self._given_plugins = plugins
         self._made: dict[tuple[Kind, str], Any] = {}
         self._token, self._numbers = os.urandom(4).hex(), count()
@@ -116,7 +117,8 @@ class Engine:
 
     async def current_records(self) -> RecordStore[Any]:
         """Return the record store, rid of what `keep_days` no longer covers."""
-        await self.retention.apply(self.records)
+        self.retention.begin(self.records)
+        await self.retention.finished()
         return self.records
 
     def plugin(self, kind: Kind, name: str) -> Any:
@@ -159,6 +161,7 @@ class Engine:
         """Let running calls end and be recorded, then release connections, files and processes."""
         if others := self.running - {asyncio.current_task()}:
             await asyncio.wait(others)
+        await self.retention.finished()
         parts: Iterable[Any] = [vars(self).get("fetcher"), *self._made.values(), vars(self).get("http")]
         for part in parts:
             try:
