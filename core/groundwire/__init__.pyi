@@ -32,6 +32,7 @@ from .errors import Refused as Refused
 from .errors import StoreError as StoreError
 from .errors import Throttled as Throttled
 from .errors import TooLarge as TooLarge
+from .errors import UnknownUrl as UnknownUrl
 from .errors import Unreachable as Unreachable
 from .errors import UnreadablePage as UnreadablePage
 from .errors import UnsupportedContent as UnsupportedContent

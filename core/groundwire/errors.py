@@ -7,7 +7,8 @@
     ├── InvalidRequest          fix the call
     ├── Refused                 the operator said no; asking again will not help
     │   ├── PolicyRefused
-    │   │   └── AddressRefused
+    │   │   ├── AddressRefused
+    │   │   └── UnknownUrl
     │   ├── BudgetExceeded
     │   └── NotCached
     ├── ProviderError           a service failed; `retryable` says whether waiting may help
@@ -80,6 +81,10 @@ class AddressRefused(PolicyRefused):
     """The URL leads to an address that is not public."""
 
     code = "address"
+
+
+class UnknownUrl(PolicyRefused):
+    """Under `known_urls_only`, neither the user nor a tool result gave the URL."""
 
 
 class BudgetExceeded(Refused):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from groundwire.errors import PolicyRefused
+from groundwire.errors import UnknownUrl
 from groundwire.plugin.records import CallRecord, RecordFilter
 from groundwire.policy.urls import canonical_url, host_of
 
@@ -40,7 +40,7 @@ async def known_spelling(call: "Call", url: str) -> str:
     """
     conversation, engine = call.caller.conversation, call.engine
     if conversation is None:
-        raise PolicyRefused(
+        raise UnknownUrl(
             "Only URLs from the user or from a tool result may be opened (known_urls_only), and outside a "
             "conversation there are none. The application must take its tools from web.conversation()."
         )
@@ -55,7 +55,7 @@ async def known_spelling(call: "Call", url: str) -> str:
     wanted = canonical_url(url)
     if same := next((each for each in known if canonical_url(each) == wanted), None):
         return str(same)
-    raise PolicyRefused(
+    raise UnknownUrl(
         "Only URLs that the user gave or a tool result showed may be opened (known_urls_only). "
         "Copy one exactly, or search for the page first."
     )

@@ -12,6 +12,7 @@ _CODES: tuple[tuple[type[Exception], str, str], ...] = (
     (groundwire.BadRequest, "invalid_tool_input", "url_not_accessible"),
     (groundwire.Throttled, "too_many_requests", "too_many_requests"),
     (groundwire.BudgetExceeded, "too_many_requests", "too_many_requests"),
+    (groundwire.UnknownUrl, "unavailable", "url_not_in_prior_context"),
     (groundwire.PolicyRefused, "unavailable", "url_not_allowed"),
     (groundwire.UnsupportedContent, "unavailable", "unsupported_content_type"),
     (groundwire.TooLarge, "unavailable", "content_too_large"),
@@ -24,8 +25,6 @@ _CODES: tuple[tuple[type[Exception], str, str], ...] = (
 def error_content(kind: Kind, error: Exception) -> Json:
     """Return the vendor's nearest word for an error."""
     _, of_search, of_fetch = next(row for row in _CODES if isinstance(error, row[0]))
-    if of_fetch == "url_not_allowed" and "(known_urls_only)" in str(error):
-        of_fetch = "url_not_in_prior_context"
     return {
         "type": f"{kind}_tool_result_error",
         "error_code": of_search if kind == "web_search" else of_fetch,
