@@ -52,8 +52,8 @@ from .results import SearchResults as SearchResults
 from .results import Source as Source
 from .runtime.registry import PluginInfo as PluginInfo
 from .search.batch import Progress as Progress
+from .settings.budget import Budget as Budget
 from .settings.explain import SettingOrigin as SettingOrigin
-from .settings.schema import Budget as Budget
 from .settings.schema import Settings as Settings
 from .text.clean import strip_invisible as strip_invisible
 from .text.passages import select_passages as select_passages

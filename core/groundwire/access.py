@@ -19,7 +19,8 @@ from groundwire.runtime.call import Call
 from groundwire.runtime.engine import Engine
 from groundwire.runtime.lifetime import Lifetime
 from groundwire.search.request import SearchOptions, SearchRequest
-from groundwire.settings.schema import Budget, Settings
+from groundwire.settings.budget import Budget
+from groundwire.settings.schema import Settings
 from groundwire.settings.structure import refuse_unknown_options, structure
 
 if TYPE_CHECKING:

@@ -27,7 +27,7 @@ from groundwire.plugin.records import Evidence
 from groundwire.policy.urls import canonical_url
 from groundwire.records.evidence import distinct_sources
 from groundwire.results import Page
-from groundwire.settings.schema import Budget
+from groundwire.settings.budget import Budget
 from groundwire.text.clean import shorten, strip_invisible
 from groundwire.tools.arguments import fetch_arguments, search_arguments
 from groundwire.tools.contract import ToolOptions

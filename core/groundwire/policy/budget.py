@@ -9,7 +9,7 @@ import attrs
 from groundwire.errors import BudgetExceeded, StoreError
 from groundwire.plugin.records import RecordStore, Spend
 from groundwire.policy.caller import Caller
-from groundwire.settings.schema import Budget
+from groundwire.settings.budget import Budget
 
 MICRO = 1_000_000
 

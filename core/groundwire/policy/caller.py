@@ -3,7 +3,7 @@
 import attrs
 
 from groundwire.policy.domains import ANYWHERE, DomainRules
-from groundwire.settings.schema import Budget
+from groundwire.settings.budget import Budget
 
 
 @attrs.frozen(kw_only=True)

@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING
 import attrs
 
 from groundwire.errors import ConfigError
-from groundwire.settings.schema import Budget
-from groundwire.settings.structure import structure
 
 if TYPE_CHECKING:
     from groundwire.access import Access
@@ -41,8 +39,7 @@ class Keyring:
     def __init__(self, web: "Web") -> None:
         self._callers: dict[bytes, Caller] = {}
         for name, entry in web.settings.server.keys.items():
-            budget = structure(Budget, entry.budget, f"server.keys.{name}.budget")
-            caller = Caller(name, web.limited(account=name, budget=budget))
+            caller = Caller(name, web.limited(account=name, budget=entry.budget))
             web._engine.keep_secret(key := _read_key(name, entry))
             first = self._callers.setdefault(_digest(key), caller)
             if first is not caller:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import attrs
 from msgspec import Meta
 
+from groundwire.settings.budget import Budget
 from groundwire.settings.fetch import FetchSettings
 from groundwire.settings.models import ModelSettings
 from groundwire.settings.numbers import Count, NotNegative, Positive
@@ -40,16 +41,6 @@ class PolicySettings:
     enabled: bool = True
     allowed_domains: tuple[str, ...] = ()
     blocked_domains: tuple[str, ...] = ()
-
-
-@attrs.frozen(kw_only=True)
-class Budget:
-    """Caps on requests to providers and fetchers. Days are UTC."""
-
-    usd_per_day: NotNegative | None = None
-    calls_per_day: Annotated[int, Meta(ge=0)] | None = None
-    usd_per_conversation: NotNegative | None = None
-    calls_per_conversation: Annotated[int, Meta(ge=0)] | None = None
 
 
 @attrs.frozen(kw_only=True)

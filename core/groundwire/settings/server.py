@@ -1,9 +1,8 @@
 """The `[server]` table."""
 
-from typing import Any
-
 import attrs
 
+from groundwire.settings.budget import Budget
 from groundwire.settings.numbers import Count, Positive
 
 
@@ -14,7 +13,7 @@ class KeySettings:
     api_key: str | None = attrs.field(default=None, repr=False)
     api_key_env: str | None = None
 
-    budget: dict[str, Any] = attrs.field(factory=dict)
+    budget: Budget = attrs.field(factory=Budget)
     """The key's own caps, as in `[budget]` and on top of those."""
 
 
