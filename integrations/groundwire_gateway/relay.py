@@ -11,6 +11,7 @@ from groundwire.history import Json, ModelClient
 from groundwire_gateway.delivery import Outlet
 from groundwire_gateway.exchange import Exchange
 from groundwire_gateway.failures import Failure
+from groundwire_gateway.state.ids import holds_state
 
 _REQUEST_HEADERS = ("anthropic-version", "anthropic-beta", "openai-beta")
 _REPLY_HEADERS = re.compile(r"content-type|retry-after.*|x-should-retry|(x-)?request-id|.*ratelimit.*")
@@ -33,6 +34,11 @@ class _RelayedStream:
 
     def fail(self, failure: Failure) -> None:
         self._outlet.event(failure.for_anthropic() if self._is_anthropic else failure.as_openai_event())
+
+
+def can_relay(exchange: Exchange, body: Json, model: ModelClient) -> bool:
+    """Say whether a request has nothing that only the gateway can give: its state, or a stream."""
+    return (model.settings.stream or not body.get("stream")) and not holds_state(exchange.raw)
 
 
 async def relay(

@@ -13,8 +13,8 @@ from groundwire_gateway.hosting.tools import HostedTools, Kind, Offer
 from groundwire_gateway.messages.client_tools import client_tools
 from groundwire_gateway.messages.options import HINTS, Options, ServerTool, kind_of, server_tools
 from groundwire_gateway.messages.writer import MessageWriter
-from groundwire_gateway.relay import relay
-from groundwire_gateway.state.ids import Ids, conversation_in, holds_state
+from groundwire_gateway.relay import can_relay, relay
+from groundwire_gateway.state.ids import Ids, conversation_in
 from groundwire_gateway.state.restoring import History
 
 _RULES = Rules(rounds=10, pauses=True, call_id="[a-zA-Z0-9_-]+")
@@ -84,7 +84,7 @@ async def count_tokens(exchange: Exchange) -> None:
 def _passes_through(exchange: Exchange, body: Json, model: ModelClient) -> bool:
     tools = body.get("tools", [])
     is_plain = isinstance(tools, list) and not any(map(kind_of, tools))
-    return model.protocol == "anthropic" and is_plain and not holds_state(exchange.raw)
+    return model.protocol == "anthropic" and is_plain and can_relay(exchange, body, model)
 
 
 def _offers(

@@ -11,12 +11,12 @@ from groundwire_gateway.hosting.carrying import read_history
 from groundwire_gateway.hosting.loop import HostedLoop, Rules
 from groundwire_gateway.hosting.tools import HostedTools, Kind, Offer
 from groundwire_gateway.relay import relay
+from groundwire_gateway.responses import passing
 from groundwire_gateway.responses.client_tools import ClientTools
 from groundwire_gateway.responses.options import HINTS, Options, SearchTool, is_search
 from groundwire_gateway.responses.stored import dereferenced, items_before, stored_response
 from groundwire_gateway.responses.writer import ResponseWriter
-from groundwire_gateway.state.ids import Ids, conversation_in, holds_state, locate
-from groundwire_gateway.state.memory import Stored
+from groundwire_gateway.state.ids import Ids, conversation_in, locate
 from groundwire_gateway.state.restoring import History
 
 # These need the vendor to hold the response, which it does only if the request is passed through.
@@ -27,9 +27,8 @@ async def create(exchange: Exchange) -> object:
     """Answer a request, or pass it through."""
     body = exchange.body()
     model = exchange.upstreams.find(body.get("model"))
-    if await _passes_through(exchange, body, model):
-        keep = partial(_keep, exchange, body, model) if body.get("store") is not False else None
-        await relay(exchange, model, keep=keep)
+    if await passing.passes_through(exchange, body, model):
+        await relay(exchange, model, keep=partial(passing.keep, exchange, body, model))
         return None
 
     options = checked(body, Options)
@@ -89,6 +88,7 @@ async def retrieve(exchange: Exchange) -> Json | None:
 
     async def keep(response: Json) -> None:
         if not _is_running(response):
+            await passing.index_items(exchange.memory, response, model)
             await exchange.memory.store(response_id, attrs.evolve(stored, response=response))
 
     await relay(exchange, model, suffix=f"/{response_id}", keep=keep)
@@ -97,28 +97,6 @@ async def retrieve(exchange: Exchange) -> Json | None:
 
 def _is_running(response: Json) -> bool:
     return response.get("status") in ("queued", "in_progress")
-
-
-async def _passes_through(exchange: Exchange, body: Json, model: ModelClient) -> bool:
-    tools = body.get("tools", [])
-    if model.protocol != "responses" or not isinstance(tools, list) or any(map(is_search, tools)):
-        return False
-    if holds_state(exchange.raw):
-        return False
-    if not isinstance(previous := body.get("previous_response_id"), str):
-        return True
-    stored = await exchange.memory.stored(previous)
-    # The model's one account holds every key's responses, so a key may continue only those that it made.
-    return stored.origin == model.origin if stored else exchange.caller.name is None
-
-
-async def _keep(exchange: Exchange, body: Json, model: ModelClient, response: Json) -> None:
-    """Store a response that was passed through, as the next request may want a search or another model."""
-    if isinstance(response.get("id"), str) and isinstance(response.get("output"), list):
-        options = checked({"model": "", "input": body.get("input")}, Options)
-        previous = body.get("previous_response_id")
-        stored = Stored(input=options.items, response=response, previous=previous, origin=model.origin)
-        await exchange.memory.store(response["id"], stored)
 
 
 def _offers(exchange: Exchange, options: Options, history: History) -> dict[Kind, Offer]:

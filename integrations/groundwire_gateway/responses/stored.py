@@ -41,15 +41,18 @@ async def items_before(memory: Memory, response_id: str | None) -> list[Json]:
 
 async def dereferenced(memory: Memory, items: list[Json]) -> list[Json]:
     """Return the items with each reference replaced by the output item that it names."""
-    return [await _item(memory, str(item["id"])) if _is_reference(item) else item for item in items]
+    return [await _item(memory, str(item["id"])) if is_reference(item) else item for item in items]
 
 
-def _is_reference(item: Json) -> bool:
+def is_reference(item: Json) -> bool:
+    """Say whether an item only names another."""
     return "id" in item and (item.get("type") or item.get("role") or "item_reference") == "item_reference"
 
 
 async def _item(memory: Memory, item_id: str) -> Json:
     stored = await memory.stored(item_id)
+    if stored and stored.within:
+        stored = await memory.stored(stored.within)
     output: list[Json] = stored.response.get("output", []) if stored else []
     for item in output:
         if item.get("id") == item_id:

@@ -71,6 +71,9 @@ class Stored:
     origin: str | None = None
     """The model that has the response itself, if it was passed through."""
 
+    within: str | None = None
+    """Under the id of such a response's item there is only this: the id of the response."""
+
 
 class Memory:
     """One request's access to its caller's state. What it restores is bounded, as tokens can be repeated."""

@@ -99,6 +99,16 @@ def test_a_response_that_was_passed_through_can_be_continued_with_a_search(make_
 
 
 @fronts
+def test_a_model_that_cannot_stream_still_serves_a_plain_stream(make_rig, front):
+    first, (path, body, _) = make_rig(front), BODIES[front]
+    rig = make_rig(beside=first, models={"m": first.model.settings | {"stream": False}})
+    rig.model.script = ["Hello."]
+    events = events_of(rig.post(path, body | {"stream": True}))
+    assert events[-1]["type"] in ("response.completed", "message_stop")
+    assert not rig.last_body().get("stream")
+
+
+@fronts
 @pytest.mark.parametrize("translated", [False, True])
 def test_upstream_errors_have_the_fronts_format_and_no_key(make_rig, front, translated, caplog):
     rig, (path, body, tool) = make_rig(front), BODIES[front]

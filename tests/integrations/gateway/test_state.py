@@ -5,7 +5,7 @@ import json
 import pytest
 
 from groundwire_gateway.state.sealing import Sealer
-from tests.integrations.gateway.conftest import SNIPPET, searching, user
+from tests.integrations.gateway.conftest import SEARCH, SNIPPET, searching, user
 from tests.support.models import MockModel
 
 KEYS = {"keys": {"ann": {"api_key": "key-of-ann"}, "bob": {"api_key": "key-of-bob"}}}
@@ -179,6 +179,63 @@ def test_a_key_sees_only_its_own_conversations(make_rig):
     rig.model.script = ["No."]
     rig.responses("key-of-bob", input=[user("tea?"), anns["output"][0], user("What was found?")])
     assert SNIPPET not in tool_texts(rig.model)[0]
+
+
+@pytest.fixture
+def account(make_rig):
+    """A gateway with keys, whose model has one account and answers everything with the same items."""
+    rig = make_rig("responses", server=KEYS)
+    said = {"type": "output_text", "text": "Ann's secret.", "annotations": []}
+    output = [
+        {"type": "reasoning", "id": "rs_ann", "summary": []},
+        {"type": "message", "id": "msg_ann", "role": "assistant", "content": [said]},
+    ]
+    reply = {"id": "resp_ann", "status": "completed", "output": output}
+    rig.model.page("/v1/responses", json.dumps(reply), "application/json")
+    return rig
+
+
+@pytest.mark.parametrize("tools", [[], [SEARCH]])
+@pytest.mark.parametrize(
+    ("item", "status"),
+    [
+        ({"type": "item_reference", "id": "msg_ann"}, 404),
+        ({"id": "msg_ann"}, 404),
+        ({"type": "message", "id": "msg_ann"}, 404),
+        ({"type": "image_generation_call", "id": "ig_ann"}, 404),
+        ({"type": "reasoning", "id": "rs_ann", "summary": []}, 200),
+        ({"type": "web_search_call", "id": "ws_ann", "action": {"type": "search", "query": "tea"}}, 200),
+    ],
+)
+def test_a_key_cannot_point_the_model_to_anothers_items(account, item, status, tools):
+    account.responses("key-of-ann", tools=[])
+    reply = account.responses("key-of-bob", input=[user("a"), item, user("Repeat it.")], tools=tools)
+    assert reply.status_code == status
+    sent = [each for request in account.model.requests[1:] for each in request.json["input"]]
+    assert item["id"] not in [each.get("id") for each in sent]
+
+
+def test_a_key_can_point_to_its_own_items_that_passed_through(account):
+    account.responses("key-of-ann", tools=[])
+    items = [{"type": "item_reference", "id": "msg_ann"}, user("Repeat it.")]
+    account.responses("key-of-ann", input=items, tools=[])
+    assert account.last_body()["input"] == items
+    account.responses("key-of-ann", input=items)
+    assert "Ann's secret." in str(account.last_body()["input"])
+
+
+def test_an_unstored_history_still_passes_through_for_its_key(account):
+    first = account.responses("key-of-ann", tools=[], store=False).json()
+    items = [user("a"), *first["output"], user("b")]
+    account.responses("key-of-ann", input=items, tools=[], store=False)
+    assert account.last_body()["input"] == items
+    assert account.responses("key-of-ann", previous_response_id=first["id"]).status_code == 404
+
+
+def test_the_vendors_conversations_are_closed_to_keys(account):
+    reply = account.responses("key-of-bob", tools=[], conversation="conv_ann")
+    assert (reply.status_code, account.model.requests) == (400, [])
+    assert "previous_response_id" in reply.json()["error"]["message"]
 
 
 def test_each_key_has_its_own_budget(make_rig):
