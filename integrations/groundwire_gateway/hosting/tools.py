@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import Literal
+from urllib.parse import unquote
 
 import attrs
 
@@ -11,6 +12,7 @@ from groundwire import (
     Conversation,
     Evidence,
     GroundwireError,
+    InvalidRequest,
     Page,
     PolicyRefused,
     Refused,
@@ -38,6 +40,10 @@ class UsedUp(Refused):
     code = "max_uses"
 
 
+class UrlTooLong(InvalidRequest):
+    """The front's protocol allows only shorter URLs."""
+
+
 @attrs.frozen(kw_only=True)
 class Offer:
     """One hosted tool, as a request asks for it."""
@@ -47,6 +53,9 @@ class Offer:
     max_uses: int | None = None
     live: bool = True
     fresh: bool = False
+
+    longest_url: int | None = None
+    """In characters as a person reads them, so that escapes do not count against other scripts."""
 
     known_urls: str | None = None
     """If set, only URLs in this text or in the conversation's results may be opened."""
@@ -125,7 +134,10 @@ class HostedTools:
 
     async def _fetch(self, use: HostedUse, offer: Offer) -> ToolOutput:
         box = self._boxes[use.kind]
-        _check_path(offer.sites, use.arguments.get("url"))
+        url = use.arguments.get("url", "")
+        if offer.longest_url and len(unquote(url)) > offer.longest_url:
+            raise UrlTooLong(f"The URL is longer than {offer.longest_url} characters. Open another page")
+        _check_path(offer.sites, url)
         output = await box.acall(box.fetch.name, use.call.arguments)
         if isinstance(page := output.data, Page) and page.cached and offer.fresh:
             asked = {**output.arguments, "url": page.url, "max_chars": offer.options.get("fetch_chars")}
@@ -162,7 +174,7 @@ def evidence_of(output: ToolOutput) -> tuple[Evidence, ...]:
     return tuple(Evidence(source=source, seen="snippet", text=None) for source in output.sources)
 
 
-def _check_path(sites: Sites, url: str | None) -> None:
+def _check_path(sites: Sites, url: str) -> None:
     if url and sites.has_paths and not sites.allows(url if "://" in url else f"https://{url}"):
         raise PolicyRefused("The request's domain list does not allow this URL.")
 

@@ -15,6 +15,7 @@ from groundwire_gateway.hosting.tools import KINDS, Kind, Offer
 HINTS = frozenset({"cache_control", "metadata", "service_tier", "top_k"})
 
 _CHARS_A_TOKEN = 4
+_LONGEST_URL = 250
 
 
 @attrs.frozen(kw_only=True)
@@ -117,6 +118,7 @@ class ServerTool:
             options=ToolOptions(location=self.user_location, fetch_chars=chars),
             max_uses=self.max_uses,
             fresh=not self.use_cache,
+            longest_url=_LONGEST_URL,
             known_urls=known_urls,
         )
 

@@ -3,11 +3,12 @@
 import groundwire
 from groundwire import Page, Source
 from groundwire.history import Json
-from groundwire_gateway.hosting.tools import Kind, UsedUp
+from groundwire_gateway.hosting.tools import Kind, UrlTooLong, UsedUp
 
 # The first match wins. Each row gives the code for a search, and that for a fetch.
 _CODES: tuple[tuple[type[Exception], str, str], ...] = (
     (UsedUp, "max_uses_exceeded", "max_uses_exceeded"),
+    (UrlTooLong, "unavailable", "url_too_long"),
     (groundwire.InvalidRequest, "invalid_tool_input", "invalid_tool_input"),
     (groundwire.BadRequest, "invalid_tool_input", "url_not_accessible"),
     (groundwire.Throttled, "too_many_requests", "too_many_requests"),

@@ -99,6 +99,8 @@ def test_fetch_opens_only_urls_that_are_in_the_conversation(rig):
     ("options", "path", "code"),
     [
         ({}, "/absent", "url_not_accessible"),
+        pytest.param({}, "/tea?" + "a" * 250, "url_too_long", id="long"),
+        pytest.param({}, "/tea?" + "%E8%8C%B6" * 50, None, id="long only when escaped"),
         ({}, "/photo", "unsupported_content_type"),
         ({"allowed_domains": ["leaf.example"]}, "/tea", "url_not_allowed"),
         ({"blocked_domains": ["127.0.0.1/tea"]}, "/tea", "url_not_allowed"),
