@@ -18,6 +18,9 @@ from groundwire_gateway.state.memory import Memo, Result, Stored
 
 _INCOMPLETE = {"length": "max_output_tokens", "refusal": "content_filter", "gave_up": "max_messages"}
 
+# Codex gives up after 300 s without an event, and a comment is not one.
+_SECONDS_WITHOUT_EVENT = 30
+
 # For each kind of call: its id's prefix, and the field that is streamed with the name of its events.
 _CALLS = {
     "function_call": ("fc", "arguments", "function_call_arguments"),
@@ -46,6 +49,7 @@ class ResponseWriter(Writer):
         }
         self._numbers = count()
         self._begun = False
+        self._last_event_at = 0.0
         self._open: str | None = None
         self._pieces: list[str] = []
         self._results: dict[str, Result] = {}
@@ -158,6 +162,8 @@ class ResponseWriter(Writer):
     def ping(self) -> None:
         self._begin()
         self._outlet.write(b": ping\n\n")
+        if time.monotonic() - self._last_event_at >= _SECONDS_WITHOUT_EVENT:
+            self._event("in_progress", response=self._response)
 
     def fail(self, failure: Failure) -> None:
         codes = {400: "invalid_prompt", 429: "rate_limit_exceeded"}
@@ -207,6 +213,7 @@ class ResponseWriter(Writer):
         self._event(kind, item_id=self._output[-1]["id"], output_index=len(self._output) - 1, **fields)
 
     def _event(self, kind: str, /, **fields: object) -> None:
+        self._last_event_at = time.monotonic()
         self._outlet.event({"type": f"response.{kind}", "sequence_number": next(self._numbers), **fields})
 
 

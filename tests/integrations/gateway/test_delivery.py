@@ -7,6 +7,7 @@ import sys
 import threading
 from contextlib import closing
 from http.client import HTTPConnection
+from itertools import islice
 
 import anthropic
 import httpx
@@ -16,6 +17,7 @@ from aiohttp import web
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from groundwire_gateway.responses import writer
 from tests.integrations.gateway.conftest import (
     SEARCH,
     SERVER_FETCH,
@@ -153,6 +155,50 @@ def test_text_is_relayed_as_it_arrives_with_pings(make_rig, front):
         assert read_until(lines, "ping")
         model.released.set()
         assert read_until(lines, "Late")
+
+
+@pytest.fixture
+def long_call(make_rig, monkeypatch):
+    """A gateway, and an event until which its model keeps writing the arguments of the client's tool."""
+    monkeypatch.setattr(writer, "_SECONDS_WITHOUT_EVENT", 0.05)
+    rig, enough = make_rig(server={"ping_seconds": 0.02}), threading.Event()
+
+    def piece(**function):
+        delta = {"tool_calls": [{"index": 0, "id": "c", "function": function}]}
+        return f"data: {json.dumps({'choices': [{'delta': delta}]})}\n\n".encode()
+
+    async def answer(request):
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        await response.prepare(request)
+        await response.write(piece(name="f", arguments='{"city": "Paris'))
+        while not enough.is_set():
+            await response.write(piece(arguments=" "))
+            await asyncio.sleep(0.001)
+        await response.write(piece(arguments='"}') + b"data: [DONE]\n\n")
+        return response
+
+    rig.model.routes[rig.model.dialect.path] = answer
+    yield rig, enough
+    enough.set()
+
+
+def test_a_long_call_does_not_starve_a_messages_client(long_call):
+    (rig, enough), (path, body, _) = long_call, BODIES["anthropic"]
+    body = body | {"stream": True, "tools": [{"name": "f", "input_schema": WEATHER}]}
+    with rig.http.stream("POST", rig.url + path, json=body) as reply:
+        lines = reply.iter_lines()
+        for _ in range(3):
+            assert read_until(lines, "event: ping")
+        enough.set()
+        assert read_until(lines, "Paris")
+
+
+def test_a_long_call_does_not_starve_a_responses_client_that_ignores_comments(long_call):
+    (rig, enough), tools = long_call, [{"type": "function", "name": "f", "parameters": WEATHER}]
+    with rig.openai.responses.stream(model="m", input="Where?", tools=tools) as stream:
+        assert [event.type for event in islice(stream, 4)][1:] == ["response.in_progress"] * 3
+        enough.set()
+        assert "Paris" in stream.get_final_response().output[-1].arguments
 
 
 @pytest.mark.parametrize("protocol", ["chat", "responses"])
