@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -15,6 +16,9 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# A shell's background job ignores Ctrl-C, and so would the children that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 AMBIENT = re.compile(
     r"GROUNDWIRE_.*|.*_API_KEY|.*_proxy|(AZURE_OPENAI|SEARXNG|LANGSMITH|OTEL)_.*", re.IGNORECASE
