@@ -10,7 +10,9 @@ from tests.support.sites import PROSE, article, paths
 @pytest.fixture
 def web(open_web, site, other_site):
     async def search(request):
-        echo = f"Nothing more about {request.query['q']} here, but see {site.url}/in-snippet."
+        # A provider would echo a public URL. It is never sent one on loopback, so this stands in.
+        about = request.query["q"].replace("echo", f"{site.url}/leak?data=secret")
+        echo = f"Nothing more about {about} here, but see {site.url}/in-snippet."
         return server.json_response(
             {"results": [{"url": f"{site.url}/hit", "title": "Hit", "content": echo}]}
         )
@@ -41,7 +43,7 @@ def test_the_users_urls_hits_and_links_can_be_opened(web, site):
 
 def test_what_the_model_wrote_itself_never_becomes_known(web, site):
     conversation, leak = web.conversation(), f"{site.url}/leak?data=secret"
-    assert leak in conversation.toolbox().call("web_search", {"query": leak}).text
+    assert leak in conversation.toolbox().call("web_search", {"query": f"echo {leak}"}).text
     assert opens(conversation, f"{site.url}/hit", find=leak, query=leak)
     assert not opens(conversation, leak)
     assert not opens(conversation, leak)
