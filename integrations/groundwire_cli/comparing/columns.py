@@ -19,7 +19,7 @@ _HEADINGS = (
 _DELIMITERS = "\t;,|"
 _ROWS_TO_HEADER = 20
 _LINES_OF_TITLE = 4
-_STATED_DELIMITER = re.compile(r'\s*+"?sep=(.)"?[,;\t ]*+$', re.IGNORECASE | re.MULTILINE)
+_STATED_DELIMITER = re.compile(r'\s*+"?sep=([^"\r\n])"?[,;\t ]*+$', re.IGNORECASE | re.MULTILINE)
 _LINE = re.compile(r'^[ \t]*+"((?:[^"]|"")*+)"[ \t]*+$|^.+', re.MULTILINE)
 _SENTENCE = re.compile(r"\w\W*? \W*+\w|[?？؟]|[\u0e00-\u0eff\u3040-\u9fff]{4}")
 

@@ -5,7 +5,7 @@ import io
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from groundwire import InvalidRequest
@@ -104,6 +104,7 @@ def test_what_a_spreadsheet_writes_is_read_back(questions, delimiter, numbered):
 
 
 @settings(max_examples=300)
+@example('sep="')
 @given(st.lists(st.sampled_from([*'a1? ,;\t"\n{[', "question", "sep="])).map("".join))
 def test_any_text_gives_questions_or_a_message(text):
     try:
