@@ -65,7 +65,8 @@ def test_the_old_tools_arguments_are_understood(moved, tavily, site):
 
 
 def test_the_tool_spec_takes_a_count_as_the_old_one_did(moved, tavily, web_on):
-    search, _ = moved("TavilyToolSpec")
+    search, extract = moved("TavilyToolSpec")
+    assert (search.metadata.name, extract.metadata.name) == ("search", "extract")
     assert len(search.call(query="tides", max_results=2).raw_output) == 2
     spec = WebToolSpec(web_on(tavily))
     assert len(spec.search("tides", 3)) == len(spec.search("tides", max_results=3)) == 3
