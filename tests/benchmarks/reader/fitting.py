@@ -18,7 +18,7 @@ BLOCKS, GROUPS, NAMES, WORDS, PAGES = 2048, 768, 14336, 4096, 32
 
 @attrs.frozen
 class Recipe:
-    epochs: int = 20
+    epochs: int = 30
     width: int = 32
     group_width: int = 24
     near_width: int = 8
@@ -32,8 +32,8 @@ class Recipe:
     f1_weight: float = 4.0
     news_weight: float = 4.0
     mixed_weight: float = 0.7
-    tolerance: float = 1.0
-    noise: float = 0.25
+    tolerance: float = 2.0
+    noise: float = 0.35
     seed: int = 0
 
 

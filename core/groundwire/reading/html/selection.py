@@ -12,7 +12,7 @@ LANDMARKS = (
 """What the markup itself says is not the main content."""
 
 _NO_CHANCE = 0.15
-_SHARE_OF_BEST = 0.65
+_SHARE_OF_BEST = 0.5
 _SOME_CHANCE = 0.1
 _MAIN = "main, article, [role=main]"
 _NAMED_BOXES = "form, :is(div, section, ul):is([class], [id]):not(:has(h1, pre, table))"
