@@ -72,11 +72,12 @@ def llamaindex_agent(web, name, model):
 
 PATHS = [
     *((plain_loop, protocol, {}) for protocol in ("responses", "anthropic", "chat")),
-    *((langchain_agent, protocol, {}) for protocol in ("responses", "anthropic")),
+    (langchain_agent, "anthropic", {}),
     # These two clients drop `reasoning_content`, so DeepSeek needs thinking off, whatever the tools.
     (langchain_agent, "chat", {"thinking": False}),
     (llamaindex_agent, "chat", {"thinking": False}),
-    # LlamaIndex leaves out `strict`, which the API allows and the SDK's types do not.
+    # LlamaIndex and older langchain-openai leave out `strict`, which the API allows and its types do not.
+    (langchain_agent, "responses", {"typed": False}),
     (llamaindex_agent, "responses", {"typed": False}),
 ]
 

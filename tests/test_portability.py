@@ -12,7 +12,7 @@ import os, signal, sys, warnings
 import asyncio, mcp, shutil, subprocess, tempfile
 
 for module, names in {
-    os: "fork register_at_fork getuid geteuid getgid fchmod killpg setsid nice sched_getaffinity"
+    os: "fork register_at_fork getuid geteuid getgid fchmod killpg setsid nice"
     " pread pwrite mkfifo O_NOFOLLOW O_NONBLOCK O_DIRECTORY",
     signal: "SIGHUP SIGALRM SIGUSR1 SIGPIPE alarm setitimer",
     asyncio.SelectorEventLoop: "add_signal_handler",

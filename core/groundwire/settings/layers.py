@@ -103,7 +103,7 @@ def _refuse_near_miss(variable: str) -> None:
         return
     meant = {"GROUNDWIRE_PROVIDER": "GROUNDWIRE_PROVIDERS"}
     for table in attrs.fields(Settings):
-        for key in attrs.fields_dict(table.type) if attrs.has(table.type) else ():
+        for key in attrs.fields_dict(table.type) if table.type and attrs.has(table.type) else ():
             spelling = f"GROUNDWIRE_{table.name}__{key}".upper()
             meant[spelling.replace("__", "_")] = spelling
     if variable in meant:
