@@ -70,7 +70,7 @@ def operations(scale, servers):
     folder.mkdir()
     for n in range(100 * scale):
         (folder / f"{n}.html").write_text(article(4, seed=4 * n))
-    local = groundwire.Web(providers={"folder": {"path": folder}})
+    local = groundwire.Web(providers={"folder": {"path": folder, "wait": 600}})
     time.sleep(3)  # Files that changed a moment ago are read again on every search.
     for name, use in tool_interfaces(local, servers, "--folder", str(folder)).items():
         yield (
@@ -127,6 +127,7 @@ async def measure(scale):
     figures = {}
     with contextlib.ExitStack() as servers:
         for operation, interface, function in operations(scale, servers):
+            print(f"  {operation}, {interface}, scale {scale}", file=sys.stderr)
             await milliseconds(function)
             times = [await milliseconds(function) for _ in range(5 if interface == "Command line" else 41)]
             figures.setdefault(interface, {})[operation] = statistics.median(times)
