@@ -10,7 +10,7 @@ import numpy as np
 import optax
 
 from groundwire.reading.html.features import SEPARATOR
-from groundwire.reading.html.network import ROUNDS, Bag, Graph, Maths, bag_of, forward, graph_of, vocabulary
+from groundwire.reading.html.network import ROUNDS, Bag, Graph, Maths, bags_of, forward, graph_of, vocabulary
 
 # JAX compiles for one shape, so pages are packed into batches of these sizes, the last row of each spare.
 BLOCKS, GROUPS, NAMES, WORDS, PAGES = 2048, 768, 14336, 4096, 32
@@ -59,6 +59,9 @@ class JaxMaths(Maths):
         chunks = jnp.tril(jnp.ones((32, 32))) @ rows.reshape(-1, 32, rows.shape[1])
         before = jnp.tril(jnp.ones((len(chunks), len(chunks))), -1) @ chunks[:, -1]
         return jnp.pad((chunks + before[:, None]).reshape(rows.shape), ((1, 0), (0, 0)))
+
+    def pick(self, rows, indices):
+        return rows[indices]
 
     def embed(self, table, bag, owners):
         counts = jax.ops.segment_sum(jnp.ones(len(bag.words)), bag.owners, owners)
@@ -109,8 +112,7 @@ def _encode(examples, names, words, recipe):
     pages = []
     for example in examples:
         page, weight = example.features, corpus_weights[example.corpus] / pages_on[example.host] ** 0.3
-        named = bag_of(page.names, names, page.name_owners)
-        worded = bag_of(page.words, words, np.arange(len(page.blocks)))
+        named, worded = bags_of(page, names, words)
         labels = example.targets, example.weights * weight, example.shares
         pages.append(Batch(graph_of(page), named, worded, *labels, None, weight * example.shares.any()))
     return pages

@@ -49,18 +49,22 @@ class Outline:
 
     def share_inside(self, chosen: Flags) -> NDArray[np.float64]:
         """Return the share of each block's text that lies inside the chosen elements."""
-        bins = len(self.pieces) + 1
-        depth = np.bincount(self.starts[chosen], minlength=bins) - np.bincount(
-            self.ends[chosen], minlength=bins
-        )
+        opened, closed, bins = self.starts[chosen], self.ends[chosen], len(self.pieces) + 1
+        if not len(opened):
+            return np.zeros(len(self.texts))
+        depth = np.bincount(opened, minlength=bins) - np.bincount(closed, minlength=bins)
         inside = self.piece_sizes * (depth.cumsum()[:-1] > 0)
         starts = self.block_starts[:-1]
         return np.asarray(np.add.reduceat(inside, starts) / np.add.reduceat(self.piece_sizes, starts))
 
     def holding(self, blocks: Flags) -> Flags:
         """Return which elements hold any of these blocks' text."""
-        before = np.concatenate(([0], np.repeat(blocks, np.diff(self.block_starts)).cumsum()))
-        return np.asarray(before[self.ends] > before[self.starts])
+        chosen = self.pieces_of(blocks).nonzero()[0]
+        return np.asarray(chosen.searchsorted(self.ends) > chosen.searchsorted(self.starts))
+
+    def pieces_of(self, blocks: Flags) -> Flags:
+        """Return which pieces are in these blocks."""
+        return blocks.repeat(self.block_starts[1:] - self.block_starts[:-1])
 
 
 def outline(body: Element) -> Outline:
@@ -137,19 +141,15 @@ class _Walk:
 
 def prune(page: Outline, keep: Flags) -> None:
     """Remove from the tree every block that is not to be kept."""
-    kept = np.repeat(keep, np.diff(page.block_starts))
-    dead = np.flatnonzero(~page.holding(keep))[::-1]
-    reached = len(kept)
+    kept = page.pieces_of(keep)
     # Backwards, an element comes before its descendants, which then need no work of their own.
-    for index, start, end in zip(
-        dead.tolist(), page.starts[dead].tolist(), page.ends[dead].tolist(), strict=True
-    ):
-        if end <= reached:
-            reached = start
-            kept[start:end] = True
-            element = page.elements[index]
-            element.clear()
-            # An empty box stays, so that the text on either side of it does not run together.
-            element.tag = "div" if page.tags[index] in BLOCK_TAGS else "span"
+    dead = (~page.holding(keep)).nonzero()[0][::-1]
+    reached = np.minimum.accumulate(np.concatenate(([len(kept)], page.starts[dead])))
+    for index in dead[page.ends[dead] <= reached[:-1]].tolist():
+        kept[page.starts[index] : page.ends[index]] = True
+        element = page.elements[index]
+        element.clear()
+        # An empty box stays, so that the text on either side of it does not run together.
+        element.tag = "div" if page.tags[index] in BLOCK_TAGS else "span"
     for index in np.flatnonzero(~kept).tolist():
         page.pieces[index].extract()

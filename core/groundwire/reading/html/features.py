@@ -1,6 +1,5 @@
 """Describe a page's blocks, and the groups that elements make of them, in numbers and words."""
 
-from collections import Counter
 from itertools import pairwise, repeat
 from typing import Any
 
@@ -74,7 +73,9 @@ class Features:
     headline: int | None
     """The block that looks most like the page's title."""
     names: list[bytes]
-    """The words of tags, classes and ids, element by element."""
+    """The words of each distinct name: an element's tag, classes and id."""
+    name_numbers: Indices
+    """For each element, which of the names it has."""
     name_owners: Indices
     """For each element its block, or the number of blocks plus its group."""
     words: list[bytes]
@@ -98,8 +99,9 @@ def describe(page: Outline, title: str, description: str, kind: str) -> Features
         parents[start:end] = group
 
     names = _names(page, is_group)
-    repeats = _repeats(names, owners)
     names[-1] += f" {kind}"
+    distinct_names, name_numbers = _numbered(names)
+    repeats = _repeats(name_numbers, owners)
     text = _Measures(page, first, title, description)
     return Features(
         blocks=text.of_blocks(repeats[:count]),
@@ -111,7 +113,8 @@ def describe(page: Outline, title: str, description: str, kind: str) -> Features
         parents=parents,
         headings=text.headings,
         headline=text.headline if text.has_headline else None,
-        names=_words(names, _NAME_LETTERS),
+        names=_words(distinct_names, _NAME_LETTERS),
+        name_numbers=name_numbers,
         name_owners=owners,
         words=_words([text[:_OPENING] for text in page.texts], _TEXT_LETTERS),
     )
@@ -136,13 +139,17 @@ def _words(texts: list[str], letters: bytes) -> list[bytes]:
     return b" ".join(parts).translate(letters).split()
 
 
-def _repeats(names: list[str], owners: Indices) -> Indices:
+def _numbered(texts: list[str]) -> tuple[list[str], Indices]:
+    """Return the distinct texts in the order in which they appear, and each text's place among them."""
+    numbers = {text: number for number, text in enumerate(dict.fromkeys(texts))}
+    return list(numbers), np.fromiter(map(numbers.get, texts), np.intp, len(texts))
+
+
+def _repeats(name_numbers: Indices, owners: Indices) -> Indices:
     """How often the page repeats each block's or group's outermost element, as posts and cards are."""
-    seen = Counter(names)
-    outermost = dict(zip(owners.tolist(), names, strict=True))
-    repeats = np.ones(max(outermost) + 1, np.intp)
-    repeats[list(outermost)] = list(map(seen.get, outermost.values()))
-    return repeats - 1
+    outermost = np.full(owners.max() + 1, -1)  # the default is the body, whose name never repeats
+    np.maximum.at(outermost, owners, np.arange(len(owners)))
+    return np.bincount(name_numbers)[name_numbers[outermost]] - 1
 
 
 def _table(counts: list[Any], shares: list[Any]) -> Floats:

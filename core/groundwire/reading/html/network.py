@@ -76,11 +76,22 @@ def graph_of(page: Features) -> Graph:
     )
 
 
-def bag_of(words: list[bytes], vocabulary: Mapping[bytes, int], owners: Indices) -> Bag:
-    """Look up words. A vocabulary numbers its words from 1, and gives the separator 0."""
+def bags_of(page: Features, names: Mapping[bytes, int], words: Mapping[bytes, int]) -> tuple[Bag, Bag]:
+    """Look up the words of a page's names and of its text, each in its vocabulary."""
+    named = _look_up(page.names, names)
+    # Each distinct name was looked up once. Every element now gets a copy of its name's known words.
+    sizes = np.bincount(named.owners, minlength=len(page.name_numbers))
+    copied = sizes[page.name_numbers]
+    shifts = (sizes.cumsum()[page.name_numbers] - copied.cumsum()).repeat(copied)
+    copies = Bag(named.words[shifts + np.arange(len(shifts))], page.name_owners.repeat(copied))
+    return copies, _look_up(page.words, words)
+
+
+def _look_up(words: list[bytes], vocabulary: Mapping[bytes, int]) -> Bag:
+    """A vocabulary numbers its words from 1, and gives the separator 0."""
     found = np.fromiter(map(vocabulary.get, words, repeat(-1)), np.intp, len(words))
-    known = found > 0
-    return Bag(found[known], owners[(found == 0).cumsum()[known]])
+    known = (found > 0).nonzero()[0]
+    return Bag(found[known], (found == 0).nonzero()[0].searchsorted(known))
 
 
 class Maths:
@@ -99,20 +110,27 @@ class Maths:
     def running(self, rows: Array) -> Array:
         """Return sums down the rows, after a first row of zeros."""
         sums = np.zeros((len(rows) + 1, rows.shape[1]), np.float32)
-        rows.cumsum(axis=0, out=sums[1:])
+        # NumPy sums one column after another. Read as complex numbers, they go two at a time.
+        kind = np.float32 if rows.shape[1] % 2 else np.complex64
+        np.add.accumulate(np.ascontiguousarray(rows).view(kind), out=sums[1:].view(kind))
         return sums
+
+    def pick(self, rows: Array, indices: Array) -> Array:
+        """Return `rows[indices]`, which NumPy is slower to work out when asked in that way."""
+        return rows.take(indices, 0)
 
     def embed(self, table: Array, bag: Bag, owners: int) -> Array:
         """Sum each owner's word vectors, and divide by the root of their number."""
         counts = np.bincount(bag.owners, minlength=owners)
-        sums = self.running(table.take(bag.words[bag.owners.argsort(kind="stable")], axis=0))
+        sums = self.running(self.pick(table, bag.words[bag.owners.argsort(kind="stable")]))
         ends = counts.cumsum()
-        return (sums[ends] - sums[ends - counts]) / np.sqrt(counts + 1, dtype=np.float32)[:, None]
+        totals = self.pick(sums, ends) - self.pick(sums, ends - counts)
+        return totals / np.sqrt(counts + 1, dtype=np.float32)[:, None]
 
 
 def forward(weights: Mapping[str, Array], graph: Graph, names: Bag, words: Bag, maths: Maths) -> list[Array]:
     """Return each block's log-odds of being content, before the first round and after each."""
-    xp, count = maths.xp, len(graph.blocks)
+    xp, pick, count = maths.xp, maths.pick, len(graph.blocks)
 
     def layer(name: str, *inputs: Array) -> Array:
         joined = xp.concatenate(inputs, axis=1)
@@ -120,7 +138,8 @@ def forward(weights: Mapping[str, Array], graph: Graph, names: Bag, words: Bag, 
 
     def around(values: Array) -> Array:
         """Sum, for each block, the values of all the groups that hold it."""
-        return maths.running(values)[graph.opened] - maths.running(values[graph.by_end])[graph.closed]
+        opened, closed = maths.running(values), maths.running(pick(values, graph.by_end))
+        return pick(opened, graph.opened) - pick(closed, graph.closed)
 
     def verdict(turn: int, blocks: Array) -> Array:
         return (blocks * weights["verdict"][turn]).sum(axis=1) + weights["verdict_bias"][turn]
@@ -135,23 +154,19 @@ def forward(weights: Mapping[str, Array], graph: Graph, names: Bag, words: Bag, 
     for turn in range(1, ROUNDS + 1):
         content = sizes * (0.501 + 0.5 * xp.tanh(verdicts[-1] / 2))[:, None]
         sums = maths.running(xp.concatenate((say, sizes, content, blocks * say), axis=1))
-        totals = sums[graph.ends] - sums[graph.starts]
+        before = pick(sums, graph.starts)
+        totals = pick(sums, graph.ends) - before
         held = xp.maximum(totals[:, :3], 0.001)
-        purity, share = held[:, 2:] / held[:, 1:2], held[:, 2:] / held[graph.group_pages, 2:]
+        on_page = pick(held[:, 2:], graph.group_pages)
+        purity, share = held[:, 2:] / held[:, 1:2], held[:, 2:] / on_page
         near = layer(f"near{turn}", blocks)
-        ahead = sums[graph.starts, 2:3] - sums[graph.starts[graph.group_pages], 2:3]
-        standing = purity, share, purity * share, ahead / held[graph.group_pages, 2:]
-        opening = near[graph.starts], near[graph.previous[graph.starts]]
+        ahead = before[:, 2:3] - pick(before[:, 2:3], graph.group_pages)
+        standing = purity, share, purity * share, ahead / on_page
+        neighbours = [pick(near, each) for each in (graph.previous, graph.following, graph.headings)]
+        opening = pick(near, graph.starts), pick(neighbours[0], graph.starts)
         groups = layer(f"group{turn}", groups, graph.groups, totals[:, 3:] / held[:, :1], *standing, *opening)
-        context = groups[graph.parents], around(groups) / 4, groups[graph.block_pages]
-        blocks = blocks + layer(
-            f"block{turn}",
-            blocks,
-            near[graph.previous],
-            near[graph.following],
-            near[graph.headings],
-            *context,
-        )
+        context = pick(groups, graph.parents), around(groups) / 4, pick(groups, graph.block_pages)
+        blocks = blocks + layer(f"block{turn}", blocks, *neighbours, *context)
         verdicts.append(verdict(turn, blocks))
     return verdicts
 
@@ -175,14 +190,13 @@ class Network:
 
     def chances(self, page: Features) -> Floats:
         """Return the probability that each block is main content."""
-        names = bag_of(page.names, self.names, page.name_owners)
-        words = bag_of(page.words, self.words, np.arange(len(page.blocks)))
+        names, words = bags_of(page, self.names, self.words)
         odds = forward(self.weights, graph_of(page), names, words, Maths())[-1]
         return np.asarray(0.5 + 0.5 * np.tanh(odds / 2), np.float32)
 
 
 def vocabulary(words: list[bytes]) -> dict[bytes, int]:
-    """Number words as `bag_of` expects."""
+    """Number words as `bags_of` expects."""
     return {word: index for index, word in enumerate([SEPARATOR, *words])}
 
 
