@@ -43,12 +43,16 @@ def _place_streamed_fragments(body: Element) -> None:
     if not fragments:
         return
     places = {element.attr("id"): element for element in body.select("template[id]")}
+    called_for = set()
     for script in list(body.iter_elements("script")):
         for kind, first, second in _STREAMED.findall(script.text):
             place_id, fragment_id = (first, second) if kind == "C" else (second, first)
+            called_for.add(fragment_id)
             if (place := places.pop(place_id, None)) and fragment_id in fragments:
                 _fill(place, fragments.pop(fragment_id), has_fallback=kind == "C")
     for name, fragment in fragments.items():
+        if name in called_for:  # its placeholder is missing, so it stays where it is
+            fragment.attrs.pop("hidden", None)
         for prefix in ("B:", "P:"):
             if place := places.pop((name or "").replace("S:", prefix), None):
                 _fill(place, fragment, has_fallback=prefix == "B:")

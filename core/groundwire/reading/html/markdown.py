@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from operator import attrgetter
 from urllib.parse import urljoin
 
 from groundwire.reading.html.blocks import BLOCK_TAGS
@@ -29,7 +30,14 @@ _ORIGIN = re.compile(r"https?://[^/?#]+")
 _LABEL = ":is(span, a, button, label, time)"
 _TOUCHING = re.compile(r"(?=[^\u0e00-\uffff]{2})[\w:][\w$€£]")  # not in scripts that have no spaces
 _CODE_OR_GAP = re.compile(r"\n(?:[ >]*+(`{3,}+)(?s:.*?)(?:\1|\Z)|(?: *+\n)+ *+(?=\n))")
+_USUAL = b"\n" + bytes(range(32, 127))
 _MAX_URL = 2000
+_GROWTH_A_LINK = 100
+_SPARE_GROWTH = 1_000_000
+_MAX_CELL_LABEL = 20
+_FALSE_MARKUP = re.compile(r"#{1,6}(?:\s|$)|```")
+_OPERATORS = {"mfrac": "/", "msup": "^", "msub": "_", "msubsup": "_^", "munderover": "_^", "mroot": "^"}
+_tag = attrgetter("tag")
 _REPEATED_BREAKS = re.compile(r"  \n(?:([ >]*+)\\\n)++")
 
 
@@ -47,6 +55,30 @@ def prepare_code(body: Element) -> None:
         annotation = formula.select_one("annotation[encoding*=tex]")
         if source := (annotation.text if annotation else formula.attr("alttext")):
             _write_formula(formula, " ".join(source.split()))
+    for part in list(body.iter_elements((*_OPERATORS, "msqrt"))):
+        _spell_out(part)
+
+
+def _spell_out(part: Element) -> None:
+    """Write the signs that MathML leaves to layout, so that a half does not read as 12."""
+    if part.tag == "msqrt":
+        _enclose(part, "√(", ")")
+        return
+    operands = [child for child in part if isinstance(child, Element)]
+    for sign, operand in zip(("", *_OPERATORS[part.tag]), operands, strict=False):
+        if sign and part.tag == "mroot":
+            _enclose(operand, "^(1/", ")")
+        elif operand.tag in ("mi", "mn", "mo"):
+            operand.insert_before(Text(sign))
+        else:
+            _enclose(operand, f"{sign}(", ")")
+    if part.tag == "mfrac" and part.matches(":not(:only-child)"):
+        _enclose(part, "(", ")")
+
+
+def _enclose(element: Element, opening: str, closing: str) -> None:
+    element.insert_before(Text(opening))
+    element.insert_after(Text(closing))
 
 
 def _write_formula(formula: Element, source: str) -> None:
@@ -83,7 +115,10 @@ def write_markdown(body: Element, base: str) -> str:
 
 def write_mended(body: Element) -> str:
     """Write a tree that has been mended."""
-    markdown = strip_invisible(to_markdown(body)).replace("\xa0", " ")
+    markdown = to_markdown(body)
+    if _may_hold_invisible(markdown):
+        markdown = strip_invisible(markdown)
+    markdown = markdown.replace("\xa0", " ")
     if "\\\n" in markdown:
         markdown = _REPEATED_BREAKS.sub(r"\n\1\n", markdown)
     if "\n\n\n" in markdown or "\n \n" in markdown:
@@ -91,9 +126,21 @@ def write_mended(body: Element) -> str:
     return markdown.strip()
 
 
+def _may_hold_invisible(text: str) -> bool:
+    """Try each unusual character once, which is much quicker than cleaning a long text."""
+    unusual = text.encode(errors="surrogatepass").translate(None, _USUAL).decode(errors="surrogatepass")
+    if len(unusual) > len(text) // 4:
+        return True
+    sample = " ".join(("", *set(unusual)))
+    return strip_invisible(sample) != sample
+
+
 def mend(body: Element, base: str) -> None:
     """Make links absolute, and change whatever would come out empty, run together or as raw HTML."""
+    for table in list(body.iter_elements("table")):
+        _label_picture_cells(table)
     body.remove("img, input")
+    _escape_false_markup(body)
     _mend_links(body, base)
     _separate_neighbours(body)
     _limit_nesting(body, _NESTING, _MAX_NESTING, "div")
@@ -112,8 +159,25 @@ def mend(body: Element, base: str) -> None:
             emphasis.tag = "span"
 
 
+def _label_picture_cells(table: Element) -> None:
+    """A tick or a flag that is all of a cell is its value."""
+    for picture in list(table.iter_elements("img")):
+        label = (picture.attr("alt") or "").strip()
+        if 0 < len(label) <= _MAX_CELL_LABEL:
+            cell = picture.closest("td, th, [hidden], [style*=none]")
+            if cell is not None and cell.tag in ("td", "th") and not has_text(cell):
+                picture.replace_with(Text(label))
+
+
+def _escape_false_markup(body: Element) -> None:
+    """Keep a paragraph from reading as a heading, or from opening a listing that never ends."""
+    for paragraph in list(body.iter_elements("p")):
+        if len(paragraph) and isinstance(first := paragraph[0], Text) and _FALSE_MARKUP.match(first.data):
+            first.data = f"\\{first.data}"
+
+
 def _holds_blocks(element: Element) -> bool:
-    return any(inner.tag in BLOCK_TAGS for inner in element.iter_elements())
+    return not BLOCK_TAGS.isdisjoint(map(_tag, element.iter_elements()))
 
 
 def _limit_nesting(root: Element, tags: tuple[str, ...], levels: int, plain_tag: str) -> None:
@@ -124,17 +188,25 @@ def _limit_nesting(root: Element, tags: tuple[str, ...], levels: int, plain_tag:
         element = found[index]
         if not levels:
             element.tag = plain_tag
-        elif inner := sum(1 for _ in element.iter_elements(tags)):
-            _limit_nesting(element, tags, levels - 1, plain_tag)
+        elif inner := len(list(element.iter_elements(tags))):
+            if inner >= levels:
+                _limit_nesting(element, tags, levels - 1, plain_tag)
             index += inner
         index += 1
 
 
 def _mend_links(body: Element, base: str) -> None:
     origin = match[0] if (match := _ORIGIN.match(base)) else ""
-    for link in list(body.iter_elements("a")):
+    links = list(body.iter_elements("a"))
+    spare = _SPARE_GROWTH + _GROWTH_A_LINK * len(links)  # a long base must not blow a small page up
+    for link in links:
         written = link.attr("href") or ""
-        target = _absolute(written.strip(), base, origin)
+        if written.startswith(("https://", "http://")):
+            target = written.rstrip()
+        else:
+            target = _absolute(written.strip(), base, origin) if spare > 0 else ""
+            spare -= len(target) - len(written)
+        target = target.replace(" ", "%20")
         if (label := link.text.strip()) in _PERMALINK_MARKS and (not label or "#" in written):
             link.tag = "span"
             link.text = " " if link.text else ""
@@ -151,8 +223,6 @@ def _mend_links(body: Element, base: str) -> None:
 
 def _absolute(target: str, base: str, origin: str) -> str:
     """Return where a link leads, or nothing if a reader could not follow it to another page."""
-    if target.startswith(("https://", "http://")):
-        return target
     if not target or target[0] == "#":
         return ""
     if origin and target[0] == "/" and target[1:2] != "/" and "/." not in target:

@@ -12,18 +12,23 @@ from typing import NamedTuple, cast
 from groundwire.reading.html.declarations import COMMENT, Hiding, declared, is_important, ways_hidden
 from groundwire.reading.html.tree import Element, SelectorSyntaxError, Tree
 
+_WHITE = r"\s*+(?:#fff|white)"
 _MAY_HIDE = re.compile(
-    r":(?:(?<=display:)\s*+none|(?<=ility:)\s*+[hc]"
-    r"|(?<=olor:)(?<!-color:)\s*+(?:transp|rgba\([^)]{5,20}[ ,]0\))"
-    r"|(?:(?<=acity:)|(?<=-size:)|(?<=font:)|(?<=height:)(?<!e-height:))\s*+(?:0(?![.\d])|0?\.0|1px)"
-    r"|\s*+(?:-\d{3}|rect\(|inset\(|scale\(0\))|(?<=\s:))"
+    r":(?=[-\s.01#chinrstw])(?:(?<=display:)\s*+none|(?<=ility:)\s*+[hc]"
+    r"|(?<=olor:)(?<!-color:)\s*+(?:transp|#0000\b|rgba\([^)]{5,20}[ ,]0\))"
+    rf"|{_WHITE}[^}}]{{0,80}}?[;\s](?:color|background(?:-color)?):{_WHITE}"
+    r"|(?:(?<=acity:)|(?<=-size:)|(?<=font:)|(?<=scale:)|(?<=height:)(?<!e-height:))\s*+(?:0(?![.\d])|0?\.0|1px)"
+    r"|\s*+(?:-\d{3}|rect\(|inset\(|circle\(0|scale\(0\))|(?<=\s:))"
 )
-_ALWAYS = r"(?:only\s+)?(?:all|screen)\s*+(?:[,{]|$)|[^{@]{0,80},\s*screen\s*+(?:[,{]|$)"
+_ALWAYS = (
+    r"(?:only\s+)?(?:all|screen)\s*+(?:[,{]|$)|[^{@]{0,80},\s*screen\s*+(?:[,{]|$)"
+    r"|(?:(?:only )?(?:all|screen) and )?\(min-width:\s*+(?:0|\d\d?px)\)\s*+\{"
+)
 _NEVER = r"(?:only\s+)?(?:print|speech)"
 _BLOCK = r"[^{};@]*+\{(?:[^{}]*+\{(?:[^{}]*+\{[^{}]*+\})*+[^{}]*+\})*+[^{}]*+\}"
 _CONDITIONAL = re.compile(rf"@(?:media\s*+(?!{_ALWAYS})|supports|container|[\w-]{{0,8}}keyframes){_BLOCK}")
 _UNUSED = re.compile(rf"@(?:media\s*+{_NEVER}|[\w-]{{0,8}}keyframes){_BLOCK}")
-_SETS_SIZE = re.compile(r"font(?:-size)?\s*+:")
+_SETS_SIZE = re.compile(r"font(?:-size)?\s*+:(?!\s*+(?:0(?![.\d])|0?\.0|1px))")
 _UNCERTAIN = re.compile(r"[(\[]|[.#][\w-]*+\\")
 _NAME = re.compile(r"[.#]([\w-]++)")
 _COMMA = re.compile(r",(?![^(),]*+(?:,[^(),]*+){0,8}\))")
@@ -72,9 +77,16 @@ class Stylesheet:
 
     def sized_classes(self) -> set[str]:
         """Return the classes that some rule gives a readable font size."""
-        rules = _rules_with(_SETS_SIZE, self._usable)
-        sizing = [rule.selectors for rule in rules if Hiding.FONT_SIZE not in ways_hidden(rule.declarations)]
-        return set(_NAME.findall(" ".join(sizing)))
+        return set(_NAME.findall(" ".join(rule.selectors for rule in _rules_with(_SETS_SIZE, self._usable))))
+
+    def mentions(self, name: str) -> bool:
+        """Whether some rule ends in this class or id."""
+        return any(f"{name}{end}" in self._css for end in ("{", " {", ","))
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the page has no rules of its own."""
+        return "{" not in self._css
 
     @cached_property
     def _usable(self) -> str:
@@ -120,11 +132,11 @@ class Stylesheet:
 
     def _rules_about(self, name: str, way: Hiding) -> list[_Rule]:
         if (name, way) not in self._found:
-            self._found[name, way] = list(self._find_rules(name, way))
+            self._found[name, way] = list(self._find_rules(name, way.value))
         return self._found[name, way]
 
-    def _find_rules(self, name: str, way: Hiding) -> Iterator[_Rule]:
-        """The last rules whose selectors hold a name and whose declarations touch a way of hiding."""
+    def _find_rules(self, name: str, word: str) -> Iterator[_Rule]:
+        """The last rules whose selectors hold a name and whose declarations hold a word."""
         css, position = self._usable, len(self._usable)
         self._comparisons_left -= len(css) // 30
         for _ in range(_MAX_OVERRIDES if self._comparisons_left > 0 else 0):
@@ -134,7 +146,7 @@ class Stylesheet:
                 css.find("{", position, position + _MAX_RULE),
                 css.find("}", position, position + _MAX_RULE),
             )
-            if 0 <= brace < end and way.value in (declarations := css[brace + 1 : end].lower()):
+            if 0 <= brace < end and word in (declarations := css[brace + 1 : end].lower()):
                 start = _rule_start(css, max(0, position - _MAX_RULE), position)
                 yield _Rule(css[start:brace], declarations, brace)
 
@@ -145,6 +157,8 @@ class Stylesheet:
         rank = hiding.rank(selector, way)
         styles = ((each, each.attr("style") or "") for each in elements if not rank[0])
         shown = {each for each, style in styles if style and _undoes(style, way)}
+        if len(shown) == len(elements):
+            return shown
         subject = selector.rpartition(" ")[2]
         own = {f".{name}" for name in (elements[0].attr("class") or "").split()[:8]} | {subject}
         for rule in {rule for name in filter(None, own) for rule in self._rules_about(name, way)} - {hiding}:
@@ -161,8 +175,8 @@ class Stylesheet:
 def _source(sheet: Element) -> str:
     if sheet.closest("noscript, template"):
         return ""
-    media = sheet.attr("media")
-    return f"@media {media.lower()}{{{sheet.text}}}" if media else sheet.text
+    media, css = sheet.attr("media"), sheet.text.strip().removeprefix("<!--").removesuffix("-->")
+    return f"@media {media.lower()}{{{css}}}" if media else css
 
 
 def _blank(blocks: re.Pattern[str], css: str) -> str:
@@ -189,7 +203,7 @@ def _rule_start(css: str, earliest: int, inside: int) -> int:
 
 def _undoes(style: str, way: Hiding) -> bool:
     return way not in ways_hidden(style) and not declared(style).keys().isdisjoint(
-        (way.value, f"max-{way.value}")
+        (way.value, f"max-{way.value}", f"background-{way.value}")
     )
 
 

@@ -6,7 +6,8 @@ STYLES = [
     "display:none", "DISPLAY : None !important; display: block", "display:/**/none", "visibility: hidden",
     "opacity:0", "opacity: 0.0", "font-size:0", "font-size: 0px", "font:0/0 a", "color: transparent",
     "position:absolute;left:-9999px", "text-indent:-999em", "height:0;overflow:hidden", "clip:rect(0,0,0,0)",
-    "display:\n  none",
+    "display:\n  none", "color:white;background-color:#ffffff", "color:#0000", "content-visibility:hidden",
+    "scale:0", "clip-path:circle(0)", "display:none;display:bogus",
 ]  # fmt: skip
 
 
@@ -37,7 +38,17 @@ def test_a_hiding_style_hides_inline_and_from_a_sheet(style):
         ('<p class="a" style="display:block">SECRET</p>', ".a{display:none!important}"),
         ('<div hidden id="S:1">SECRET</div>', ""),
         ('<div role="tabpanel"><p hidden>SECRET</p></div>', ""),
-        ('<p class="sr-only">SECRET</p>', ""),
+        ('<p class="sr-only">SECRET</p><p class="d-none">SECRET</p><div popover>SECRET</div>', ""),
+        ('<div class="faq"><p>Is it open?</p><span hidden>SECRET</span></div>', ""),
+        ('<div class="tab-pane"><p>Open.</p><p hidden>SECRET</p></div>', ""),
+        ('<p class="tab" hidden>SECRET</p>', ""),
+        ('<p style="color:white">SECRET</p><div bgcolor="#000"><font color="black">SECRET</font></div>', ""),
+        (r'<p style="d\69splay:none">SECRET</p><p style="position:fixed;left:200vw">SECRET</p>', ""),
+        ('<p class="a">SECRET</p>', "<!-- .a{display:none} -->"),
+        ('<p class="a">SECRET</p>', "@media (min-width:1px){.a{display:none}}"),
+        ('<p class="hidden print:block">SECRET</p>', ".hidden{display:none}"),
+        ('<div hidden style="visibility:hidden"><p style="visibility:visible">SECRET</p></div>', ""),
+        ("<math><mi>x</mi><annotation>SECRET</annotation><mphantom><mi>SECRET</mi></mphantom></math>", ""),
         ('<div><template shadowrootmode="open">Shown.</template>SECRET</div>', ""),
         ('<div style="font-size:0"><span class="x">SECRET</span></div>', ""),
     ],
@@ -51,6 +62,18 @@ def test_what_a_person_would_not_see_is_dropped(body, css):
     [
         ("<details><summary>More</summary><p>SHOWN</p></details>", ""),
         ('<p hidden="until-found">SHOWN</p>', ""),
+        ('<p class="hidden md:block">SHOWN</p>', ".hidden{display:none}"),
+        ('<p class="d-none d-lg-block">SHOWN</p>', ""),
+        ('<div class="row">One</div><div class="row hidden">SHOWN</div>', ""),
+        ('<div class="faq"><p>Is it open?</p><div hidden>SHOWN</div></div>', ""),
+        ("""<b onclick="show('z')">Answer</b><p id="z" hidden>SHOWN</p>""", ""),
+        ('<button commandfor="d">Open</button><dialog id="d">SHOWN</dialog>', ""),
+        ('<button>More</button><p x-show="open" style="display:none">SHOWN</p>', ""),
+        ('<div style="visibility:hidden"><p style="visibility:visible">SHOWN</p></div>', ""),
+        ('<div style="background:#000"><p style="color:#fff">SHOWN</p></div>', ""),
+        ('<p style="color:#fff">SHOWN</p>', "body{background:navy}"),
+        ('<p style="color:#fff;background:white"><b style="color:red">SHOWN</b></p>', ""),
+        ("<textarea readonly>SHOWN</textarea>", ""),
         ('<div role="tabpanel" hidden>SHOWN</div>', ""),
         ('<button aria-controls="a">Open</button><div id="a" style="display:none">SHOWN</div>', ""),
         ('<div class="tab-pane">SHOWN</div>', ".tab-pane{display:none}"),
@@ -92,3 +115,8 @@ def test_noscript_that_stands_in_for_the_page_is_read():
 
 def test_a_large_hidden_box_is_not_taken_for_a_cloak():
     assert "SECRET" not in everything(f"<div hidden>{'<p>SECRET words, and many of them.</p>' * 500}</div>")
+
+
+def test_a_page_without_a_script_has_no_cloak():
+    html = page(f"<p>Welcome.</p><div hidden><h2>Title</h2>{'<p>SECRET words.</p>' * 30}</div>")
+    assert fetch(html).visible_text == "Welcome."

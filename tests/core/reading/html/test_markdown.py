@@ -1,0 +1,31 @@
+import pytest
+
+from tests.core.reading.html.pages import PROSE, fetch, page
+
+HALF = "<mfrac><mn>1</mn><mn>2</mn></mfrac>"
+SUM = "<mrow><mi>a</mi><mo>+</mo><mi>b</mi></mrow>"
+
+
+@pytest.mark.parametrize(
+    ("html", "markdown"),
+    [
+        (f"<math>{HALF}</math>", "1/2"),
+        (f"<math><mn>3</mn>{HALF}</math>", "3(1/2)"),
+        (f"<math><mfrac>{SUM}<msup><mi>x</mi><mn>2</mn></msup></mfrac></math>", "(a+b)/(x^2)"),
+        (f"<math><msqrt>{SUM}</msqrt></math>", "√(a+b)"),
+        ("<math><mroot><mn>8</mn><mn>3</mn></mroot></math>", "8^(1/3)"),
+        ('<table><tr><th>Plan<th>API<tr><td>Pro<td><img alt="Yes"></table>', "| Pro | Yes |"),
+        ("<p># not a heading</p>", "\\# not a heading"),
+        ('<p>See <a href="c d.html">this</a>.</p>', "See [this](https://example.com/guide/c%20d.html)."),
+    ],
+)
+def test_markup_keeps_its_meaning(html, markdown):
+    assert markdown in fetch(page(PROSE + html)).visible_text.splitlines()
+
+
+def test_a_long_base_does_not_blow_a_page_up():
+    html = page("<a href=x>i</a> " * 10_000, f'<base href="https://example.com/{"a" * 1900}/">')
+    text = fetch(html).visible_text
+    assert text.startswith("[i](https://example.com/aaa")
+    assert text.count("i") == 10_000
+    assert len(text) < 15 * len(html)
