@@ -18,12 +18,16 @@ class Batches(Generic[Item, Result]):
         self._worker: asyncio.Task[None] | None = None
         self._running = self._ended = 0
 
+    @property
+    def is_idle(self) -> bool:
+        return self._worker is None or self._worker.done()
+
     def submit(self, item: Item) -> asyncio.Future[Result]:
         """Return the item's result. Cancelling that does not withdraw the item."""
         loop = asyncio.get_running_loop()
         result: asyncio.Future[Result] = loop.create_future()
         self._waiting.append((item, result))
-        if self._worker is None or self._worker.done():
+        if self.is_idle:
             self._worker = loop.create_task(self._work())
         return result
 

@@ -100,7 +100,7 @@ class SharedCache:
             if value is not None and is_fresh:
                 return value, True
             is_leased = held is not None and held.startswith(_LEASE)
-            if not is_leased and await self._backend.swap(key, held, lease, LEASE_SECONDS) is not False:
+            if not is_leased and await self._claim(key, held, lease):
                 break
             await asyncio.sleep(pause)
             pause = min(pause * 1.5, 0.1)
@@ -118,6 +118,14 @@ class SharedCache:
         if not await self._store(key, made):
             await self._backend.swap(key, lease, None, LEASE_SECONDS)
         return made.value, False
+
+    async def _claim(self, key: str, held: bytes | None, lease: bytes) -> bool:
+        try:
+            return await self._backend.swap(key, held, lease, LEASE_SECONDS) is not False
+        except asyncio.CancelledError:
+            # The claim may go through all the same, and others would wait for it to lapse.
+            await self._backend.swap(key, lease, None, LEASE_SECONDS)
+            raise
 
     async def _store(self, key: str, made: Made[Any]) -> bool:
         lifetime = max(made.ttl, made.keep)

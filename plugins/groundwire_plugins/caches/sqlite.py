@@ -1,5 +1,6 @@
 """A cache in one SQLite file, shared by the processes of a machine."""
 
+import asyncio
 import itertools
 import logging
 import sqlite3
@@ -11,6 +12,7 @@ from msgspec import Meta
 
 from groundwire import ConfigError
 from groundwire.plugin import CacheBackend, Context
+from groundwire_plugins.batches import Batches
 from groundwire_plugins.caches.sizes import LARGEST_SHARE, SMALL_BYTES
 from groundwire_plugins.sqlite import LOG_BYTES, Database, Job, error_code, transaction
 
@@ -21,6 +23,7 @@ log = logging.getLogger("groundwire")
 FILE_NAME = "cache-1.sqlite3"
 
 _PAGE_BYTES = 4096
+_BATCH = 24
 _LONG_WRITE_BYTES = 1 << 18
 _DAMAGED = (
     sqlite3.SQLITE_CONSTRAINT,
@@ -61,6 +64,9 @@ class SqliteCache(CacheBackend[SqliteSettings]):
         self._max_pages = (capacity - 4 * self._log_bytes) // _PAGE_BYTES
         self._largest = capacity // LARGEST_SHARE
         self._sets = itertools.count()
+        self._batches = Batches(self._change_all, _BATCH)
+        self._largest_in_batch = min(self._largest, 4 * _LONG_WRITE_BYTES) // _BATCH
+        self._changed_this_turn = False
         self._database = Database(
             context.home / FILE_NAME, prepare=self._prepare, patience=2, log_bytes=self._log_bytes
         )
@@ -75,19 +81,19 @@ class SqliteCache(CacheBackend[SqliteSettings]):
             await self._write(
                 lambda connection: connection.execute(_SWEEP, (self.context.clock(),)).rowcount, 0
             )
-        await self._write(lambda connection: self._put(connection, key, value, ttl), len(value))
+        await self._change(lambda connection: self._put(connection, key, value, ttl), len(value))
 
     async def swap(self, key: str, expected: bytes | None, value: bytes | None, ttl: float) -> bool:
         # Not one conditional statement: in a damaged file that can disagree with `get`, and for ever.
         def swap(connection: sqlite3.Connection) -> bool:
-            with transaction(connection):
-                if as_expected := self._held(connection, key) == expected:
-                    self._put(connection, key, value, ttl)
+            if as_expected := self._held(connection, key) == expected:
+                self._put(connection, key, value, ttl)
             return as_expected
 
-        return await self._write(swap, len(value or b""))
+        return bool(await self._change(swap, len(value or b"")))
 
     async def aclose(self) -> None:
+        await self._batches.drain()
         await self._database.aclose()
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
@@ -112,6 +118,21 @@ class SqliteCache(CacheBackend[SqliteSettings]):
             connection.execute(
                 "REPLACE INTO entries VALUES (?, ?, ?)", (key, self.context.clock() + ttl, value)
             )
+
+    async def _change(self, job: Job[object], size: int) -> object:
+        """The first change in a turn of the loop is made at once, and the others share a transaction."""
+        if (self._changed_this_turn or not self._batches.is_idle) and size <= self._largest_in_batch:
+            return await self._batches.submit((job, size))
+        self._changed_this_turn = True
+        asyncio.get_running_loop().call_soon(setattr, self, "_changed_this_turn", False)
+        return (await self._change_all([(job, size)]))[0]
+
+    async def _change_all(self, changes: list[tuple[Job[object], int]]) -> list[object]:
+        def change_all(connection: sqlite3.Connection) -> list[object]:
+            with transaction(connection):
+                return [job(connection) for job, _ in changes]
+
+        return await self._write(change_all, sum(size for _, size in changes))
 
     async def _write(self, change: Job[T], size: int) -> T:
         async def write() -> T:

@@ -126,3 +126,10 @@ def test_a_faulty_cache_costs_no_answer(brave, make_web, fault):
     settings = brave.settings | {"rate_per_second": 100}
     web = make_web(providers={"brave": settings}, plugins=[Plugin()], cache={"backend": "faulty"})
     assert [len(web.search("tea")) for _ in range(3)] == [5, 5, 5]
+
+
+async def test_a_crowd_of_different_calls_is_all_cached_in_a_small_cache(brave, web_on, caplog):
+    web, queries = web_on(brave, cache={"max_mb": 1}), [f"q{n}" for n in range(100)]
+    for cached in (False, True):
+        assert {results.cached for results in await asyncio.gather(*map(web.asearch, queries))} == {cached}
+    assert "cache is down" not in caplog.text
