@@ -8,7 +8,7 @@ import pytest
 from groundwire import ConfigError
 from groundwire.serving import Guard, check_address, send_json
 
-KEYS = {"ann": {"api_key": "key-of-ann"}}
+KEYS = {"sales": {"api_key": "key-of-sales"}}
 
 
 async def echo(scope, receive, send):
@@ -65,15 +65,18 @@ async def test_without_keys_only_this_machine_is_served(guard, request_, status)
 
 
 async def test_keys(guard, monkeypatch):
-    monkeypatch.setenv("KEY_OF_BOB", "key-of-bob\n")
-    app = guard(keys=KEYS | {"bob": {"api_key_env": "KEY_OF_BOB"}})
-    assert await call(app, authorization="bearer key-of-ann") == (200, ["ann/c", ""])
-    assert await call(app, x_api_key="key-of-bob", host="192.0.2.1", peer="192.0.2.2") == (200, ["bob/c", ""])
-    assert (await call(app, api_key="key-of-ann", host="other.example"))[0] == 421
+    monkeypatch.setenv("KEY_OF_BOB", "key-of-support\n")
+    app = guard(keys=KEYS | {"support": {"api_key_env": "KEY_OF_BOB"}})
+    assert await call(app, authorization="bearer key-of-sales") == (200, ["sales/c", ""])
+    assert await call(app, x_api_key="key-of-support", host="192.0.2.1", peer="192.0.2.2") == (
+        200,
+        ["support/c", ""],
+    )
+    assert (await call(app, api_key="key-of-sales", host="other.example"))[0] == 421
     for wrong in (
         {},
         {"authorization": "Bearer "},
-        {"authorization": "Basic key-of-ann"},
+        {"authorization": "Basic key-of-sales"},
         {"api_key": "key-of-é"},
     ):
         assert (await call(app, **wrong))[0] == 401
@@ -82,11 +85,11 @@ async def test_keys(guard, monkeypatch):
 @pytest.mark.parametrize(
     ("keys", "named"),
     [
-        ({"ann": {"api_key": " "}}, "no key"),
-        ({"ann": {"api_key_env": "UNSET_KEY"}}, "UNSET_KEY"),
+        ({"sales": {"api_key": " "}}, "no key"),
+        ({"sales": {"api_key_env": "UNSET_KEY"}}, "UNSET_KEY"),
         ({"a/b": {"api_key": "k"}}, "'a/b'"),
-        (KEYS | {"bob": KEYS["ann"]}, "same key"),
-        ({"ann": {"api_key": "k", "budget": {"usd_per_dya": 1}}}, "usd_per_day"),
+        (KEYS | {"support": KEYS["sales"]}, "same key"),
+        ({"sales": {"api_key": "k", "budget": {"usd_per_dya": 1}}}, "usd_per_day"),
     ],
 )
 def test_bad_keys_stop_the_start(guard, keys, named):
@@ -104,8 +107,8 @@ def test_other_addresses_need_keys(make_web, host):
 def test_keys_and_the_secret_are_never_shown(make_web):
     web = make_web(server={"keys": KEYS, "secret": "the sealing secret"})
     shown = f"{web.settings} {web.explain_settings()}"
-    assert "server.keys.ann" in shown
-    assert "key-of-ann" not in shown
+    assert "server.keys.sales" in shown
+    assert "key-of-sales" not in shown
     assert "the sealing secret" not in shown
 
 

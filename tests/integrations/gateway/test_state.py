@@ -8,7 +8,7 @@ from groundwire_gateway.state.sealing import Sealer
 from tests.integrations.gateway.conftest import SEARCH, SNIPPET, searching, user
 from tests.support.models import MockModel
 
-KEYS = {"keys": {"ann": {"api_key": "key-of-ann"}, "bob": {"api_key": "key-of-bob"}}}
+KEYS = {"keys": {"sales": {"api_key": "key-of-sales"}, "support": {"api_key": "key-of-support"}}}
 SECRET = "a secret for two replicas"
 
 
@@ -158,26 +158,26 @@ def test_store_false_stores_no_response(rig):
 @pytest.mark.parametrize("front", ["messages", "responses"])
 def test_a_token_opens_only_unaltered_and_for_its_key(make_rig, front):
     rig = make_rig(server=KEYS)
-    _, history = ask(rig, front, [user("tea?")], "key-of-ann")
+    _, history = ask(rig, front, [user("tea?")], "key-of-sales")
     history.append(user("Sure?"))
     asked = len(rig.model.requests)
-    assert ask(rig, front, history, "key-of-bob")[0].status_code == 400
+    assert ask(rig, front, history, "key-of-support")[0].status_code == 400
     altered = json.loads(json.dumps(history).replace("gw1.", "gw1.AAAA"))
-    assert "altered" in ask(rig, front, altered, "key-of-ann")[0].json()["error"]["message"]
+    assert "altered" in ask(rig, front, altered, "key-of-sales")[0].json()["error"]["message"]
     assert len(rig.model.requests) == asked
 
 
 def test_a_key_sees_only_its_own_conversations(make_rig):
     rig = make_rig(server=KEYS, thinking=False)
-    anns = rig.responses("key-of-ann").json()
-    assert rig.responses("key-of-bob", previous_response_id=anns["id"]).status_code == 404
+    anns = rig.responses("key-of-sales").json()
+    assert rig.responses("key-of-support", previous_response_id=anns["id"]).status_code == 404
     retrieved = [
         rig.http.get(f"{rig.url}/v1/responses/{anns['id']}", headers={"api-key": f"key-of-{name}"})
-        for name in ("ann", "bob")
+        for name in ("sales", "support")
     ]
     assert [reply.status_code for reply in retrieved] == [200, 404]
     rig.model.script = ["No."]
-    rig.responses("key-of-bob", input=[user("tea?"), anns["output"][0], user("What was found?")])
+    rig.responses("key-of-support", input=[user("tea?"), anns["output"][0], user("What was found?")])
     assert SNIPPET not in tool_texts(rig.model)[0]
 
 
@@ -208,32 +208,32 @@ def account(make_rig):
     ],
 )
 def test_a_key_cannot_point_the_model_to_anothers_items(account, item, status, tools):
-    account.responses("key-of-ann", tools=[])
-    reply = account.responses("key-of-bob", input=[user("a"), item, user("Repeat it.")], tools=tools)
+    account.responses("key-of-sales", tools=[])
+    reply = account.responses("key-of-support", input=[user("a"), item, user("Repeat it.")], tools=tools)
     assert reply.status_code == status
     sent = [each for request in account.model.requests[1:] for each in request.json["input"]]
     assert item["id"] not in [each.get("id") for each in sent]
 
 
 def test_a_key_can_point_to_its_own_items_that_passed_through(account):
-    account.responses("key-of-ann", tools=[])
+    account.responses("key-of-sales", tools=[])
     items = [{"type": "item_reference", "id": "msg_ann"}, user("Repeat it.")]
-    account.responses("key-of-ann", input=items, tools=[])
+    account.responses("key-of-sales", input=items, tools=[])
     assert account.last_body()["input"] == items
-    account.responses("key-of-ann", input=items)
+    account.responses("key-of-sales", input=items)
     assert "Ann's secret." in str(account.last_body()["input"])
 
 
 def test_an_unstored_history_still_passes_through_for_its_key(account):
-    first = account.responses("key-of-ann", tools=[], store=False).json()
+    first = account.responses("key-of-sales", tools=[], store=False).json()
     items = [user("a"), *first["output"], user("b")]
-    account.responses("key-of-ann", input=items, tools=[], store=False)
+    account.responses("key-of-sales", input=items, tools=[], store=False)
     assert account.last_body()["input"] == items
-    assert account.responses("key-of-ann", previous_response_id=first["id"]).status_code == 404
+    assert account.responses("key-of-sales", previous_response_id=first["id"]).status_code == 404
 
 
 def test_the_vendors_conversations_are_closed_to_keys(account):
-    reply = account.responses("key-of-bob", tools=[], conversation="conv_ann")
+    reply = account.responses("key-of-support", tools=[], conversation="conv_ann")
     assert (reply.status_code, account.model.requests) == (400, [])
     assert "previous_response_id" in reply.json()["error"]["message"]
 
@@ -242,10 +242,10 @@ def test_each_key_has_its_own_budget(make_rig):
     keys = {name: entry | {"budget": {"calls_per_day": 1}} for name, entry in KEYS["keys"].items()}
     rig = make_rig(server={"keys": keys})
     rig.model.script = [searching("one"), searching("two"), "Done."]
-    output = rig.responses("key-of-ann").json()["output"]
+    output = rig.responses("key-of-sales").json()["output"]
     assert [item["status"] for item in output if "action" in item] == ["completed", "failed"]
-    assert rig.post("/v1/search", {"query": "three"}, "key-of-ann").status_code == 402
-    assert rig.post("/v1/search", {"query": "three"}, "key-of-bob").status_code == 200
+    assert rig.post("/v1/search", {"query": "three"}, "key-of-sales").status_code == 402
+    assert rig.post("/v1/search", {"query": "three"}, "key-of-support").status_code == 200
 
 
 def test_repeating_a_token_cannot_inflate_a_request_without_bound(make_rig):

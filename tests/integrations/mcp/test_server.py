@@ -108,7 +108,9 @@ async def test_a_stateless_client_has_a_conversation_only_if_its_url_names_one(c
 
 
 async def test_keys_have_their_own_conversations_and_budgets(config, make_web, provider):
-    keys = {name: {"api_key": f"key-of-{name}", "budget": {"calls_per_day": 1}} for name in ("ann", "bob")}
+    keys = {
+        name: {"api_key": f"key-of-{name}", "budget": {"calls_per_day": 1}} for name in ("sales", "support")
+    }
     with serving(create_app(make_web(config, server={"keys": keys}))) as url:
         for name in keys:
             async with (
