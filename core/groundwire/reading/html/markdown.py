@@ -30,6 +30,7 @@ _ORIGIN = re.compile(r"https?://[^/?#]+")
 _LABEL = ":is(span, a, button, label, time)"
 _TOUCHING = re.compile(r"(?=[^\u0e00-\uffff]{2})[\w:][\w$€£]")  # not in scripts that have no spaces
 _CODE_OR_GAP = re.compile(r"\n(?:[ >]*+(`{3,}+)(?s:.*?)(?:\1|\Z)|(?: *+\n)+ *+(?=\n))")
+_CODE_OR_LEADING_BREAKS = re.compile(r"\n(?:[ >]*+(`{3,}+)(?s:.*?)(?:\1|\Z)|\\(?=\n))")
 _USUAL = b"\n" + bytes(range(32, 127))
 _MAX_URL = 2000
 _GROWTH_A_LINK = 100
@@ -121,6 +122,7 @@ def write_mended(body: Element) -> str:
     markdown = markdown.replace("\xa0", " ")
     if "\\\n" in markdown:
         markdown = _REPEATED_BREAKS.sub(r"\n\1\n", markdown)
+        markdown = _CODE_OR_LEADING_BREAKS.sub(lambda match: match[0] if match[1] else "", f"\n{markdown}")
     if "\n\n\n" in markdown or "\n \n" in markdown:
         markdown = _CODE_OR_GAP.sub(lambda match: match[0] if match[1] else "\n", f"\n{markdown}")
     return markdown.strip()
@@ -155,8 +157,9 @@ def mend(body: Element, base: str) -> None:
                 emphasis.tag = "span"
     for family in _EMPHASIS:
         _limit_nesting(body, family, 1, "span")
-        for emphasis in list(filter(_holds_blocks, body.iter_elements(family))):
-            emphasis.tag = "span"
+        for emphasis in list(body.iter_elements(family)):
+            if _holds_blocks(emphasis) or not has_text(emphasis):
+                emphasis.tag = "span"
 
 
 def _label_picture_cells(table: Element) -> None:

@@ -12,6 +12,7 @@ import attrs
 from groundwire.errors import LoginRequired, NeedsBrowser, UnreadablePage
 from groundwire.reading.document import Document
 from groundwire.reading.html.tree import Element, Tree
+from groundwire.reading.html.visibility import has_text
 
 _REFUSALS = (403, 429, 503)
 _SHORT = 1200
@@ -88,7 +89,7 @@ _FOLDED = "[hidden], [style*=none], [id*=hidden], dialog:not([open])"
 _LANDMARKS = ("header", "nav", "aside", "footer")
 _BESIDE = f"{', '.join(_LANDMARKS)}, [role=banner], #header, .header, #sidebar, .sidebar, .widget, .modal"
 _NOTICES = "div:is([class*=cookie i], [id*=cookie i], [class*=consent i], [id*=consent i])"
-_FIELDS = "textarea, input:is(:not([type]), [type=text i], [type=email i], [type=tel i])"
+_FIELDS = f"input:is(:not([type]), [type=text i], [type=email i], [type=tel i]):not(:is({_BESIDE}) *)"
 _LINK = re.compile(r"\[([^\[\]\n]*+)\]\([^\s)\[]*+\)")
 _INFORMS = re.compile(r"\d|[.!?。！？؟।]$")
 _NOT_LETTERS = re.compile(r"\W+")
@@ -168,7 +169,11 @@ def _awaits_content(mount: Element) -> bool:
 
 
 def _bars_the_way(password: Element) -> bool:
-    return not password.closest(f"{_FOLDED}, :is({_BESIDE}):not(main *)")
+    if password.closest(f"{_FOLDED}, :is({_BESIDE}):not(body, main *)"):
+        return False
+    body = password.closest("body")
+    main = body.find("main") if body else None
+    return main is None or main in password.ancestors or not has_text(main)
 
 
 def refuse_walls(document: Document, signs: Signs, body: bytes, status: int) -> None:
@@ -243,7 +248,7 @@ def _is_login(page: _Wording, signs: Signs, content: int) -> bool:
     asks = content < _VERY_SHORT and bool(_ASKS_FOR_LOGIN.search(page.text))
     if signs.has_password and (asks or (content < _SHORT // 2 and _LOGIN_TITLE.match(page.title))):
         return True
-    if content >= _VERY_SHORT or len(page.text) >= _SHORT:
+    if content >= _VERY_SHORT or len(page.text) >= _SHORT or "```" in page.text:
         return False
     if signs.has_password:
         return _prose_size(" ".join(page.statements)) < _VERY_SHORT
@@ -274,5 +279,6 @@ def _is_shell(page: _Wording, signs: Signs) -> bool:
 def _is_filler(line: str) -> bool:
     """Whether a line only holds a place, as "Loading maps..." does and "Loading dock hours" does not."""
     if loading := _LOADING.fullmatch(line):
-        return not loading["what"] or line[0] != "#" or line.endswith(_TRAILING_OFF)
+        words = len((loading["what"] or "").strip(",").split())
+        return words <= (0 if line[0] == "#" else 2) or line.endswith(_TRAILING_OFF)
     return bool(_UNFILLED.fullmatch(line.lstrip("#- ")))

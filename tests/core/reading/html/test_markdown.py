@@ -15,6 +15,7 @@ SUM = "<mrow><mi>a</mi><mo>+</mo><mi>b</mi></mrow>"
         (f"<math><msqrt>{SUM}</msqrt></math>", "√(a+b)"),
         ("<math><mroot><mn>8</mn><mn>3</mn></mroot></math>", "8^(1/3)"),
         ('<table><tr><th>Plan<th>API<tr><td>Pro<td><img alt="Yes"></table>', "| Pro | Yes |"),
+        ("<p>One.<em> </em>Two.</p>", "One. Two."),
         ("<p># not a heading</p>", "\\# not a heading"),
         ('<p>See <a href="c d.html">this</a>.</p>', "See [this](https://example.com/guide/c%20d.html)."),
     ],
@@ -29,3 +30,8 @@ def test_a_long_base_does_not_blow_a_page_up():
     assert text.startswith("[i](https://example.com/aaa")
     assert text.count("i") == 10_000
     assert len(text) < 15 * len(html)
+
+
+def test_a_break_that_opens_a_block_leaves_no_backslash():
+    text = fetch(page("<p>One.</p><div><br><br>Two.</div><pre>a\n\\\nb</pre>")).visible_text
+    assert text == "One.\n\nTwo.\n\n```\na\n\\\nb\n```"
