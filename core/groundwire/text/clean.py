@@ -24,7 +24,8 @@ def strip_invisible(text: str) -> str:
     Every kind of line end becomes `\\n`. One variation selector and one joiner or direction mark may follow
     a character outside ASCII, which is all that scripts and emoji need and too little to hide a message in.
     """
-    return text if _is_plain_ascii(text) else _invisible().sub(_needed_part, text)
+    unusual = _beyond_plain_ascii(text).replace("\n", "")
+    return _invisible().sub(_needed_part, text) if unusual and _invisible().search(unusual) else text
 
 
 def plain_line(text: str) -> str:
@@ -36,10 +37,9 @@ def plain_line(text: str) -> str:
 
         # Without its semicolon an entity is more likely part of a URL, as in `?a=1&copy=2`.
         text = re.sub(_ENTITY, lambda entity: unescape(entity[0]), text)
-    if not _is_plain_ascii(text):
-        text = strip_invisible(text)
-        if not text.isprintable():
-            return " ".join(text.split())
+    unusual = _beyond_plain_ascii(text)
+    if unusual and (not unusual.isprintable() or _invisible().search(unusual)):
+        return " ".join(strip_invisible(text).split())
     return " ".join(text.split()) if "  " in text else text.strip()
 
 
@@ -54,9 +54,13 @@ def shorten(text: str, max_chars: int) -> str:
     return text[: edge if edge > 0 else max_chars - 1].rstrip() + "…"
 
 
-def _is_plain_ascii(text: str) -> bool:
-    # Several times as fast as `str.isprintable`.
-    return text.isascii() and not text.encode().translate(None, _PRINTABLE_ASCII)
+def _beyond_plain_ascii(text: str) -> str:
+    """Return the only characters that need a closer look. Most text has few, and this finds them fast."""
+    return (
+        text.encode("utf-8", "surrogatepass")
+        .translate(None, _PRINTABLE_ASCII)
+        .decode("utf-8", "surrogatepass")
+    )
 
 
 @cache

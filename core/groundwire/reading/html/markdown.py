@@ -31,7 +31,6 @@ _LABEL = ":is(span, a, button, label, time)"
 _TOUCHING = re.compile(r"(?=[^\u0e00-\uffff]{2})[\w:][\w$€£]")  # not in scripts that have no spaces
 _CODE_OR_GAP = re.compile(r"\n(?:[ >]*+(`{3,}+)(?s:.*?)(?:\1|\Z)|(?: *+\n)+ *+(?=\n))")
 _CODE_OR_LEADING_BREAKS = re.compile(r"\n(?:[ >]*+(`{3,}+)(?s:.*?)(?:\1|\Z)|\\(?=\n))")
-_USUAL = b"\n" + bytes(range(32, 127))
 _MAX_URL = 2000
 _GROWTH_A_LINK = 100
 _SPARE_GROWTH = 1_000_000
@@ -116,25 +115,13 @@ def write_markdown(body: Element, base: str) -> str:
 
 def write_mended(body: Element) -> str:
     """Write a tree that has been mended."""
-    markdown = to_markdown(body)
-    if _may_hold_invisible(markdown):
-        markdown = strip_invisible(markdown)
-    markdown = markdown.replace("\xa0", " ")
+    markdown = strip_invisible(to_markdown(body)).replace("\xa0", " ")
     if "\\\n" in markdown:
         markdown = _REPEATED_BREAKS.sub(r"\n\1\n", markdown)
         markdown = _CODE_OR_LEADING_BREAKS.sub(lambda match: match[0] if match[1] else "", f"\n{markdown}")
     if "\n\n\n" in markdown or "\n \n" in markdown:
         markdown = _CODE_OR_GAP.sub(lambda match: match[0] if match[1] else "\n", f"\n{markdown}")
     return markdown.strip()
-
-
-def _may_hold_invisible(text: str) -> bool:
-    """Try each unusual character once, which is much quicker than cleaning a long text."""
-    unusual = text.encode(errors="surrogatepass").translate(None, _USUAL).decode(errors="surrogatepass")
-    if len(unusual) > len(text) // 4:
-        return True
-    sample = " ".join(("", *set(unusual)))
-    return strip_invisible(sample) != sample
 
 
 def mend(body: Element, base: str) -> None:
