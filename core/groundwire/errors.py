@@ -1,34 +1,34 @@
 """Every error that groundwire raises, grouped by what the caller can do next.
 
-    GroundwireError
-    ├── ConfigError             fix the settings or the installation
-    │   ├── PluginError
-    │   └── MissingExtra
-    ├── InvalidRequest          fix the call
-    ├── Refused                 the operator said no; asking again will not help
-    │   ├── PolicyRefused
-    │   │   ├── AddressRefused
-    │   │   └── UnknownUrl
-    │   ├── BudgetExceeded
-    │   └── NotCached
-    ├── ProviderError           a service failed; `retryable` says whether waiting may help
-    │   ├── BadKey
-    │   ├── NoCredit
-    │   ├── Throttled
-    │   ├── BadRequest
-    │   └── Outage
-    ├── FetchError              try another page
-    │   ├── Unreachable
-    │   ├── HttpError
-    │   ├── TooLarge
-    │   └── UnreadablePage
-    │       ├── NeedsBrowser
-    │       ├── LoginRequired
-    │       └── UnsupportedContent
-    ├── DeadlineExceeded        try again, or allow more time
-    ├── StoreError              repair the record store
-    ├── ModelError              a model's endpoint failed
-    └── ConversionError         a history holds something that the target protocol cannot
+GroundwireError
+├── ConfigError             fix the settings or the installation
+│   ├── PluginError
+│   └── MissingExtra
+├── InvalidRequest          fix the call
+├── Refused                 the operator said no; asking again will not help
+│   ├── PolicyRefused
+│   │   ├── AddressRefused
+│   │   └── UnknownUrl
+│   ├── BudgetExceeded
+│   └── NotCached
+├── ProviderError           a service failed; `retryable` says whether waiting may help
+│   ├── BadKey
+│   ├── NoCredit
+│   ├── Throttled
+│   ├── BadRequest
+│   └── Outage
+├── FetchError              try another page
+│   ├── Unreachable
+│   ├── HttpError
+│   ├── TooLarge
+│   └── UnreadablePage
+│       ├── NeedsBrowser
+│       ├── LoginRequired
+│       └── UnsupportedContent
+├── DeadlineExceeded        try again, or allow more time
+├── StoreError              repair the record store
+├── ModelError              a model's endpoint failed
+└── ConversionError         a history holds something that the target protocol cannot
 """
 
 from typing import ClassVar

@@ -5,6 +5,7 @@ It runs in the environment that the stage gives it: python -m tests.benchmarks.s
 
 import asyncio
 import contextlib
+import gc
 import inspect
 import itertools
 import json
@@ -132,6 +133,7 @@ async def measure(scale):
             times = [await milliseconds(function) for _ in range(5 if interface == "Command line" else 41)]
             figures.setdefault(interface, {})[operation] = statistics.median(times)
             if interface == "Python sync":
+                gc.collect()  # It empties the free lists, which would hide a small call's memory.
                 tracemalloc.start()
                 function()
                 figures.setdefault("Peak KB, Python sync", {})[operation] = (

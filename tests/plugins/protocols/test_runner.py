@@ -86,9 +86,9 @@ def test_searches_and_handlers_all_run_at_once(run, world):
 
 def test_handlers_see_the_callers_context(run):
     user = contextvars.ContextVar("user")
-    user.set("ann")
+    user.set("caller")
     turn = run(reply_with(("who", "{}"), ("who", "{}")), handlers={"who": lambda: user.get()})
-    assert [output.text for output in turn.outputs] == ["ann", "ann"]
+    assert [output.text for output in turn.outputs] == ["caller", "caller"]
 
 
 def test_a_lone_sync_handler_stays_on_the_callers_thread(world):
