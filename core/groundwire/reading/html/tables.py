@@ -12,12 +12,16 @@ _MAX_SPAN = 30
 def unwrap_layout_tables(body: Element) -> None:
     """Turn each table that only positions things into plain boxes."""
     for table in [table for table in body.iter_elements("table") if not _holds_data(table)]:
-        pending = [table]
-        while pending:
-            part = pending.pop()
-            if part.tag not in ("td", "th", "caption"):
-                pending += _children(part, _PARTS)
-            part.tag = "div"
+        _unwrap(table)
+
+
+def _unwrap(table: Element) -> None:
+    pending = [table]
+    while pending:
+        part = pending.pop()
+        if part.tag not in ("td", "th", "caption"):
+            pending += _children(part, _PARTS)
+        part.tag = "div"
 
 
 def _children(element: Element, tags: tuple[str, ...]) -> list[Element]:
@@ -42,9 +46,20 @@ def _holds_data(table: Element) -> bool:
 
 
 def square_up(table: Element) -> None:
-    """Give every spanned position a cell of its own, since a pipe table has no spans."""
-    if not table.select_one("[colspan], [rowspan]"):
+    """Give every position a cell. The library writes any other table as HTML, attributes and all."""
+    if table.select_one("[colspan], [rowspan]"):
+        _fill_spans(table)
+    widths = [(row, len(_cells(row))) for row in table.iter_elements("tr")]
+    widest = max((width for _, width in widths), default=0)
+    if widest * len(widths) > 10 * sum(width for _, width in widths) + 1000:
+        _unwrap(table)  # Padding would blow it up.
         return
+    for row, width in widths:
+        for _ in range(widest - width):
+            row.append(_cell(""))
+
+
+def _fill_spans(table: Element) -> None:
     rows = [(row, _cells(row)) for row in table.iter_elements("tr")]
     spare = 4 * sum(len(cells) for _, cells in rows) + _MAX_SPAN  # spans must not blow a small table up
     carried: dict[int, tuple[int, str]] = {}  # column: the last row that a cell above reaches, and its text

@@ -56,9 +56,20 @@ def parse(markup: str | bytes, charset: str | None = None) -> Tree:
 
 
 def _parse(markup: str | bytes, charset: str | None) -> Tree:
-    return turbohtml.parse(
-        markup, encoding=charset, detect_encoding=True, positions=False, allow_declarative_shadow_roots=False
+    build = partial(
+        turbohtml.parse,
+        markup,
+        encoding=charset,
+        detect_encoding=True,
+        positions=False,
+        allow_declarative_shadow_roots=False,
     )
+    tree = build()
+    if any("</noscript" in frame.text.lower() for frame in tree.iter_elements("iframe")):
+        # An unclosed frame in <noscript> swallows the page, but not in a browser that runs scripts.
+        tree = build(scripting=True)
+        tree.remove("noscript")
+    return tree
 
 
 def _rehearse(markup: str | bytes) -> None:

@@ -35,3 +35,25 @@ def test_a_long_base_does_not_blow_a_page_up():
 def test_a_break_that_opens_a_block_leaves_no_backslash():
     text = fetch(page("<p>One.</p><div><br><br>Two.</div><pre>a\n\\\nb</pre>")).visible_text
     assert text == "One.\n\nTwo.\n\n```\na\n\\\nb\n```"
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "<tr><td>c<td>d<tr><td title=unseen>last",
+        "<tr><td>c<td>d<td title=unseen>last<tr></tr>",
+        "<tr>" + "<td>c" * 300 + "<tr><td>d" * 300 + "<tr><td title=unseen>last",
+    ],
+    ids=["short row", "long row", "mostly gaps"],
+)
+def test_an_uneven_table_is_never_written_as_html(rows):
+    text = fetch(page(f"{PROSE}<table><tr><th>a<th>b{rows}</table>")).visible_text
+    assert "last" in text
+    assert "unseen" not in text
+    assert len(text) < 5000
+
+
+def test_an_unclosed_frame_in_noscript_does_not_swallow_the_page():
+    document = fetch(page(f'<noscript><iframe src="tags.html" /></noscript>{PROSE}<p>The end.</p>'))
+    assert document.visible_text.endswith("The end.")
+    assert "iframe" not in document.visible_text
