@@ -10,20 +10,18 @@ from tests.benchmarks.speed import report
 from tests.benchmarks.speed.peers import WORKLOADS
 from tests.benchmarks.speed.stage import open_stage, real_pages
 
+PARTS = [*WORKLOADS, "interfaces", "crowds"]
 
-def through_interfaces(stage, scale):
-    command = [sys.executable, "-m", "tests.benchmarks.speed.interfaces", str(scale)]
-    return json.loads(
-        subprocess.check_output(command, env=stage.environment("now" if scale == 1 else "large"))
-    )
+
+def measured(stage, module, provider, *arguments):
+    command = [sys.executable, "-m", f"tests.benchmarks.speed.{module}", *arguments]
+    return json.loads(subprocess.check_output(command, env=stage.environment(provider)))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="a folder with pages-mixed-dev.jsonl.xz")
-    parser.add_argument(
-        "--only", nargs="+", choices=[*WORKLOADS, "interfaces"], default=[*WORKLOADS, "interfaces"]
-    )
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--chart", type=Path, help="write the chart to this SVG file")
     options = parser.parse_args()
 
@@ -33,7 +31,13 @@ def main():
         if options.chart:
             options.chart.write_text(report.chart(rows), encoding="utf-8")
         if "interfaces" in options.only:
-            print(report.interfaces_table(through_interfaces(stage, 1), through_interfaces(stage, 10)))
+            usual, large = (
+                measured(stage, "interfaces", "now", "1"),
+                measured(stage, "interfaces", "large", "10"),
+            )
+            print(f"{report.interfaces_table(usual, large)}\n")
+        if "crowds" in options.only:
+            print(report.crowds_table(measured(stage, "crowds", "slow")))
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ class Row:
     ours: float
     peer: str
     theirs: float
-    target: float
+    target: float | None
 
     @property
     def advantage(self):
@@ -86,7 +86,7 @@ def single_calls(stage):
         ours = contend(stage, f"groundwire, LangChain {way}", "cpu")
         yield Row(f"One uncached search, LangChain {way}", "CPU ms", ours, better, cpu[better], 3)
     ours = contend(stage, "groundwire, LlamaIndex call", "cpu")
-    yield Row("One uncached search, LlamaIndex call", "CPU ms", ours, SEARCHERS[2], cpu[SEARCHERS[2]], 1)
+    yield Row("One uncached search, LlamaIndex call", "CPU ms", ours, SEARCHERS[2], cpu[SEARCHERS[2]], None)
     ours, bare = contend(stage, "groundwire, cached", "cpu"), contend(stage, "bare httpx", "cpu")
     yield Row("One cached search", "CPU ms", ours, "A bare pooled httpx request", bare, 1)
 

@@ -16,7 +16,7 @@ def table(heading, rows):
 
 def peers_table(rows):
     def cells(row):
-        target = f"{row.target}" if row.advantage >= row.target else f"**{row.target}, missed**"
+        target = f"**{row.target}, missed**" if row.advantage < (row.target or 0) else f"{row.target or ''}"
         return (
             row.work,
             row.unit,
@@ -45,6 +45,11 @@ def interfaces_table(usual, large):
     )
 
 
+def crowds_table(rates):
+    rows = [[name, *map(figure, each.values())] for name, each in rates.items()]
+    return table(["Interface", "Searches a second", "Fetches a second"], rows)
+
+
 def chart(rows):
     """Draw each advantage as a bar from parity, on a logarithmic scale."""
 
@@ -58,7 +63,7 @@ def chart(rows):
             f'<path d="M{x(times)} 30V{height - 26}" stroke="{"#555" if times == 1 else "#ddd"}"/>',
             f'<text x="{x(times)}" y="{height - 10}" text-anchor="middle">{times}×</text>',
         ]
-    parts.append(f'<text x="{x(1)}" y="18" font-weight="bold">Times better than the best peer</text>')
+    parts.append(f'<text x="{x(1)}" y="18" font-weight="bold">Times better than the peer in the table</text>')
     for place, row in enumerate(rows):
         y, (left, right) = 36 + 24 * place, sorted((x(1), x(row.advantage)))
         colour = "#2a6f97" if row.advantage >= 1 else "#bc4b26"
