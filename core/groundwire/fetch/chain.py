@@ -27,7 +27,6 @@ from groundwire.net.pages import PageClient
 from groundwire.net.target import Target
 from groundwire.plugin.fetcher import Download, Fetcher, PageRequest
 from groundwire.runtime.call import Call
-from groundwire.text.clean import shorten
 
 if TYPE_CHECKING:
     from groundwire.runtime.engine import Engine
@@ -136,7 +135,7 @@ class Chain:
         except GroundwireError:
             raise
         except Exception as error:
-            raise Outage(f"failed unexpectedly ({shorten(self._engine.redact(repr(error)), 200)})") from None
+            raise job.call.outage_from(error) from None
 
     async def _arrival(self, download: Download, job: _Job) -> Target:
         """Judge where a fetcher says that it ended up, unless it got there through the gate."""

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import attrs
 
-from groundwire.errors import DeadlineExceeded, GroundwireError, ProviderError, StoreError
+from groundwire.errors import DeadlineExceeded, GroundwireError, Outage, ProviderError, StoreError
 from groundwire.plugin.records import Attempt, CallRecord
 from groundwire.policy.budget import Purse
 from groundwire.policy.caller import Caller
 from groundwire.policy.domains import DomainRules
 from groundwire.results import Page, SearchResults, Source
+from groundwire.text.clean import shorten
 
 if TYPE_CHECKING:
     from groundwire.runtime.engine import Engine
@@ -119,6 +120,10 @@ class Call:
             self.engine.emit(attempt)
             if counted and charge.usd != usd:
                 await self._purse.correct(self.engine.records, usd, charge.usd)
+
+    def outage_from(self, error: Exception) -> Outage:
+        """Describe a plugin's own bug as a failure of its service, so that the next one is tried."""
+        return Outage(f"failed unexpectedly ({shorten(self.engine.redact(repr(error)), 200)})")
 
     @cached_property
     def _purse(self) -> Purse:

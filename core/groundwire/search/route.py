@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from groundwire.cache.keys import cache_key
-from groundwire.errors import DeadlineExceeded, GroundwireError, Outage, ProviderError, Throttled
+from groundwire.errors import DeadlineExceeded, GroundwireError, ProviderError, Throttled
 from groundwire.plugin.provider import Found, Hit, Query, SearchProvider
 from groundwire.policy.addresses import AddressRules
 from groundwire.results import Enforcement, Source
@@ -172,4 +172,4 @@ class Route:
             waited = asyncio.get_running_loop().time() - started
             raise DeadlineExceeded(f"gave no answer in {waited:.1f} s") from None
         except Exception as error:
-            raise Outage(f"failed unexpectedly ({shorten(call.engine.redact(repr(error)), 200)})") from None
+            raise call.outage_from(error) from None
