@@ -12,6 +12,7 @@ from groundwire.access import Access
 from groundwire.plugin.records import Evidence, RecordFilter
 from groundwire.policy.budget import MICRO, conversation_scope
 from groundwire.records.evidence import distinct_sources, evidence_in, records_of
+from groundwire.records.retention import forget
 from groundwire.results import Source
 from groundwire.runtime import loop
 
@@ -76,12 +77,12 @@ class Conversation(Access):
         from groundwire.verification import verify as checks
 
         evidence = await self.aevidence()
-        verification = await asyncio.to_thread(checks.verify, answer, evidence)
+        verification = await loop.arun(asyncio.to_thread(checks.verify, answer, evidence))
         if judge is None:
             return verification
         from groundwire.asking.loop import complete
 
-        return await checks.judge(verification, evidence, partial(complete, self, judge))
+        return await loop.arun(checks.judge(verification, evidence, partial(complete, self, judge)))
 
     def ask(
         self, question: str, *, model: str, mode: str = "agentic", **options: Unpack["AskOptions"]
@@ -108,7 +109,7 @@ class Conversation(Access):
         from groundwire.fetch.known import USER_URLS, urls_in
 
         if urls := urls_in(text):
-            await self.aappend(USER_URLS, urls)
+            await self.aappend(USER_URLS, list(map(self._engine.scrub, urls)))
 
     def append(self, journal: str, entry: object) -> None:
         """Keep a JSON value with the conversation, at the end of a named list."""
@@ -143,11 +144,14 @@ class Conversation(Access):
         return Spent(total.micro_usd / MICRO, total.calls)
 
     def delete(self) -> int:
-        """Remove its records, texts and history, and return the number of records. Spend totals stay."""
+        """Remove its records, texts and history, and return the number of records.
+
+        Its own caps begin afresh. What it spent still counts against the day's.
+        """
         return loop.run(self.adelete())
 
     async def adelete(self) -> int:
         """Like `delete`."""
         return await self._with_records(
-            lambda store: store.delete(self.settings.namespace, conversation=self.id)
+            partial(forget, namespace=self.settings.namespace, conversation=self.id)
         )

@@ -4,6 +4,7 @@ import asyncio
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future
 from datetime import UTC, date, datetime
 from functools import partial
 from pathlib import Path
@@ -13,12 +14,13 @@ from groundwire.access import Access
 from groundwire.errors import InvalidRequest
 from groundwire.plugin.records import Attempt, CallRecord, RecordFilter, RecordStore, Usage
 from groundwire.policy.caller import Caller
+from groundwire.records.retention import forget
 from groundwire.runtime import loop
 from groundwire.runtime.engine import Engine
 from groundwire.runtime.lifetime import Lifetime
 from groundwire.runtime.registry import PluginInfo
 from groundwire.search.choice import provider_names
-from groundwire.settings.configuration import Configuration
+from groundwire.settings.configuration import Recipe
 from groundwire.settings.foreign import ADVICE
 
 if TYPE_CHECKING:
@@ -47,8 +49,9 @@ class Web(Access):
         clock: Callable[[], float] = time.time,
         **settings: Any,
     ) -> None:
-        configuration = Configuration(config, {"providers": providers, **settings}, os.environ)
-        super().__init__(Lifetime(partial(Engine, configuration, tuple(plugins), clock)), Caller())
+        recipe = Recipe.of(config, {"providers": providers, **settings})
+        super().__init__(Lifetime(recipe, partial(Engine, tuple(plugins), clock)), Caller())
+        _ = self._lifetime.configuration
 
     @classmethod
     def unless_given(cls, web: Access | None) -> Access:
@@ -80,7 +83,7 @@ class Web(Access):
     async def aclose(self) -> None:
         """Like `close`."""
         if closing := self._lifetime.close():
-            await asyncio.wrap_future(closing)
+            await loop.arun(_ended(closing))
 
     @property
     def home(self) -> Path | None:
@@ -124,10 +127,10 @@ class Web(Access):
         return loop.run(self._with_records(lambda store: store.usage(self.settings.namespace, since)))
 
     def prune(self, before: datetime) -> int:
-        """Remove the records older than this, and return their number. Spend totals stay."""
+        """Remove the records older than this, and return their number. Daily totals stay."""
         moment = before.astimezone(UTC)
         return loop.run(
-            self._with_records(lambda store: store.delete(self.settings.namespace, before=moment))
+            self._with_records(lambda store: forget(store, self.settings.namespace, before=moment))
         )
 
     def copy_records_to(self, other: "Web") -> int:
@@ -169,3 +172,7 @@ class Web(Access):
             return await asyncio.gather(*map(searcher.probe, searcher.routes))
 
         return loop.run(probe_all())
+
+
+async def _ended(closing: Future[None]) -> None:
+    await asyncio.wrap_future(closing)

@@ -14,10 +14,11 @@ import time
 import weakref
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
+from groundwire.plugin import during_fork
 from groundwire_plugins.threads import aside
 
 T = TypeVar("T")
@@ -78,8 +79,7 @@ class Database:
         self._thread = ThreadPoolExecutor(1, "groundwire-sqlite")
         self._checkpointing: asyncio.Future[None] | None = None
         self._no_checkpoint_until = 0.0
-        with _registry_lock:
-            _databases.add(self)
+        _databases.add(self)
 
     async def read(self, job: Job[T], *, long: bool = False) -> T:
         """Run the job, again from its start whenever it finds the file locked."""
@@ -239,40 +239,23 @@ class Database:
         except OSError:
             return None
 
-    def _before_fork(self) -> None:
-        for line in (self._near, self._far):
-            line.lock.acquire()
-            if self._path is not None:
-                line.close()
-
-    def _after_fork(self) -> None:
-        self._near.lock.release()
-        self._far.lock.release()
-
 
 def _connect(path: Path | None, mode: str, timeout: float) -> sqlite3.Connection:
     name = f"{path.as_uri()}?mode={mode}" if path else ":memory:"
     return sqlite3.connect(name, timeout=timeout, isolation_level=None, check_same_thread=False, uri=True)
 
 
-# A child that inherited an open connection would believe that it holds the parent's file locks.
 _databases: weakref.WeakSet[Database] = weakref.WeakSet()
-_paused: list[Database] = []
-_registry_lock = threading.Lock()
 
 
-def _before_fork() -> None:
-    _registry_lock.acquire()
-    _paused.extend(_databases)
-    for database in _paused:
-        database._before_fork()
-
-
-def _after_fork() -> None:
-    while _paused:
-        _paused.pop()._after_fork()
-    _registry_lock.release()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)
+@during_fork
+@contextmanager
+def _disconnected() -> Iterator[None]:
+    """A child that inherited an open connection would believe that it holds the parent's file locks."""
+    with ExitStack() as locks:
+        for database in list(_databases):
+            for line in (database._near, database._far):
+                locks.enter_context(line.lock)
+                if database._path is not None:
+                    line.close()
+        yield

@@ -39,6 +39,9 @@ class Made(Generic[T]):
     keep: float = 0.0
     """Seconds for which it is held at least, to be revalidated once it is stale."""
 
+    personal: bool = False
+    """Its maker's own limits cut it short, so nobody else is given it."""
+
 
 Producer = Callable[[T | None], Awaitable[Made[T]]]
 
@@ -79,26 +82,28 @@ class SharedCache:
             if value is not None and is_fresh:
                 return value, True
 
-        async def get_once() -> tuple[T, bool]:
+        async def get_once() -> tuple[Made[T], bool]:
             if max_age and not fresh:
                 return await self._under_lease(key, kind, produce, max_age, held)
             made = await produce(None)
             if max_age:
                 await self._store(key, made)
-            return made.value, False
+            return made, False
 
-        (value, cached), followed = await self._flights.share((key, fresh), get_once, deadline)
-        return value, cached or followed
+        while True:
+            (made, cached), followed = await self._flights.share((key, fresh), get_once, deadline)
+            if not (followed and made.personal):
+                return made.value, cached or followed
 
     async def _under_lease(
         self, key: str, kind: type[T], produce: Producer[T], max_age: float, held: bytes | None
-    ) -> tuple[T, bool]:
+    ) -> tuple[Made[T], bool]:
         lease = b"%b%d" % (self._lease_prefix, next(self._lease_numbers))
         pause = 0.005
         while True:
             value, is_fresh = self._open(held, kind, max_age)
             if value is not None and is_fresh:
-                return value, True
+                return Made(value, 0), True
             is_leased = held is not None and held.startswith(_LEASE)
             if not is_leased and await self._claim(key, held, lease):
                 break
@@ -117,7 +122,7 @@ class SharedCache:
         renewal.stop()
         if not await self._store(key, made):
             await self._backend.swap(key, lease, None, LEASE_SECONDS)
-        return made.value, False
+        return made, False
 
     async def _claim(self, key: str, held: bytes | None, lease: bytes) -> bool:
         try:
@@ -128,7 +133,7 @@ class SharedCache:
             raise
 
     async def _store(self, key: str, made: Made[Any]) -> bool:
-        lifetime = max(made.ttl, made.keep)
+        lifetime = 0 if made.personal else max(made.ttl, made.keep)
         if lifetime > 0:
             # JSON, because MessagePack would drop the offset that decides a date's calendar day.
             now, body = self._clock(), msgspec.json.encode(made.value)

@@ -8,7 +8,7 @@ import msgspec
 
 from groundwire.errors import UnknownUrl
 from groundwire.plugin.records import CallRecord, RecordFilter
-from groundwire.policy.urls import canonical_url, host_of
+from groundwire.policy.urls import canonical_url, host_of, with_credentials_of
 
 if TYPE_CHECKING:
     from groundwire.runtime.call import Call
@@ -54,7 +54,7 @@ async def known_spelling(call: "Call", url: str) -> str:
         return url
     wanted = canonical_url(url)
     if same := next((each for each in known if canonical_url(each) == wanted), None):
-        return str(same)
+        return with_credentials_of(url, same)
     raise UnknownUrl(
         "Only URLs that the user gave or a tool result showed may be opened (known_urls_only). "
         "Copy one exactly, or search for the page first."

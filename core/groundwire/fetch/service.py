@@ -2,18 +2,21 @@
 
 from collections.abc import Callable, Hashable
 from datetime import datetime
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
+
+from propcache.api import cached_property
 
 from groundwire.cache.keys import cache_key
 from groundwire.cache.shared import Made
-from groundwire.errors import NotCached, PolicyRefused
+from groundwire.errors import InvalidRequest, NotCached, PolicyRefused
 from groundwire.fetch.capacity import Lanes
 from groundwire.fetch.entry import Entry, Rules
 from groundwire.fetch.recent import PAGING_SECONDS, Recent
 from groundwire.fetch.request import FetchRequest
 from groundwire.net.target import Target
 from groundwire.policy.addresses import AddressRules, parse_address
+from groundwire.policy.urls import MASKED
 from groundwire.results import Page
 from groundwire.runtime.call import Call
 from groundwire.text.excerpt import excerpt
@@ -51,6 +54,8 @@ class FetchService:
             from groundwire.fetch.known import known_spelling
 
             url = await known_spelling(call, url)
+        if MASKED.search(url):
+            raise InvalidRequest("This URL's credential was not kept. Ask the user for the link again.")
         target, rules = Target.parse(url), Rules(call.domains, self._addresses)
         rules.domains.check(target.url)
         if parse_address(target.host):
@@ -160,12 +165,14 @@ class FetchService:
         )
 
     async def _page(self, call: Call, request: FetchRequest, entry: Entry, *, cached: bool) -> Page:
+        redact = self._engine.secrets.redact_content
+        # Keys go before the cut, since half of one would no longer be recognised.
         cut = partial(
             excerpt,
-            entry.content,
-            entry.visible_text,
-            query=request.query,
-            find=request.find,
+            redact(entry.content),
+            entry.visible_text and redact(entry.visible_text),
+            query=request.query and redact(request.query),
+            find=request.find and redact(request.find),
             start=request.start,
             max_chars=request.max_chars or self._settings.max_chars,
         )
@@ -173,13 +180,12 @@ class FetchService:
         note = part.note
         if request.start and not cached and not entry.storable:
             note = f"{_READ_AGAIN} {note or ''}".rstrip()
-        redact = self._engine.secrets.redact_content
         shown: dict[str, Any] = {
             "url": redact(entry.url),
             "title": redact(entry.title),
             "published_at": datetime.fromisoformat(entry.published_at) if entry.published_at else None,
             "retrieved_at": entry.retrieved_at,
-            "content": redact(part.text),
+            "content": part.text,
             "note": note,
         }
         call.usd_saved = entry.usd if cached else 0.0

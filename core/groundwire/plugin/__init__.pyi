@@ -13,6 +13,7 @@ from .fetcher import Download as Download
 from .fetcher import Fetcher as Fetcher
 from .fetcher import Gate as Gate
 from .fetcher import PageRequest as PageRequest
+from .forks import during_fork as during_fork
 from .hits import find_rows as find_rows
 from .hits import read_hits as read_hits
 from .hooks import Event as Event

@@ -176,6 +176,15 @@ class RecordStore(Plugin[S], ABC):
         Return the number of records removed. Spend and usage totals stay.
         """
 
+    async def reset(self, prefix: str, before: datetime | None = None) -> None:
+        """Set to zero the totals whose scope begins with `prefix`, unless they have changed since `before`.
+
+        This default knows only the scope that is the prefix itself. Override it to do the rest, atomically.
+        """
+        total = await self.spent(prefix)
+        if before is None and (total.micro_usd or total.calls):
+            await self.reserve([Spend(scope=prefix, micro_usd=-total.micro_usd, calls=-total.calls)])
+
     def export(self) -> AsyncIterator[Sequence["Stored"]]:
         """Yield all that the store holds, in every namespace, a batch at a time. Optional, with `merge`."""
         raise StoreError(f"The {self.context.name} record store cannot export its records.")

@@ -14,17 +14,17 @@ from groundwire.settings.budget import Budget
 MICRO = 1_000_000
 
 
-def conversation_scope(namespace: str, conversation: str) -> str:
-    """Name a conversation's running total."""
-    return f"conversation {namespace!r} {conversation!r}"
+def conversation_scope(namespace: str, conversation: str | None) -> str:
+    """Name a conversation's running total, or give the beginning of all their names."""
+    return f"conversation {namespace!r} {'' if conversation is None else repr(conversation)}"
 
 
 class Purse:
     """Charges one call's attempts to the totals that they count against.
 
     A capped total is reserved before the request is sent, so that it holds under concurrency. The others
-    cost no write of their own: they are `owed`, and go with the call's record. With `prepay`, paid
-    requests reserve those too.
+    cost no write of their own: they are `owed`, and go with the call's record. With `prepay` those are
+    reserved too, which proves that the store can be written.
     """
 
     def __init__(self, namespace: str, budget: Budget, caller: Caller, day: date, *, prepay: bool) -> None:
@@ -77,7 +77,7 @@ class Purse:
         return [
             cap
             for cap in self._caps.values()
-            if cap.max_calls is not None or (usd and (self._prepay or cap.max_micro_usd is not None))
+            if self._prepay or cap.max_calls is not None or (usd and cap.max_micro_usd is not None)
         ]
 
     def _owe(self, scopes: Iterable[str], micro_usd: int, calls: int) -> None:

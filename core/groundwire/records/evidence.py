@@ -8,6 +8,7 @@ import attrs
 
 from groundwire.plugin.records import CallRecord, Evidence
 from groundwire.policy.urls import canonical_url
+from groundwire.records.scrubbing import scrubbed
 from groundwire.results import Source
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def records_of(
     """Describe outside evidence as records, such that `evidence_in` gives it back."""
     for piece in evidence:
         is_read = piece.seen == "read"
-        yield CallRecord(
+        record = CallRecord(
             id=engine.new_call_id(),
             namespace=engine.settings.namespace,
             conversation=conversation,
@@ -49,6 +50,7 @@ def records_of(
             text=piece.text if is_read else None,
             withheld=piece.text is None,
         )
+        yield scrubbed(record, engine.scrub)
 
 
 def distinct_sources(evidence: Iterable[Evidence]) -> list[Source]:

@@ -1,4 +1,4 @@
-"""`keep_days`."""
+"""Removing records: on request, and after `keep_days`."""
 
 import asyncio
 import logging
@@ -8,11 +8,25 @@ from typing import Any
 
 from groundwire.errors import StoreError
 from groundwire.plugin.records import RecordStore
+from groundwire.policy.budget import conversation_scope
 from groundwire.settings.schema import Settings
 
 log = logging.getLogger("groundwire")
 
 _DAY = 86400
+
+
+async def forget(
+    store: RecordStore[Any],
+    namespace: str,
+    *,
+    conversation: str | None = None,
+    before: datetime | None = None,
+) -> int:
+    """Remove records and histories, and free the caps of those conversations, whose ids may be reused."""
+    removed = await store.delete(namespace, conversation=conversation, before=before)
+    await store.reset(conversation_scope(namespace, conversation), before)
+    return removed
 
 
 class Retention:
@@ -41,6 +55,6 @@ class Retention:
 
     async def _remove(self, store: RecordStore[Any], before: datetime) -> None:
         try:
-            await store.delete(self._namespace, before=before)
+            await forget(store, self._namespace, before=before)
         except StoreError as error:
             log.warning("Records older than keep_days were not removed. %s", error)

@@ -5,18 +5,28 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
-from functools import cached_property
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import attrs
+from propcache.api import cached_property
 
-from groundwire.errors import DeadlineExceeded, GroundwireError, Outage, ProviderError, StoreError
+from groundwire.errors import (
+    BudgetExceeded,
+    DeadlineExceeded,
+    GroundwireError,
+    Outage,
+    PolicyRefused,
+    ProviderError,
+    StoreError,
+)
 from groundwire.plugin.records import Attempt, CallRecord
 from groundwire.policy.budget import Purse
 from groundwire.policy.caller import Caller
 from groundwire.policy.domains import DomainRules
+from groundwire.records.scrubbing import scrubbed
 from groundwire.results import Page, SearchResults, Source
+from groundwire.runtime.secrets import MASK
 from groundwire.text.clean import shorten
 
 if TYPE_CHECKING:
@@ -60,7 +70,11 @@ class Call:
         self.usd_saved = 0.0
         """A service sets it to what a cached answer first cost."""
 
-        self._tool, self._request, self._options = tool, request, options
+        self.was_refused = False
+        """Whether a request was not sent because this caller could not pay for it."""
+
+        self._tool, self._request = tool, request
+        self._options: Mapping[str, Any] = options
         self._started = perf_counter()
 
     def now(self) -> datetime:
@@ -101,7 +115,11 @@ class Call:
         billed, so it keeps its price. `counted=False` is for work on this machine.
         """
         if counted:
-            await self._purse.reserve(self.engine.records, usd)
+            try:
+                await self._purse.reserve(self.engine.records, usd)
+            except (BudgetExceeded, StoreError):
+                self.was_refused = True
+                raise
         charge, started_at, started = Charge(usd), self.now(), perf_counter()
         ending: dict[str, Any] = {"outcome": "ok"}
         try:
@@ -128,11 +146,20 @@ class Call:
     @cached_property
     def _purse(self) -> Purse:
         settings, day = self.engine.settings, self.started_at.date()
-        # While records fail, money must not be spent on results that can be neither returned nor counted.
-        return Purse(settings.namespace, settings.budget, self.caller, day, prepay=self.engine.records_fail)
+        # Nothing must be spent on results that can be neither returned nor counted.
+        return Purse(
+            settings.namespace, settings.budget, self.caller, day, prepay=not self.engine.records_work
+        )
 
     async def _within(self, work: Callable[[], Awaitable[R]], timeout: float) -> R:
         self.domains = self.engine.configuration.ceiling.domains().narrowed(self.caller.domains)
+        options: Mapping[str, Any] = self._options
+        sites = [*options.get("allowed_domains", ()), *options.get("blocked_domains", ())]
+        if (address := self._request if self._tool == "fetch" else " ".join(sites)) and (
+            self.engine.secrets.occur_in(address)
+        ):
+            self._request, self._options = MASK, {}
+            raise PolicyRefused("The address holds one of this program's keys, so it was not sent.")
         self.deadline = asyncio.get_running_loop().time() + timeout
         try:
             async with asyncio.timeout_at(self.deadline):
@@ -181,7 +208,7 @@ class Call:
             namespace=engine.settings.namespace,
             conversation=self.caller.conversation,
             tool=self._tool,
-            request=engine.secrets.redact_content(self._request),
+            request=self._request,
             options=self._options,
             started_at=self.started_at,
             seconds=perf_counter() - self._started,
@@ -189,11 +216,12 @@ class Call:
             attempts=tuple(self.attempts),
             **ending,
         )
+        record = scrubbed(record, engine.scrub)
         try:
             await engine.records.add(record, self._purse.owed() if self.attempts else ())
         except StoreError:
-            engine.records_fail = True
+            engine.records_work = False
             raise
-        engine.records_fail = False
+        engine.records_work = True
         log.debug("%s %s: %s in %.3f s", record.tool, record.id, record.outcome, record.seconds)
         engine.emit(record)

@@ -5,24 +5,25 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property
 from itertools import count
 from pathlib import Path
 from time import time_ns
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import attrs
+from propcache.api import cached_property  # Unlike Python 3.11's, it has no lock for a fork to leave held.
 
 from groundwire.cache.pacing import Pacer
 from groundwire.cache.shared import SharedCache
 from groundwire.cache.tolerant import TolerantBackend
 from groundwire.errors import ConfigError, MissingExtra, PluginError
-from groundwire.plugin.base import Context, Plugin
+from groundwire.plugin.base import Context
 from groundwire.plugin.hooks import Event
 from groundwire.plugin.records import RecordStore
+from groundwire.policy.urls import mask_credentials
 from groundwire.records.retention import Retention
 from groundwire.runtime.registry import Kind, Registry
-from groundwire.runtime.secrets import Secrets
+from groundwire.runtime.secrets import Secrets, password_in
 from groundwire.settings.configuration import Configuration, flatten
 from groundwire.settings.home import open_home
 from groundwire.settings.schema import Table
@@ -36,21 +37,28 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("groundwire")
 
-_SECTIONS = {"provider": "providers.{}", "fetcher": "fetchers.{}", "cache": "cache", "records": "records"}
+_SECTIONS: dict[Kind, str] = {
+    "provider": "providers.{}",
+    "fetcher": "fetchers.{}",
+    "cache": "cache",
+    "records": "records",
+}
 
 
 class Engine:
     """Makes each part when it is first needed. Its async parts live on the background loop."""
 
     def __init__(
-        self, configuration: Configuration, plugins: Sequence[object], clock: Callable[[], float]
+        self, plugins: Sequence[object], clock: Callable[[], float], configuration: Configuration
     ) -> None:
         self.configuration = configuration
         self.settings = configuration.settings
         self.clock = clock
         self.retention = Retention(self.settings, clock)
         self.running: set[asyncio.Task[Any]] = set()
-        self.records_fail = False
+        self.records_work = False
+        """Whether the latest record could be written. Until one has been, nothing is known."""
+
         self._given_plugins = plugins
         self._made: dict[tuple[Kind, str], Any] = {}
         self._token, self._numbers = os.urandom(4).hex(), count()
@@ -132,13 +140,41 @@ class Engine:
                 raise ConfigError(f"{name} needs a key. Set {ways}.")
             self.secrets.keep_those_of(settings)
             in_memory = self.settings.cache.backend == self.settings.records.store == "memory"
-            self._made[kind, name] = self._make(cls, name, settings, None if in_memory else self.home)
+            home = None if in_memory else self.home
+            context = Context(
+                name=name, settings=settings, clock=self.clock, home=home, client=lambda: self.http
+            )
+            self._made[kind, name] = cls(context)
         return self._made[kind, name]
 
     def adapter(self, name: str, options: dict[str, Any]) -> Any:
         """Make a protocol adapter. Adapters are pure, so any thread may use one."""
         cls = self.registry.load("adapter", name)
-        return self._make(cls, name, structure(cls.Settings, options), None)
+        settings = structure(cls.Settings, options)
+        return cls(Context(name=name, settings=settings, clock=self.clock, home=None, client=_no_client))
+
+    def is_secret(self, setting: str, value: object) -> bool:
+        """Say whether a setting, known by its dotted name, holds a key or a password."""
+        if not isinstance(value, str):
+            return False
+        table, _, name = setting.rpartition(".")
+        in_use = {"cache": self.settings.cache.backend, "records": self.settings.records.store}
+        for kind, section in _SECTIONS.items():
+            if table.startswith(section.format("")):
+                with suppress(ConfigError, KeyError):
+                    cls = self.registry.load(kind, in_use.get(kind) or table.partition(".")[2])
+                    if not attrs.fields_dict(cls.Settings)[name].repr:
+                        return True
+        return (
+            name in ("api_key", "secret")
+            or table.endswith(".headers")
+            or bool(password_in(value))
+            or self.scrub(value) != value
+        )
+
+    def scrub(self, text: str) -> str:
+        """Mask keys, and the credentials in URLs, in a text that is kept or sent to a provider."""
+        return mask_credentials(self.secrets.redact_content(text))
 
     @staticmethod
     def section(kind: Kind, name: str) -> str:
@@ -177,14 +213,13 @@ class Engine:
                 known = [field.alias for field in attrs.fields(self.registry.load(kind, name).Settings)]
                 refuse_unknown(table, known, f"{self.section(kind, name)}.")
 
-    def _make(self, cls: type[Plugin[Any]], name: str, settings: object, home: Path | None) -> Plugin[Any]:
-        return cls(
-            Context(name=name, settings=settings, clock=self.clock, home=home, client=lambda: self.http)
-        )
-
     def _store_name(self, setting: str, name: str) -> str:
         if name != "sqlite" or self.home is not None:
             return name
         if setting in self.configuration.origins:
             raise ConfigError(f"{setting} is sqlite, but there is no data folder. Set GROUNDWIRE_HOME.")
         return "memory"
+
+
+def _no_client() -> NoReturn:
+    raise PluginError("An adapter only translates, and has no HTTP client.")

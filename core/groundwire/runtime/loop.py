@@ -2,20 +2,24 @@
 
 import asyncio
 import os
+import sys
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, Generic, TypeVar
 
 from groundwire.errors import InvalidRequest
+from groundwire.runtime import forking
 from groundwire.runtime.threads import DaemonExecutor
 
 T = TypeVar("T")
 
 _loop: asyncio.AbstractEventLoop | None = None
-_starting = threading.Lock()
+
+# Racing threads agree on one loop without a lock, which gevent would not know if it patched us late.
+_claimed: dict[int, asyncio.AbstractEventLoop] = {}
 
 # A loop holds its tasks only weakly.
 _running: set[asyncio.Task[Any]] = set()
@@ -43,15 +47,22 @@ def run(work: Coroutine[Any, Any, T]) -> T:
 
 
 async def arun(work: Coroutine[Any, Any, T]) -> T:
-    """Await `work` from any loop. Cancelling the caller cancels it."""
-    home = asyncio.get_running_loop()
-    if home is _loop:
+    """Await `work` from any asyncio loop, or from trio. Cancelling the caller cancels it."""
+    home = asyncio._get_running_loop()
+    if home is None:
+        import trio
+
+        event = trio.Event()
+        errand = _Errand(work, partial(trio.lowlevel.current_trio_token().run_sync_soon, event.set))
+        ended: Any = event.wait()
+    elif home is _loop:
         return await work
-    ended = home.create_future()
-    errand = _Errand(work, partial(home.call_soon_threadsafe, _wake, ended))
+    else:
+        ended = home.create_future()
+        errand = _Errand(work, partial(home.call_soon_threadsafe, _wake, ended))
     try:
         await ended
-    except asyncio.CancelledError:
+    except BaseException:
         errand.cancel()
         raise
     return errand.outcome()
@@ -101,33 +112,68 @@ def on_loop() -> bool:
     return _loop is not None and asyncio._get_running_loop() is _loop
 
 
-def abandon(inherited: object) -> None:
-    """Keep what a forked child inherited from ever being finalised, even at exit.
-
-    Its sockets and its selector are the parent's too: closing them here would break the parent's calls.
-    """
-    import ctypes
-
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(inherited))
-
-
 def _start() -> asyncio.AbstractEventLoop:
     global _loop
-    with _starting:
-        if _loop is None:
-            loop = asyncio.new_event_loop()
-            loop.set_default_executor(DaemonExecutor())
-            threading.Thread(target=loop.run_forever, name="groundwire", daemon=True).start()
-            _loop = loop
-        return _loop
+    made = asyncio.new_event_loop()
+    loop = _loop = _claimed.setdefault(os.getpid(), made)
+    if loop is made:
+        loop.set_default_executor(DaemonExecutor())
+        threading.Thread(target=_serve, args=[loop], name="groundwire", daemon=True).start()
+    else:
+        made.close()
+    return loop
 
 
+def _serve(loop: asyncio.AbstractEventLoop) -> None:
+    if (greenlet := sys.modules.get("greenlet")) and greenlet.getcurrent().parent:
+        _hide_from_other_greenlets(greenlet)
+    loop.run_forever()
+
+
+def _hide_from_other_greenlets(greenlet: Any) -> None:
+    """Under gevent this thread is a greenlet, and asyncio would tell the others that they are on our loop.
+
+    Sync calls would then be refused, by us and by libraries such as Django.
+    """
+    ours, parked = greenlet.getcurrent(), asyncio._get_running_loop()
+    asyncio._set_running_loop(None)
+
+    def on_switch(event: str, greenlets: tuple[object, object]) -> None:
+        nonlocal parked
+        if ours in greenlets:
+            running = asyncio._get_running_loop()
+            asyncio._set_running_loop(parked)
+            parked = running
+        if earlier:
+            earlier(event, greenlets)
+
+    earlier = greenlet.settrace(on_switch)
+
+
+@forking.during_fork
+@contextmanager
+def _standing_still() -> Iterator[None]:
+    """Hold the loop between two callbacks, where it has no lock. In the child a greenlet stays there."""
+    parent, stopped, resumed = os.getpid(), threading.Event(), threading.Event()
+
+    def stand() -> None:
+        stopped.set()
+        resumed.wait()
+
+    if _loop is not None and not on_loop():
+        _loop.call_soon_threadsafe(stand)
+        stopped.wait(forking.PATIENCE_SECONDS)
+    try:
+        yield
+    finally:
+        if os.getpid() == parent:
+            resumed.set()
+
+
+@forking.in_child
 def _forget_parent() -> None:
-    global _loop, _starting
+    global _loop
     if _loop is not None:
-        abandon((_loop, _running))
-    _loop, _starting = None, threading.Lock()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_parent)
+        forking.abandon((_loop, _running))
+    _loop = None
+    _claimed.clear()

@@ -55,6 +55,11 @@ class Secrets:
         """Mask keys in a query or a result. A password such as "postgres" must not censor that word."""
         return _masked(text, self._unmistakable)
 
+    def occur_in(self, address: str) -> bool:
+        """Say whether a URL holds a key, in any case or escaping that a server would undo."""
+        plain = unquote(unquote(address)).lower()
+        return any(secret.lower() in plain for secret in self._unmistakable)
+
 
 def password_in(url: str) -> str | None:
     """Return the password of a URL, if the text is a URL with one."""

@@ -77,7 +77,7 @@ class SearchService:
         call.domains = call.domains.narrowed(request.domains)
         allowed, blocked = call.domains.as_lists()
         count = request.count or min(self._settings.count, MAX_COUNT)
-        text = self._engine.secrets.redact_content(request.text)
+        text = self._engine.scrub(request.text)
         query = Query(
             text, count, request.freshness_days, allowed, blocked, request.language, request.location
         )
@@ -97,9 +97,8 @@ class SearchService:
 
         async def produce(_stale: Answer | None) -> Made[Answer]:
             answer = await self._route(call, query)
-            return Made(
-                answer, 0 if not answer.storable else ttl if answer.complete else min(ttl, _INCOMPLETE_TTL)
-            )
+            lifetime = 0 if not answer.storable else ttl if answer.complete else min(ttl, _INCOMPLETE_TTL)
+            return Made(answer, lifetime, personal=call.was_refused and not answer.complete)
 
         return await cache.obtain(key, Answer, produce, max_age=ttl, deadline=call.deadline, fresh=fresh)
 

@@ -1,7 +1,8 @@
 """The merged settings, and where each came from."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, TypeVar
 
 import attrs
@@ -9,23 +10,56 @@ import attrs
 from groundwire.errors import ConfigError
 from groundwire.plugin.base import Spec
 from groundwire.policy.ceiling import Ceiling
-from groundwire.settings.layers import Layer, argument_layer, config_path, environment_layers, file_layer
+from groundwire.settings.layers import (
+    Layer,
+    argument_layer,
+    as_table,
+    config_path,
+    environment_layers,
+    file_layer,
+)
 from groundwire.settings.schema import CacheSettings, RecordSettings, Settings, Table
 from groundwire.settings.structure import refuse_unknown, structure
 
 T = TypeVar("T")
 
 
+@attrs.frozen
+class Recipe:
+    """What a `Web` was given. Unlike the file's and the environment's part, it goes into a pickle."""
+
+    file: Path | None
+    arguments: Table = attrs.field(repr=False)
+    reads_environment: bool = True
+
+    withheld: tuple[str, ...] = ()
+    """The arguments that stayed behind in another process, because they hold keys."""
+
+    @classmethod
+    def of(
+        cls, file: str | os.PathLike[str] | None, arguments: Mapping[str, Any], reads_environment: bool = True
+    ) -> "Recipe":
+        """Take a `Web`'s arguments as they are now."""
+        table = _kept(argument_layer(arguments).table, "", lambda *_: False)
+        return cls(config_path(file, {}) if file else None, table, reads_environment)
+
+    def without(self, is_secret: Callable[[str, object], bool]) -> "Recipe":
+        """Leave out each argument, known by its dotted name and its value, that holds a key."""
+        withheld = (name for name, value in flatten(self.arguments) if is_secret(name, value))
+        return attrs.evolve(
+            self, arguments=_kept(self.arguments, "", is_secret), withheld=(*self.withheld, *withheld)
+        )
+
+
 class Configuration:
     """Arguments win over the environment, and that over the file; policies intersect."""
 
-    def __init__(
-        self, file: str | os.PathLike[str] | None, arguments: Mapping[str, Any], environ: Mapping[str, str]
-    ) -> None:
-        self.environ = dict(environ)
-        self.path = config_path(file, self.environ)
+    def __init__(self, recipe: Recipe, environ: Mapping[str, str]) -> None:
+        self.environ = environ
+        self.path = config_path(recipe.file, environ)
+        self._withheld = recipe.withheld
         self._file = file_layer(self.path)
-        self._overrides = [*environment_layers(self.environ), argument_layer(arguments)]
+        self._overrides = [*environment_layers(environ), Layer("argument", recipe.arguments)]
         merged, self.origins = _merge([self._file, *self._overrides])
         for name, cls in (("cache", CacheSettings), ("records", RecordSettings)):
             if isinstance(merged.get(name), dict):
@@ -52,6 +86,13 @@ class Configuration:
     def plugin_settings(self, cls: type[T], spec: Spec, section: str) -> T:
         """Check a plugin's table against its settings class."""
         table, origins = self.plugin_table(spec, section)
+        for name in self._withheld:
+            if name.startswith(f"{section}.") and (own := name[len(section) + 1 :]) not in origins:
+                variable = (*spec.env.get(own, ()), f"GROUNDWIRE_{name.replace('.', '__').upper()}")[0]
+                raise ConfigError(
+                    f"{name} was an argument of a Web that was pickled, and a pickle holds no key. "
+                    f"Give it to this process in {variable.replace('-', '_')} or in the settings file."
+                )
         if shared := {"cache": CacheSettings, "records": RecordSettings}.get(section):
             table = _set_options_apart(table, shared)["options"]
             # A misspelt key may have been meant for the core or for the plugin, so suggest from both.
@@ -74,6 +115,20 @@ def flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
             yield from flatten(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
+
+
+def _kept(value: Any, name: str, is_dropped: Callable[[str, object], bool]) -> Any:
+    """Copy nested tables, of which some may have been given as settings objects."""
+    if attrs.has(type(value)) and name.partition(".")[0] in ("models", "server"):
+        value = as_table(value)
+    if not isinstance(value, Mapping):
+        return value
+    members = ((key, f"{name}.{key}" if name else key, member) for key, member in value.items())
+    return {
+        key: _kept(member, dotted, is_dropped)
+        for key, dotted, member in members
+        if isinstance(member, Mapping) or not is_dropped(dotted, member)
+    }
 
 
 def _merge(layers: list[Layer]) -> tuple[Table, dict[str, str]]:

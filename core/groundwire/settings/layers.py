@@ -81,7 +81,7 @@ def environment_layers(environ: Mapping[str, str]) -> list[Layer]:
 
 def argument_layer(arguments: Mapping[str, Any]) -> Layer:
     """Read the keywords of `Web`, where `providers` names the providers and may give their tables."""
-    table = {key: _as_table(value) for key, value in arguments.items() if value is not None}
+    table = {key: as_table(value) for key, value in arguments.items() if value is not None}
     if (providers := table.pop("providers", None)) is not None:
         names = (
             list(providers)
@@ -110,7 +110,8 @@ def _refuse_near_miss(variable: str) -> None:
         raise ConfigError(f"Unknown variable {variable}. Did you mean {meant[variable]}?")
 
 
-def _as_table(value: Any) -> Any:
+def as_table(value: Any) -> Any:
+    """Return a settings object as the table that would have given it, and any other value as it is."""
     if attrs.has(type(value)):
         return attrs.asdict(value, recurse=False, filter=lambda field, given: given != field.default)
     return value

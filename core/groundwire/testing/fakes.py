@@ -3,8 +3,10 @@
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
+
+from propcache.api import cached_property
 
 from groundwire.access import Access
 from groundwire.errors import GroundwireError
@@ -14,7 +16,7 @@ from groundwire.plugin.provider import Capabilities, Hit, ProviderSettings, Quer
 from groundwire.policy.caller import Caller
 from groundwire.runtime.engine import Engine
 from groundwire.runtime.lifetime import Lifetime
-from groundwire.settings.configuration import Configuration
+from groundwire.settings.configuration import Recipe
 from groundwire.testing.models import ScriptedModel
 from groundwire.testing.pages import FakePages, PageContent
 from groundwire.web import Web
@@ -94,12 +96,12 @@ class FakeWeb(Web):
             },
         }
         tables = {name: table | settings.get(name, {}) for name, table in defaults.items()}
-        configuration = Configuration(
-            os.devnull, {"providers": [self.provider.name], **settings, **tables}, {}
-        )
+        arguments = {"providers": [self.provider.name], **settings, **tables}
+        recipe = Recipe.of(os.devnull, arguments, reads_environment=False)
         by_host = {host: model for host, (_, model) in scripts.items()}
-        engine = partial(_SealedEngine, self.pages, by_host, configuration, (self.provider, *plugins), clock)
-        Access.__init__(self, Lifetime(engine), Caller())
+        engine = partial(_SealedEngine, self.pages, by_host, (self.provider, *plugins), clock)
+        Access.__init__(self, Lifetime(recipe, engine), Caller())
+        _ = self._lifetime.configuration
 
 
 class _SealedEngine(Engine):

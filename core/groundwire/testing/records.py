@@ -209,6 +209,13 @@ class RecordStoreContract(StoreContract[Store]):
         assert (await store.spent("day")).calls == 3
 
     @scenario
+    async def test_resetting_a_total_leaves_the_others(self, store: Store) -> None:
+        await store.reserve([Spend(scope=scope, micro_usd=5, calls=1) for scope in ("'a'", "'ab'")])
+        await store.reset("'a'")
+        assert await store.spent("'a'") == Spend(scope="'a'")
+        assert (await store.spent("'ab'")).calls == 1
+
+    @scenario
     async def test_deleting_by_age_takes_journals_whole_or_not_at_all(self, store: Store) -> None:
         await _add(store, *map(sample_record, range(300)))
         assert await store.delete("app", before=NOON + timedelta(minutes=298)) == 298

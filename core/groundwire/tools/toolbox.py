@@ -10,8 +10,10 @@ from groundwire import errors
 from groundwire.checks import whole_number
 from groundwire.errors import GroundwireError, InvalidRequest
 from groundwire.fetch.request import FetchRequest
+from groundwire.records.scrubbing import in_strings
 from groundwire.results import Page, SearchResults, Source
 from groundwire.runtime import loop
+from groundwire.runtime.secrets import MASK
 from groundwire.search.request import SearchOptions, SearchRequest
 from groundwire.settings.structure import refuse_unknown_options
 from groundwire.text.clean import shorten, strip_invisible
@@ -133,13 +135,22 @@ class Toolbox:
         except GroundwireError as error:
             if isinstance(error, errors.ConfigError | errors.StoreError | errors.BadKey | errors.NoCredit):
                 log.error("%s failed: %s", name, error)
-            return ToolOutput.of_error(error, arguments)
+            return ToolOutput.of_error(error, self._without_keys(arguments))
         except Exception as error:
             # A plugin's bug must not end the agent's run, and its message is not fit for a model.
             log.error("%s failed unexpectedly: %s", name, self._access._engine.redact(repr(error)))
             failure = GroundwireError(f"The tool failed unexpectedly ({type(error).__name__}).")
-            return ToolOutput.of_error(failure, arguments)
-        return ToolOutput(text=data.text, data=data, arguments=arguments)
+            return ToolOutput.of_error(failure, self._without_keys(arguments))
+        return ToolOutput(text=data.text, data=data, arguments=self._without_keys(arguments))
+
+    def _without_keys(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        secrets = self._access._engine.secrets
+
+        def masked(text: str) -> str:
+            text = secrets.redact_content(text)
+            return MASK if secrets.occur_in(text) else text
+
+        return dict(in_strings(arguments, masked))
 
     def _search_options(self, arguments: dict[str, Any]) -> SearchOptions:
         fixed = self._options

@@ -99,6 +99,12 @@ class SqlRecords(RecordStore[S]):
             await self._wipe()
         return removed
 
+    async def reset(self, prefix: str, before: datetime | None = None) -> None:
+        scopes = await self._read(lambda session: totals.idle(session, prefix, before))
+        for start in range(0, len(scopes), calls.PAGE):
+            batch = scopes[start : start + calls.PAGE]
+            await self._write(partial(totals.reset, scopes=batch, now=self._now()), long=True)
+
     async def export(self) -> AsyncIterator[Sequence["Stored"]]:
         from groundwire_plugins.records import exchange
 

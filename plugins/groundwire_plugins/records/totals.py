@@ -7,11 +7,11 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import UTC, date
+from datetime import UTC, date, datetime
 
 from groundwire import CallRecord, Usage
 from groundwire.plugin import Spend
-from groundwire_plugins.records.formats import from_key, to_key
+from groundwire_plugins.records.formats import from_key, to_key, to_micros
 from groundwire_plugins.records.session import Row, Session, marks
 
 _BUCKET_RATIO = 1.05
@@ -29,6 +29,8 @@ _SPEND = """INSERT INTO groundwire_spend AS total VALUES (?, '', ?, ?, ?, 1)
         changed_at = excluded.changed_at, revision = total.revision + 1"""
 _SPENT = """SELECT scope, CAST(sum(micro_usd) AS BIGINT), CAST(sum(calls) AS BIGINT)
     FROM groundwire_spend WHERE scope IN ({}) GROUP BY scope"""
+_IDLE = """SELECT scope FROM groundwire_spend WHERE scope >= ? AND scope < ? GROUP BY scope
+    HAVING max(changed_at) < ? AND (sum(micro_usd) != 0 OR sum(calls) != 0)"""
 
 
 def count(session: Session, records: Iterable[CallRecord]) -> None:
@@ -106,6 +108,20 @@ def reserve(session: Session, requests: Sequence[Sequence[Spend]], now: int) -> 
         refusals.append(refused)
     spend(session, undone, now)
     return refusals
+
+
+def idle(session: Session, prefix: str, before: datetime | None) -> list[str]:
+    """Return the scopes with this beginning that hold something, and have not changed since."""
+    start = to_key(prefix)
+    rows = session.rows(_IDLE, start, start + "\U0010ffff", to_micros(before) if before else 2**63 - 1)
+    return [from_key(key) for (key,) in rows]
+
+
+def reset(session: Session, scopes: Sequence[str], now: int) -> None:
+    """Bring totals to zero by one more change. A deleted row would come back with the next merge."""
+    spend(session, [Spend(scope=scope) for scope in scopes], now)  # Locks the rows.
+    held = spent(session, scopes).items()
+    spend(session, [Spend(scope=scope, micro_usd=-usd, calls=-calls) for scope, (usd, calls) in held], now)
 
 
 def _apply(total: list[int], change: Spend, sign: int = 1) -> None:

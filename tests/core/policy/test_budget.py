@@ -1,8 +1,9 @@
 import asyncio
+from datetime import UTC, datetime
 
 import pytest
 
-from groundwire import Budget, BudgetExceeded, SearchResults, Spent
+from groundwire import Budget, BudgetExceeded, SearchResults, Spent, StoreError
 from tests.support.clock import Clock
 from tests.support.providers import MockProvider
 
@@ -43,10 +44,9 @@ def test_a_refused_request_costs_a_call_but_no_money(brave, web_on):
     assert talk.spent() == Spent(usd=0.005, calls=2)
 
 
-def test_each_conversation_has_its_own_cap_which_deleting_does_not_reset(brave, web_on):
+def test_each_conversation_has_its_own_cap(brave, web_on):
     web = web_on(brave, budget={"calls_per_conversation": 1})
     web.conversation("one").search("a")
-    web.conversation("one").delete()
     with pytest.raises(BudgetExceeded, match="conversation"):
         web.conversation("one").search("b")
     assert all(
@@ -80,3 +80,46 @@ async def test_a_spent_budget_does_not_fail_a_caller_who_shares_the_request(brav
     assert (await web.asearch("tea")).provider == "tavily"
     with pytest.raises(BudgetExceeded, match=r"brave: .*tavily: .*budget"):
         await leading
+
+
+@pytest.mark.parametrize("usd", [0, 0.005])
+def test_nothing_is_sent_while_the_store_cannot_be_opened(brave, make_web, tmp_path, usd):
+    (tmp_path / "records.sqlite3").write_bytes(b"not a database" * 500)
+    web = make_web(home=tmp_path, providers={"brave": brave.settings | {"usd_per_call": usd}})
+    with pytest.raises(StoreError, match="Restore it from a backup"):
+        web.search("tea")
+    assert not brave.requests
+
+
+async def test_a_fusion_that_one_budget_cut_short_reaches_nobody_else(brave, tavily, web_on):
+    web, brave.delay, tavily.delay = web_on(brave, tavily, search={"strategy": "fuse"}), 0.2, 0.2
+    poor = asyncio.create_task(web.limited(account="a", budget={"calls_per_day": 1}).asearch("tea"))
+    while not (brave.requests or tavily.requests):  # noqa: ASYNC110
+        await asyncio.sleep(0.01)
+    assert (await web.asearch("tea")).provider == "brave+tavily"
+    assert "+" not in (await poor).provider
+    await web.limited(account="b", budget={"calls_per_day": 1}).asearch("coffee")
+    assert (await web.asearch("coffee")).provider == "brave+tavily"
+
+
+async def test_deleting_a_conversation_frees_its_cap_and_not_the_days(brave, web_on):
+    web = web_on(brave, budget={"calls_per_conversation": 1, "calls_per_day": 3})
+    talk, other = web.conversation("1"), web.conversation("10")
+    await talk.asearch("a")
+    await other.asearch("b")
+    await asyncio.gather(talk.adelete(), talk.adelete())
+    assert (talk.spent(), other.spent().calls) == (Spent(usd=0, calls=0), 1)
+    await talk.asearch("c")
+    await talk.adelete()
+    with pytest.raises(BudgetExceeded, match="calls_per_day"):
+        await talk.asearch("d")
+
+
+def test_pruning_frees_the_caps_of_idle_conversations(brave, web_on):
+    now = [1e9]
+    web = web_on(brave, clock=lambda: now[0])
+    web.conversation("idle").search("a")
+    now[0] += 100
+    web.conversation("active").search("b")
+    web.prune(datetime.fromtimestamp(now[0] - 50, UTC))
+    assert [web.conversation(name).spent().calls for name in ("idle", "active")] == [0, 1]

@@ -1,0 +1,111 @@
+"""Keys and credentials stay out of requests to strangers, and out of the records."""
+
+from urllib.parse import quote
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from groundwire import Evidence, InvalidRequest, PolicyRefused, canonical_url
+from groundwire.policy.urls import mask_credentials
+from tests.support.providers import KEY, Hit
+
+PROSE = "<p>The ferry leaves at nine every morning, and returns at five.</p>"
+SIGNED = "X-Amz-Signature=SIG0123%2Babc&access_token=ya29.TOKEN-0123&page=2"
+
+
+@pytest.fixture
+def web(brave, web_on):
+    return web_on(brave, fetch={"allow_private": ["127.0.0.1"], "rate_per_host": 0})
+
+
+def stored(web):
+    return repr(list(web.records()))
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [KEY, KEY.upper(), "".join(f"%{ord(c):02x}" for c in KEY), quote(f"%{ord(KEY[0]):x}") + KEY[1:]],
+)
+def test_a_url_that_holds_a_key_is_refused(web, site, spelling):
+    output = web.conversation().toolbox().call("web_fetch", {"url": f"{site.url}/p?k={spelling}"})
+    assert isinstance(output.error, PolicyRefused)
+    assert not site.requests
+    assert spelling not in stored(web) + repr(output)
+
+
+def test_a_domain_that_holds_a_key_is_refused(web, brave):
+    output = web.toolbox().call("web_search", {"query": "tea", "domains": [f"{KEY}.example"]})
+    assert isinstance(output.error, PolicyRefused)
+    assert not brave.requests
+    assert KEY.lower() not in (stored(web) + repr(output)).lower()
+
+
+@pytest.mark.parametrize("option", ["find", "query"])
+def test_a_key_in_an_option_is_neither_echoed_nor_recorded(web, site, option):
+    output = web.conversation().toolbox().call("web_fetch", {"url": site.page("/p", PROSE), option: KEY})
+    assert not output.is_error
+    assert KEY not in stored(web) + repr(output)
+
+
+def test_no_cut_shows_a_part_of_a_key(web, site):
+    url = site.page("/p", f"x{KEY}x", "text/plain")
+    parts = [web.fetch(url, start=start, max_chars=6).content for start in range(9)]
+    assert not any(KEY[place : place + 5] in "|".join(parts) for place in range(len(KEY) - 4))
+
+
+def test_a_signed_url_is_requested_whole_recorded_masked_and_still_verifies(web, site, brave):
+    url = site.page("/p", f"{PROSE}<p>Get it from https://b.example/?{SIGNED} today.</p>") + f"?{SIGNED}"
+    brave.hits = [Hit(url=url, title="Ferries", snippet=f"At {url}.")]
+    talk = web.conversation()
+    talk.search(f"what is at https://b.example/?{SIGNED}")
+    page = talk.fetch(url)
+    talk.add_evidence([Evidence(source=page.as_source(), seen="read", text=page.content)])
+    assert site.requests[0].query["access_token"] == "ya29.TOKEN-0123"
+    assert page.url == url
+    for text in (stored(web), brave.queries[0]):
+        assert "SIG0123" not in text
+        assert "TOKEN-0123" not in text
+        assert "page=2" in text
+    assert talk.verify(f"The ferry leaves at nine every morning [here]({url}).").ok
+    assert not talk.verify(f"The ferry leaves at nine [here]({url.replace('TOKEN', 'OTHER')}).").ok
+    with pytest.raises(InvalidRequest, match="credential was not kept"):
+        web.fetch(talk.sources()[0].url)
+
+
+def test_a_known_signed_url_opens_and_no_other_value_can_ride_in_it(web, site):
+    url = site.page("/p", PROSE) + f"?{SIGNED}"
+    talk = web.limited(known_urls_only=True).conversation()
+    talk.allow_urls(f"Read {url}.")
+    assert "TOKEN" not in repr(talk.entries("user_urls"))
+    assert talk.toolbox().call("web_fetch", {"url": url.replace("TOKEN", "STOLEN")}).is_error
+    assert not talk.toolbox().call("web_fetch", {"url": url}).is_error
+    assert [seen.query for seen in site.requests] == [
+        {"X-Amz-Signature": "SIG0123+abc", "access_token": "ya29.TOKEN-0123", "page": "2"}
+    ]
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://a.example/?token=ETH&key=PROJ-12&sort_key=publication_date_descending",
+        "https://a.example/?design=flat&signature_style=2&access_token=<YOUR_TOKEN>",
+    ],
+)
+def test_harmless_parameters_stay(url):
+    assert mask_credentials(url) == url
+
+
+@given(
+    st.sampled_from(
+        ["?sig", "#access_token", "?a=1&amp;X-Goog-Signature", "?apiKey", "?client_secret", "?key"]
+    ),
+    st.from_regex(r"[A-Za-z0-9_-]{16,40}[0-9]", fullmatch=True),
+)
+def test_masking_hides_the_value_once_and_keeps_the_identity(name, value):
+    url = f"https://a.example/file{name}={value}"
+    masked = mask_credentials(url)
+    assert value not in masked
+    assert mask_credentials(masked) == masked
+    assert canonical_url(masked) == canonical_url(url)
+    assert mask_credentials(f"See {url}.") == f"See {masked}."
