@@ -5,7 +5,7 @@ from hashlib import blake2b
 import msgspec
 
 # Raise it when what is cached changes its shape or meaning: old entries then simply miss.
-_LAYOUT = 1
+_LAYOUT = 2
 
 _encode = msgspec.msgpack.Encoder(enc_hook=repr).encode
 

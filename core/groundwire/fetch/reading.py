@@ -13,7 +13,7 @@ from groundwire.fetch.capacity import Lanes
 from groundwire.plugin.fetcher import Download
 from groundwire.policy.urls import host_of
 from groundwire.reading.document import Document
-from groundwire.text.clean import plain_line, shorten, strip_invisible
+from groundwire.text.clean import one_line, shorten, strip_invisible
 
 _LONGEST_TITLE = 300
 _BYTES_PER_TAG = 50
@@ -64,7 +64,7 @@ def _read(download: Download, deadline: float) -> Document:
             raise UnreadablePage("The page is empty.")
         return Document(
             content=content,
-            title=shorten(plain_line(given.title), _LONGEST_TITLE),
+            title=shorten(one_line(given.title), _LONGEST_TITLE),
             published_at=given.published_at,
             visible_text=visible_text and strip_invisible(visible_text),
         )

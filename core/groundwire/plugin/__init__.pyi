@@ -15,6 +15,7 @@ from .fetcher import Gate as Gate
 from .fetcher import PageRequest as PageRequest
 from .forks import during_fork as during_fork
 from .hits import find_rows as find_rows
+from .hits import html_to_text as html_to_text
 from .hits import read_hits as read_hits
 from .hooks import Event as Event
 from .hooks import hookimpl as hookimpl

@@ -7,6 +7,9 @@ from typing import Any
 from groundwire.errors import Outage
 from groundwire.plugin.provider import Hit
 from groundwire.plugin.replies import dig, parse_date
+from groundwire.text.clean import html_to_text
+
+__all__ = ["find_rows", "html_to_text", "read_hits"]
 
 
 def find_rows(body: Any, path: str, *, or_only: Sequence[str] = ()) -> list[Any]:
@@ -36,16 +39,22 @@ def read_hits(
     snippet: str | Sequence[str] = "snippet",
     date: str = "",
     zone: tzinfo = UTC,
+    html: Sequence[str] = (),
 ) -> list[Hit]:
     """Make a hit of each row that has a URL, given the names of its fields.
 
     Of several names for the snippet the first with text counts, and a list of texts is joined.
+    The fields named in `html` hold HTML, and are made into text.
     If there are rows and none has a URL, the reply is not understood, and that is an `Outage`.
     """
+    for name in html:
+        rows = [
+            row | {name: html_to_text(_text(row.get(name)))} if isinstance(row, dict) else row for row in rows
+        ]
     hits = [
         Hit(
-            url=_text(address),
-            title=_text(row.get(title)),
+            url=_text(address).strip(),
+            title=_text(row.get(title)).strip(),
             snippet=_text(row.get(snippet)) if isinstance(snippet, str) else _first_text(row, snippet),
             published_at=parse_date(row.get(date), zone),
         )
@@ -68,7 +77,9 @@ def _first_text(row: dict[str, Any], names: Sequence[str]) -> str:
 def _text(value: object) -> str:
     if isinstance(value, str):
         # Encoding drops half a surrogate pair, which nothing could store or print.
-        return value.strip() if value.isascii() else value.encode(errors="ignore").decode().strip()
+        text = value if value.isascii() else value.encode(errors="ignore").decode()
+        return text.rstrip().lstrip("\r\n") if "\n" in text else text.strip()
     if isinstance(value, list):
-        return " … ".join(filter(None, (_text(part) for part in value if isinstance(part, str))))
+        parts = [text for part in value if isinstance(part, str) and (text := _text(part))]
+        return ("\n…\n" if any("\n" in part for part in parts) else " … ").join(parts)
     return ""

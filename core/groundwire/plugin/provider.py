@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 import attrs
@@ -64,6 +64,9 @@ class Hit:
     published_at: datetime | None = None
     """Timezone-aware, and only where the provider states it."""
 
+    min_age: timedelta | None = None
+    """Where the provider gives only an age, such as "3 days ago". It serves the freshness filter."""
+
 
 @attrs.frozen
 class Found:
@@ -100,6 +103,9 @@ class Capabilities:
     language: bool = False
     location: bool = False
     max_query_chars: int = 2000
+
+    plain_text: bool = False
+    """Titles and snippets are text or Markdown, and never HTML, so even `<b>` and `</b>` are shown."""
 
     usd_per_call: float = 0.0
 

@@ -13,7 +13,7 @@ from groundwire.plugin.base import Plugin
 from groundwire.plugin.replies import dig, error_codes, error_text, seconds_to_wait
 from groundwire.runtime.secrets import MASK
 from groundwire.settings.numbers import NotNegative, Price
-from groundwire.text.clean import plain_line, shorten
+from groundwire.text.clean import one_line, shorten
 
 if TYPE_CHECKING:
     import httpx
@@ -136,7 +136,7 @@ class HttpService(Plugin[S]):
         for secret in (self.settings.api_key, reply.request.headers.get("authorization", "").split(" ")[-1]):
             if secret:
                 said = said.replace(secret, MASK)
-        said = shorten(plain_line(said[: 10 * _LONGEST_QUOTATION]).rstrip("."), _LONGEST_QUOTATION)
+        said = shorten(one_line(said[: 10 * _LONGEST_QUOTATION]).rstrip("."), _LONGEST_QUOTATION)
         return kind(
             f"{what} (HTTP {reply.status_code}{said and ': '}{said}); {self.advice.get(kind, advice)}",
             retry_after=seconds_to_wait(reply.headers, self.context.clock()),

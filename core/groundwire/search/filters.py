@@ -53,6 +53,12 @@ def report(asked: Query, sent: Query, can: Capabilities, kept: Sequence[Source])
     return filters
 
 
+def may_be_stale(asked: Query, sent: Query, kept: Sequence[Source]) -> bool:
+    """Say whether a wider window than was asked for let in hits whose age cannot be checked."""
+    is_wider = sent.freshness_days not in (None, asked.freshness_days)
+    return is_wider and not all(source.published_at for source in kept)
+
+
 def _enforceable(query: Query) -> tuple[object, ...]:
     return query.freshness_days, query.allowed_domains, query.blocked_domains
 

@@ -8,11 +8,11 @@ from urllib.parse import quote
 
 import attrs
 
-from groundwire.plugin.provider import Hit, Query
+from groundwire.plugin.provider import Capabilities, Hit, Query
 from groundwire.policy.domains import DomainRules
 from groundwire.policy.urls import canonical_url, host_of
 from groundwire.results import Source
-from groundwire.text.clean import plain_line, shorten, strip_invisible
+from groundwire.text.clean import one_line, shorten, strip_invisible, tidy_lines, without_highlights
 
 _LONGEST_URL = 2048
 _LONGEST_TITLE = 300
@@ -33,22 +33,22 @@ class Sieve:
     now: datetime
     redact: Callable[[str], str]
 
-    def sources(self, hits: Iterable[Hit], provider: str, *, local: bool) -> list[Source]:
+    def sources(self, hits: Iterable[Hit], provider: str, can: Capabilities) -> list[Source]:
         """Return up to `count` sources. A repeated page keeps the URL and the place that it had first."""
         kept: dict[str, Source] = {}
         for hit in hits:
             url = _printable(self.redact(hit.url))
-            host = "localhost" if local else self._allowed_host(url)
+            host = "localhost" if can.local else self._allowed_host(url)
             published_at = hit.published_at and _aware(hit.published_at)
-            if not host or self._is_old(published_at):
+            if not host or self._is_old(published_at, hit.min_age):
                 continue
             source = Source(
-                title=self._line(hit.title, _LONGEST_TITLE),
+                title=self._clean(hit.title, one_line, _LONGEST_TITLE, can),
                 url=url,
                 source=host,
                 published_at=published_at,
                 retrieved_at=self.now,
-                snippet=self._line(hit.snippet, _LONGEST_SNIPPET),
+                snippet=self._clean(hit.snippet, tidy_lines, _LONGEST_SNIPPET, can),
                 search_provider=provider,
             )
             identity = canonical_url(url)
@@ -63,15 +63,18 @@ class Sieve:
         host = host_of(url)
         return host if self.domains.allows(host) else None
 
-    def _is_old(self, published_at: datetime | None) -> bool:
-        if published_at is None or self.query.freshness_days is None:
+    def _is_old(self, published_at: datetime | None, min_age: timedelta | None) -> bool:
+        if self.query.freshness_days is None:
             return False
+        if published_at is None:
+            return min_age is not None and min_age > timedelta(days=self.query.freshness_days)
         # Midnight is how a bare date arrives, and it stands for any time of that day.
         slack = 1 if published_at.time() == time() else 0
         return self.now - published_at > timedelta(days=self.query.freshness_days + slack)
 
-    def _line(self, text: str, longest: int) -> str:
-        return shorten(self.redact(plain_line(text[: longest * 2])), longest)
+    def _clean(self, text: str, tidy: Callable[[str], str], longest: int, can: Capabilities) -> str:
+        text = text[: longest * 2]
+        return shorten(self.redact(tidy(text if can.plain_text else without_highlights(text))), longest)
 
 
 def fused(rankings: Iterable[Sequence[Source]], count: int) -> list[Source]:

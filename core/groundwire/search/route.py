@@ -17,7 +17,7 @@ from groundwire.search import filters
 from groundwire.search.health import Health
 from groundwire.search.hits import Sieve
 from groundwire.search.privacy import public_part
-from groundwire.text.clean import plain_line, shorten
+from groundwire.text.clean import one_line, shorten
 
 if TYPE_CHECKING:
     from groundwire.runtime.engine import Engine
@@ -98,11 +98,13 @@ class Route:
                     raise
                 complete = False
                 break
-        notes = [shorten(call.engine.redact(plain_line(note)), 300) for note in haul.notes[:5]]
+        notes = [shorten(call.engine.redact(one_line(note)), 300) for note in haul.notes[:5]]
         if not complete:
             notes.append("There may be more results, but the next page of them could not be had.")
         if sent.count < asked.count and haul.new_hits >= sent.count:
             notes.append(f"{self.name} gives at most {sent.count} results a search.")
+        if filters.may_be_stale(asked, sent, haul.sources):
+            notes.append(f"Undated hits from {self.name} may be up to {sent.freshness_days} days old.")
         if public.text != asked.text:
             notes.append("A private URL was left out of the query.")
         if sent.text != public.text:
@@ -165,7 +167,7 @@ class Route:
             sieve = Sieve(
                 query=asked, domains=call.domains, now=call.now(), redact=call.engine.secrets.redact_content
             )
-            return found, sieve.sources([*earlier, *found.hits], self.name, local=self.can.local)
+            return found, sieve.sources([*earlier, *found.hits], self.name, self.can)
         except GroundwireError:
             raise
         except TimeoutError:

@@ -46,7 +46,9 @@ class FakeProvider:
         answer = self._answer
 
         class Fake(SearchProvider[ProviderSettings]):
-            capabilities = Capabilities(language=True, location=True, usd_per_call=self._usd_per_call)
+            capabilities = Capabilities(
+                plain_text=True, language=True, location=True, usd_per_call=self._usd_per_call
+            )
 
             async def search(self, query: Query) -> Sequence[Hit]:
                 return answer(query)

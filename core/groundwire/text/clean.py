@@ -12,10 +12,12 @@ _NEVER_SHOWN = (
 _SELECTORS = "\u180b-\u180d\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef"
 _JOINERS = "\u061c\u200c-\u200f"
 
-_HIGHLIGHTS = frozenset({"b", "em", "strong", "mark", "wbr"})
-_BREAKS = frozenset({"br", "hr", "p", "div", "li", "ul", "ol", "tr", "td", "th", "h1", "h2", "h3", "h4"})
-_TAG = r"""<(/?)([a-zA-Z][a-zA-Z0-9]*+)((?:\s++[\w:-]++=(?:"[^"<]*+"|'[^'<]*+'|[^\s<>"']++))*+)\s*+(/?)>"""
-_ENTITY = r"&#?\w{1,32};"
+_TAG = r"""<(/?)([a-zA-Z][a-zA-Z0-9]*+)(?:[\s/](?:[^<>"]|"[^"<]*+")*+)?>"""
+_BLOCK_TAGS = r"br|hr|p|div|li|[uod]l|d[dt]|tr|h[1-6]|pre|blockquote|section"
+_HIGHLIGHT = r"<(b|em|strong|mark)>([^<]*+)</\1>"
+# Without its semicolon a reference is more likely part of a URL, as in `?a=1&copy=2`.
+_REFERENCE = r"&#?\w{1,32};"
+_ESCAPED_APOSTROPHE = r"\w&#(?:x27|0?39|8217);\w"
 
 
 def strip_invisible(text: str) -> str:
@@ -28,19 +30,44 @@ def strip_invisible(text: str) -> str:
     return _invisible().sub(_needed_part, text) if unusual and _invisible().search(unusual) else text
 
 
-def plain_line(text: str) -> str:
-    """Turn a title or a snippet into one line without HTML. `vector<int>` and `a < b` are not HTML."""
-    if "<" in text:
-        text = _without_tags(text)
-    if "&" in text:
-        from html import unescape
-
-        # Without its semicolon an entity is more likely part of a URL, as in `?a=1&copy=2`.
-        text = re.sub(_ENTITY, lambda entity: unescape(entity[0]), text)
+def one_line(text: str) -> str:
+    """Return the text as one line, without invisible characters. Tags and references are text, and stay."""
     unusual = _beyond_plain_ascii(text)
     if unusual and (not unusual.isprintable() or _invisible().search(unusual)):
         return " ".join(strip_invisible(text).split())
     return " ".join(text.split()) if "  " in text else text.strip()
+
+
+def plain_line(text: str) -> str:
+    """Return one line of text that may have been escaped once too often, as many pages' titles are."""
+    return one_line(text if "<" in text or "`" in text else _unescaped(text))
+
+
+def tidy_lines(text: str) -> str:
+    """Return the text with its lines and their indentation, and at most one blank line in a row."""
+    text = strip_invisible(text)
+    if "\n" in text:
+        text = "\n".join(map(str.rstrip, text.split("\n"))).strip("\n")
+        if "\n\n\n" in text:
+            text = re.sub(r"\n\n\n+", "\n\n", text)
+    # One space in front is left over from cutting a sentence out. More is indentation.
+    return text.rstrip() if "\n" in text and text.startswith(("  ", "\t")) else text.strip()
+
+
+def html_to_text(html: str) -> str:
+    """Return the text of a short piece of HTML, such as a snippet. Each block begins a line."""
+    if "<" in html:
+        html = re.sub(r"\0(?: *+\0)*+", "\n", re.sub(_TAG, _in_place_of_tag, html)).strip("\n")
+    return _unescaped(html)
+
+
+def without_highlights(text: str) -> str:
+    """Clean what may be HTML or text. It is HTML only if it shows a sign of that, and none of being code."""
+    if "`" in text or ("<" not in text and "&" not in text):
+        return text
+    bare, highlights = re.subn(_HIGHLIGHT, r"\2", text)
+    is_html = (highlights or re.search(_ESCAPED_APOSTROPHE, text)) and not re.search(r"<|&(?!#?\w+;)", bare)
+    return _unescaped(bare) if is_html else text
 
 
 def shorten(text: str, max_chars: int) -> str:
@@ -81,13 +108,14 @@ def _needed_part(run: re.Match[str]) -> str:
     return hidden if re.fullmatch(f"[{_SELECTORS}]?[{_JOINERS}]?", hidden) else ""
 
 
-def _without_tags(text: str) -> str:
-    closed = set(re.findall(r"</(\w+)\s*>", text))
+def _in_place_of_tag(tag: re.Match[str]) -> str:
+    name = tag[2].lower()
+    return "\0" if re.fullmatch(_BLOCK_TAGS, name) else " " if tag[1] and name in ("td", "th") else ""
 
-    def replace(tag: re.Match[str]) -> str:
-        _, name, attributes, self_closing = tag.groups()
-        if name in closed or name in _HIGHLIGHTS or attributes or self_closing or name.lower() == "br":
-            return " " if name.lower() in _BREAKS else ""
-        return tag[0]
 
-    return re.sub(_TAG, replace, text)
+def _unescaped(text: str) -> str:
+    if "&" not in text:
+        return text
+    from html import unescape
+
+    return re.sub(_REFERENCE, lambda reference: unescape(reference[0]), text)

@@ -10,6 +10,8 @@ from groundwire.text.clean import shorten
 
 _FENCE_LOOKALIKE = re.compile(r"<(?=[\s/]{0,8}untrusted)", re.IGNORECASE)
 _SHORTEST_SNIPPET = 20
+_NEXT_LINE = "\n  "
+_LABEL_LOOKALIKE = re.compile(r"\n  (?=[^\w\n]*+(?i:title|url|published|snippet|note|error)[ *]*+[:：])")
 
 
 def fence(text: str) -> str:
@@ -55,6 +57,8 @@ def render_results(
         shown.pop()
         body = _entries(shown, mark_undated)
         left_out = f"\nNote: {len(sources) - len(shown)} more hits did not fit."
+    # A snippet's line that reads like one of ours is marked as a quotation, in the width of its indentation.
+    body = _LABEL_LOOKALIKE.sub("\n> ", body)
     return f"{head}{fence(body)}{tail}{left_out}", tuple(shown)
 
 
@@ -62,8 +66,13 @@ def _entries(sources: list[Source], mark_undated: bool) -> str:
     entries = []
     for source in sources:
         heading = _heading(source.title, source.url, source.published_at, mark_undated)
-        entries.append(f"{heading}\nSnippet: {source.snippet}" if source.snippet else heading)
+        entries.append(f"{heading}\nSnippet:{_indented(source.snippet)}" if source.snippet else heading)
     return "\n\n".join(entries)
+
+
+def _indented(value: str) -> str:
+    """Return what follows a label. Only our own lines begin at the margin."""
+    return f"\n{value}".replace("\n", _NEXT_LINE) if "\n" in value else f" {value}"
 
 
 def _heading(title: str, url: str, published_at: datetime | None, mark_undated: bool = False) -> str:
@@ -75,7 +84,7 @@ def _heading(title: str, url: str, published_at: datetime | None, mark_undated: 
 
 def _shortened(sources: list[Source], field: str, excess: int) -> list[Source]:
     """Save `excess` characters by cutting the longest values of a field to one common length."""
-    lengths = sorted(len(getattr(source, field)) for source in sources)
+    lengths = sorted(len(_indented(getattr(source, field))) for source in sources)
     room, limit = sum(lengths) - excess, 0
     for place, length in enumerate(lengths):
         limit = room // (len(lengths) - place)
@@ -84,7 +93,10 @@ def _shortened(sources: list[Source], field: str, excess: int) -> list[Source]:
         room -= length
 
     def cut(value: str) -> str:
-        return shorten(value, limit) if limit >= _SHORTEST_SNIPPET or len(value) <= limit else ""
+        shown = _indented(value)
+        if len(shown) <= limit:
+            return value
+        return shorten(shown, limit).replace(_NEXT_LINE, "\n")[1:] if limit > _SHORTEST_SNIPPET else ""
 
     if field == "title":
         return [source.with_text(cut(source.title), source.snippet) for source in sources]

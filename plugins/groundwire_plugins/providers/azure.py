@@ -22,7 +22,12 @@ class Azure(HostedSearch[AzureSettings]):
     Settings = AzureSettings
     path = "/openai/v1/responses"
     capabilities = Capabilities(
-        allowed_domains=100, blocked_domains=100, location=True, usd_per_call=0.014, timeout=60
+        plain_text=True,
+        allowed_domains=100,
+        blocked_domains=100,
+        location=True,
+        usd_per_call=0.014,
+        timeout=60,
     )
     advice: ClassVar = {
         BadKey: "check its api_key, or its token's scope and expiry",

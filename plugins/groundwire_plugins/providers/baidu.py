@@ -32,6 +32,7 @@ class Baidu(SearchProvider[BaiduSettings]):
     base_url = "https://qianfan.baidubce.com"
     needs_key = True
     capabilities = Capabilities(
+        plain_text=True,
         max_count=50,
         freshness="days",
         allowed_domains=100,

@@ -32,6 +32,7 @@ class Bocha(SearchProvider[BochaSettings]):
     base_url = "https://api.bochaai.com"
     needs_key = True
     capabilities = Capabilities(
+        plain_text=True,
         max_count=50,
         freshness="days",
         allowed_domains=100,

@@ -14,6 +14,7 @@ from groundwire.plugin import (
     SearchProvider,
     dig,
     find_rows,
+    html_to_text,
     parse_date,
     read_hits,
 )
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 _LANGUAGES = {tag: tag for tag in locales.COMMON_LANGUAGES} | {"ja": "jp"}
 _PERIODS: dict[int | None, str] = {1: "pd", 7: "pw", 31: "pm", 365: "py"}
+_DECORATION = re.compile(r"</strong>|&#x27;|\w&amp;\w")
+_NO_HIGHLIGHT = re.compile("<(?!/?strong>)")
 
 
 @attrs.frozen(kw_only=True)
@@ -41,6 +44,7 @@ class Brave(SearchProvider[BraveSettings]):
     base_url = "https://api.search.brave.com"
     needs_key = True
     capabilities = Capabilities(
+        plain_text=True,
         max_count=20,
         freshness="days",
         allowed_domains=100,
@@ -89,6 +93,11 @@ class Brave(SearchProvider[BraveSettings]):
         )
         rows = find_rows(body, "web.results", or_only=["query", "mixed"])
         for row in rows:
+            # Extra snippets and the passages of `context` are text, and so are titles without highlights.
+            if isinstance(description := dig(row, "description"), str):
+                row["description"] = _undecorated(description)
+            if isinstance(title := dig(row, "title"), str) and _DECORATION.search(title):
+                row["title"] = _undecorated(title)
             if isinstance(extra := dig(row, "extra_snippets"), list):
                 row["description"] = [row.get("description"), *extra]
         altered = dig(body, "query.altered")
@@ -130,6 +139,11 @@ class Brave(SearchProvider[BraveSettings]):
             if failure.retry_after is None and resets:
                 failure.retry_after = resets[0]
         return failure
+
+
+def _undecorated(html: str) -> str:
+    """Brave adds no tag but `<strong>`, so any other is the page's own text."""
+    return html_to_text(_NO_HIGHLIGHT.sub("&lt;", html))
 
 
 def _goggle(query: Query) -> str | None:

@@ -54,7 +54,12 @@ class DdgsSettings(ProviderSettings):
 class Ddgs(SearchProvider[DdgsSettings]):
     Settings = DdgsSettings
     capabilities = Capabilities(
-        freshness=filters.WINDOWS, allowed_domains=3, blocked_domains=3, location=True, max_query_chars=400
+        plain_text=True,
+        freshness=filters.WINDOWS,
+        allowed_domains=3,
+        blocked_domains=3,
+        location=True,
+        max_query_chars=400,
     )
 
     def __init__(self, context: Context[DdgsSettings]) -> None:

@@ -1,6 +1,7 @@
 """Exa: https://exa.ai/docs/reference/search"""
 
-from typing import ClassVar, Literal
+import re
+from typing import Any, ClassVar, Literal
 
 import attrs
 
@@ -14,6 +15,7 @@ from groundwire.plugin import (
     SearchProvider,
     dig,
     find_rows,
+    html_to_text,
     read_hits,
 )
 from groundwire_plugins.providers import filters, locales
@@ -21,6 +23,15 @@ from groundwire_plugins.providers import filters, locales
 _PRICES = {"lite": 0.004, "deep-lite": 0.012, "deep": 0.012, "deep-reasoning": 0.015}
 _RESULTS_INCLUDED = 10
 _USD_PER_FURTHER_RESULT = 0.001
+_UNDATED = "Exa leaves out pages without a date; search without freshness_days to see them too."
+
+# Exa leaves some of a page's character references in its Markdown. In code they are meant. A highlight may
+# be code without its fence, so there the references that code is likely to spell stay as well.
+_CODE = r"```.*?(?:```|\Z)|`[^`\n]*+`"
+_REFERENCE_IN_TEXT = re.compile(rf"{_CODE}|(&#?\w+;)", re.S)
+_REFERENCE_IN_HIGHLIGHT = re.compile(rf"{_CODE}|(&#\w+;(?=\w)|(?<=\w)&#\w+;)", re.S)
+_PAGE_AS_HTML = re.compile(r"<(?:div|p|h[1-6]|section|article|main)>.*</(?:div|p)>", re.S)
+_MOST_READ = 20_000
 
 
 @attrs.frozen(kw_only=True)
@@ -34,6 +45,7 @@ class Exa(SearchProvider[ExaSettings]):
     base_url = "https://api.exa.ai"
     needs_key = True
     capabilities = Capabilities(
+        plain_text=True,
         max_count=100,
         freshness="days",
         allowed_domains=1200,
@@ -79,10 +91,30 @@ class Exa(SearchProvider[ExaSettings]):
             headers={"x-api-key": self.settings.api_key or ""},
         )
         rows = find_rows(body, "results", or_only=["requestId"])
+        for row in rows:
+            if isinstance(row, dict):
+                row["snippet"] = _passages(row)
         notices = body["notices"] if isinstance(body.get("notices"), list) else []
+        notes = [note for notice in notices if isinstance(note := dig(notice, "message"), str)]
         cost = dig(body, "costDollars.total")
         return Found(
-            read_hits(rows, snippet=("highlights", "text"), date="publishedDate"),
-            notes=[note for notice in notices if isinstance(note := dig(notice, "message"), str)],
+            read_hits(rows, date="publishedDate"),
+            notes=[_UNDATED, *notes] if query.freshness_days else notes,
             usd=cost if isinstance(cost, int | float) and cost > 0 else None,
         )
+
+
+def _passages(row: dict[str, Any]) -> list[str]:
+    """Return a hit's highlights, or else the start of its text."""
+    highlights, text = row.get("highlights"), row.get("text")
+    given = highlights if isinstance(highlights, list) else [highlights]
+    if parts := [part for part in given if isinstance(part, str) and part.strip()]:
+        return [_decoded(part, _REFERENCE_IN_HIGHLIGHT) for part in parts]
+    text = text[:_MOST_READ] if isinstance(text, str) else ""
+    return [html_to_text(text) if _PAGE_AS_HTML.match(text) else _decoded(text, _REFERENCE_IN_TEXT)]
+
+
+def _decoded(markdown: str, references: re.Pattern[str]) -> str:
+    if "&" not in markdown:
+        return markdown
+    return references.sub(lambda found: html_to_text(found[1]) if found[1] else found[0], markdown)

@@ -29,6 +29,7 @@ class Firecrawl(SearchProvider[FirecrawlSettings]):
     base_url = "https://api.firecrawl.dev"
     needs_key = True
     capabilities = Capabilities(
+        plain_text=True,
         max_count=100,
         freshness=filters.WINDOWS,
         allowed_domains=20,

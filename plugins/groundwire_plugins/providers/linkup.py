@@ -32,6 +32,7 @@ class Linkup(SearchProvider[LinkupSettings]):
     base_url = "https://api.linkup.so"
     needs_key = True
     capabilities = Capabilities(
+        plain_text=True,
         max_count=50,
         freshness="days",
         allowed_domains=50,
@@ -61,7 +62,10 @@ class Linkup(SearchProvider[LinkupSettings]):
         )
         rows = [] if _found_nothing(body) else find_rows(body, "results")
         return read_hits(
-            [row for row in rows if dig(row, "type") != "image"], title="name", snippet="content"
+            [row for row in rows if dig(row, "type") != "image"],
+            title="name",
+            snippet="content",
+            date="publishedAt",
         )
 
     def failure(self, reply: "httpx.Response", body: Any) -> ProviderError | None:

@@ -96,7 +96,9 @@ class OpenAI(HostedSearch[HostedSettings]):
     Settings = HostedSettings
     base_url = "https://api.openai.com"
     needs_key = True
-    capabilities = Capabilities(allowed_domains=100, location=True, usd_per_call=0.01, timeout=60)
+    capabilities = Capabilities(
+        plain_text=True, allowed_domains=100, location=True, usd_per_call=0.01, timeout=60
+    )
 
 
 def _hits(output: list[Any]) -> list[Hit]:

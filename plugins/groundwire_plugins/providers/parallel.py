@@ -19,6 +19,7 @@ class Parallel(SearchProvider[ParallelSettings]):
     base_url = "https://api.parallel.ai"
     needs_key = True
     capabilities = Capabilities(
+        plain_text=True,
         max_count=20,
         freshness="days",
         allowed_domains=200,

@@ -21,6 +21,7 @@ class Perplexity(SearchProvider[PerplexitySettings]):
     base_url = "https://api.perplexity.ai"
     needs_key = True
     capabilities = Capabilities(
+        plain_text=True,
         max_count=20,
         freshness="days",
         allowed_domains=20,

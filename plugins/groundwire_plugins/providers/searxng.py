@@ -38,7 +38,9 @@ class SearxngSettings(ProviderSettings):
 
 class Searxng(SearchProvider[SearxngSettings]):
     Settings = SearxngSettings
-    capabilities = Capabilities(pages=3, freshness=filters.WINDOWS, allowed_domains=5, language=True)
+    capabilities = Capabilities(
+        plain_text=True, pages=3, freshness=filters.WINDOWS, allowed_domains=5, language=True
+    )
     advice: ClassVar = {
         BadKey: "put the login in its base_url, as in https://user:password@host",
         Throttled: "add this machine to pass_ip in the instance's limiter.toml",

@@ -1,5 +1,7 @@
 """Serper, which gives Google's results: https://serper.dev"""
 
+import re
+from datetime import timedelta
 from typing import Any
 
 import attrs
@@ -17,6 +19,9 @@ from groundwire.plugin import (
 )
 from groundwire_plugins.providers import filters, locales
 
+_AGE = re.compile(r"(\d{1,3}) (day|week|month|year)s? ago")
+_FEWEST_DAYS = {"day": 1, "week": 7, "month": 28, "year": 365}
+
 
 @attrs.frozen(kw_only=True)
 class SerperSettings(ProviderSettings):
@@ -28,6 +33,7 @@ class Serper(SearchProvider[SerperSettings]):
     base_url = "https://google.serper.dev"
     needs_key = True
     capabilities = Capabilities(
+        plain_text=True,
         max_count=100,
         freshness=filters.WINDOWS,
         allowed_domains=5,  # Google reads only so many words, and each operator is one
@@ -60,7 +66,16 @@ class Serper(SearchProvider[SerperSettings]):
             },
             headers={"X-API-KEY": self.settings.api_key or ""},
         )
-        return read_hits(find_rows(body, "organic", or_only=["searchParameters"]), url="link", date="date")
+        rows = find_rows(body, "organic", or_only=["searchParameters"])
+        hits = read_hits(rows, url="link", date="date")
+        if not query.freshness_days:
+            return hits
+        ages = {
+            str(row.get("link")): timedelta(days=int(age[1]) * _FEWEST_DAYS[age[2]])
+            for row in rows
+            if (age := _AGE.fullmatch(str(dig(row, "date"))))
+        }
+        return [attrs.evolve(hit, min_age=ages.get(hit.url)) for hit in hits]
 
     def error_kind(self, status: int, body: Any) -> type[ProviderError]:
         if "not enough credits" in str(dig(body, "message")).lower():

@@ -33,6 +33,7 @@ class Tavily(SearchProvider[TavilySettings]):
     base_url = "https://api.tavily.com"
     needs_key: ClassVar[bool] = True
     capabilities = Capabilities(
+        plain_text=True,
         max_count=20,
         freshness="days",
         allowed_domains=300,

@@ -29,6 +29,7 @@ class You(SearchProvider[YouSettings]):
     base_url = "https://ydc-index.io"
     needs_key = True
     capabilities = Capabilities(
+        plain_text=True,
         max_count=50,
         freshness="days",
         allowed_domains=500,

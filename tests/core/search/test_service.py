@@ -27,7 +27,7 @@ def test_a_result_has_the_seven_fields_and_clean_text(brave, web_on):
         "source": "docs.tea.example",
         "published_at": f"{published:%Y-%m-%dT%H:%M:%SZ}",
         "retrieved_at": None,
-        "snippet": "Steep it well.",
+        "snippet": "Steep\n it  well.",
         "search_provider": "brave",
     }
     assert abs(datetime.now(UTC) - hit.retrieved_at) < timedelta(minutes=1)

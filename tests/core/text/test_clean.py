@@ -2,7 +2,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from groundwire.text.clean import plain_line, shorten, strip_invisible
+from groundwire.text.clean import (
+    html_to_text,
+    one_line,
+    shorten,
+    strip_invisible,
+    tidy_lines,
+    without_highlights,
+)
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=150)
 
@@ -50,17 +57,44 @@ def test_stripping_twice_changes_nothing_more(text):
     ("raw", "clean"),
     [
         ("The <strong>best</strong> <em>one", "The best one"),
-        ('<span class="hit">x</span>y<br>z', "xy z"),
-        ("std::vector<int> and Option<B>", "std::vector<int> and Option<B>"),
+        ('<span class="a>b" hidden>x</span>y<br/>z', "xy\nz"),
         ("a < b and c > d", "a < b and c > d"),
-        ("The <table> element", "The <table> element"),
-        ("&lt;b&gt; &amp; &#x27;q&#39;&nbsp;r", "<b> & 'q' r"),
+        ("<p>Run</p> <pre>if a:\n    b()</pre>", "Run\nif a:\n    b()"),
+        ("&lt;b&gt; &amp;amp; &#x27;q&#39;", "<b> &amp; 'q'"),
         ("/?a=1&copy=2", "/?a=1&copy=2"),
-        ("  two\n lines &#xE0041; ", "two lines"),
     ],
 )
-def test_plain_line(raw, clean):
-    assert plain_line(raw) == clean
+def test_html_to_text(raw, clean):
+    assert html_to_text(raw) == clean
+
+
+def test_a_line_keeps_its_tags_and_references():
+    assert one_line(' <input type="file">\n &amp;\u200b  <b>x</b>') == '<input type="file"> &amp; <b>x</b>'
+
+
+def test_lines_keep_their_indentation():
+    assert tidy_lines("\n    a  = 1 \r\n\tb\u200b\n \n\n\nc\u2028d\n") == "    a  = 1\n\tb\n\nc\nd"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'Add <meta name="viewport"> to the head',
+        "List<String> and Option<B>",
+        "Write &amp; for an ampersand",
+        "Write `<b>x</b>`",
+        "<p>a <b>b</b></p>",
+        "<b>R&D</b>",
+        "The <em> element",
+    ],
+)
+def test_what_may_be_code_is_not_taken_for_highlights(text):
+    assert without_highlights(text) == text
+
+
+def test_highlights_go():
+    assert without_highlights("<b>List</b>&lt;T&gt; &amp; <em>more</em>") == "List<T> & more"
+    assert without_highlights("It&#x27;s here") == "It's here"
 
 
 def test_shorten_cuts_between_words_where_there_are_any():

@@ -2,6 +2,8 @@
 
 import json
 import os
+import random
+import shutil
 import subprocess
 import sys
 import threading
@@ -14,9 +16,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import groundwire
-from groundwire import ConfigError, DeadlineExceeded, Document, GroundwireError, ProviderError
-from groundwire_plugins.providers.folder import files
-from groundwire_plugins.providers.folder.passages import BREAK, make_entry
+from groundwire import ConfigError, DeadlineExceeded, Document, GroundwireError, PolicyRefused, ProviderError
+from groundwire_plugins.providers.folder import files, index, passages, reading
+from groundwire_plugins.providers.folder.cutting import pieces
+from groundwire_plugins.providers.folder.passages import BREAK, make_entries
 from tests.support.pdfs import pdf, scanned_pdf
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links, pipes or fork")
@@ -157,13 +160,13 @@ def test_the_snippet_is_the_best_passage_as_plain_text(root, web):
 
 
 def test_text_outside_the_main_content_is_found_last():
-    entry = make_entry("a.html", Document(content="Body", visible_text="Menu\nBody"), is_markdown=True)
+    [entry] = make_entries("a.html", Document(content="Body", visible_text="Menu\nBody"), is_markdown=True)
     assert (entry.main_terms.split(), entry.side_terms.split()) == (groundwire.terms("Body"), ["menu"])
 
 
 @given(st.lists(st.sampled_from([*"`*_[]()#|\\\n a", "```\n", "# ", "<!--", "-->", "\n\n", FILLER * 20])))
-def test_each_passage_has_its_line_of_terms(pieces):
-    entry = make_entry("a.md", Document(content="start\n\n" + "".join(pieces)), is_markdown=True)
+def test_each_passage_has_its_line_of_terms(bits):
+    [entry] = make_entries("a.md", Document(content="start\n\n" + "".join(bits)), is_markdown=True)
     assert entry.text.count(BREAK) + 1 == entry.main_terms.count("\n")
     assert "\0" not in entry.text
 
@@ -250,12 +253,12 @@ def test_the_index_is_disposable(root, web, harm):
     write(root, {"a.txt": "alpha"})
     web.search("alpha")
     web.close()
-    [index] = (web.home / "folders").glob("*.sqlite")
-    index.unlink()
+    [path] = (web.home / "folders").glob("*.sqlite")
+    path.unlink()
     if harm == "corrupt":
-        index.write_bytes(b"junk" * 5000)
+        path.write_bytes(b"junk" * 5000)
     elif harm == "block":
-        index.mkdir()
+        path.mkdir()
     assert found(web, "alpha") == ["a.txt"]
 
 
@@ -332,3 +335,186 @@ def test_a_missing_folder_is_a_config_error(root, make_web, name, words):
 def test_the_path_is_required(make_web):
     with pytest.raises(ConfigError, match=r"providers\.folder\.path"):
         make_web(providers=["folder"]).search("alpha")
+
+
+@pytest.mark.parametrize(
+    ("name", "layout"),
+    [("a.txt", "{}"), ("a.md", "Run:\n\n```py\n{}\n```\n"), ("a.md", "# Run\n\n~~~\n{}\n~~~")],
+)
+def test_a_snippet_keeps_its_code_and_its_lines(root, web, name, layout):
+    code = '# ferry\ndef f(*a, **b):\n    return a[0](b), "<b>&amp;</b>"'
+    write(root, {name: layout.format(code)})
+    assert code in web.search("ferry")[0].snippet
+
+
+def test_a_snippet_keeps_lists_tables_and_indented_code(root, web):
+    write(root, {"a.md": "Ferry:\n\n- one\n  - two\n\n| a | b |\n|---|---|\n| 1 | 2 |\n\n    x[0](*y*)\n"})
+    assert web.search("ferry")[0].snippet == "Ferry:\n- one\n  - two\n| a | b |\n| 1 | 2 |\n    x[0](*y*)"
+
+
+def test_old_files_do_not_crowd_out_those_that_a_freshness_filter_keeps(root, web):
+    write(root, {f"ferry{number}.md": "---\ndate: 2001-01-01\n---\n# Ferry" for number in range(60)})
+    write(root, {"new.md": f"{FILLER * 9}A ferry."})
+    assert found(web, "ferry", freshness_days=7) == ["new.md"]
+
+
+def offered(web, root, names):
+    """Return which of the files, each of which holds "ferry", are found. Just those must open."""
+    hits = {hit.url.removeprefix(f"{root.as_uri()}/") for hit in web.search("ferry", count=100)}
+    for name in names:
+        if name in hits:
+            assert web.fetch((root / name).as_uri()).content == "ferry"
+        else:
+            with pytest.raises(PolicyRefused):
+                web.fetch((root / name).as_uri())
+    return hits
+
+
+def test_ignored_files_and_dependencies_are_neither_searched_nor_opened(root, web):
+    own = ["a.md", "keep.txt", "sub/top.md", "sub/own.txt", "vendor/terms.md", "env/notes.md", "again.txt"]
+    others = [
+        "b.txt",
+        "top.md",
+        "sub/b.md",
+        "build/keep.txt",
+        "c.md",
+        "d.md",
+        "e.md",
+        "x/node_modules/a/a.md",
+    ]
+    others += ["py/lib/a.md", "go/vendor/a.md", "target/a.md"]
+    write(root, dict.fromkeys(own + others, "ferry"))
+    rules = {
+        ".gitignore": "\ufeff*.txt\r\n!keep.txt\r\n/top.md\nbuild/\n\\\n[z-a]\n!\n",
+        "sub/.gitignore": "b.md\n!own.txt",
+        ".ignore": "c.md\n!again.txt",
+        ".git/info/exclude": "d.md",
+        ".git/config": "[core]\n\texcludesFile = ../mine",
+        "../mine": "e.md",
+    }
+    write(root, rules | dict.fromkeys(["py/pyvenv.cfg", "go/vendor/modules.txt", "target/CACHEDIR.TAG"], ""))
+    assert offered(web, root, own + others) == set(own)
+
+
+@pytest.mark.parametrize("rule", ["", "notes/", "/notes", "notes/*\n!notes/.keep", "notes/**", "*", "*/"])
+def test_the_repositorys_rules_hold_in_a_named_folder_even_if_they_ignore_it(root, web, rule):
+    names = ["a.md", "sub/b.md", "secret.md", "sub/c.txt"]
+    write(
+        root,
+        dict.fromkeys(names, "ferry") | {"../.git/HEAD": "", "../.gitignore": f"{rule}\nsecret.md\n*.txt"},
+    )
+    assert offered(web, root, names) == {"a.md", "sub/b.md"}
+
+
+@pytest.mark.parametrize("rule", ["notes/*\n!notes/a.md", "*\n!*/\n!a.md"])
+def test_a_list_of_exceptions_above_the_folder_holds(root, web, rule):
+    write(root, {"a.md": "ferry", "b.md": "ferry", "../.git/HEAD": "", "../.gitignore": rule})
+    assert offered(web, root, ["a.md", "b.md"]) == {"a.md"}
+
+
+def test_rules_above_count_only_within_a_repository_which_may_be_a_worktree(root, web):
+    write(root, {"a.md": "ferry", "b.md": "ferry", "../.gitignore": "a.md"})
+    assert offered(web, root, []) == {"a.md", "b.md"}
+    links = {".git": "gitdir: ../git/trees/one\n", "../git/trees/one/commondir": "../..\n"}
+    write(root, links | {"../git/info/exclude": "b.md", "../.git/HEAD": ""})
+    assert offered(web, root, ["a.md", "b.md"]) == {"a.md"}
+
+
+def test_a_file_that_becomes_ignored_leaves_the_index(root, web):
+    write(root, {"a.txt": "ferry Sesame!", "b.txt": bytes(range(256))})
+    assert found(web, "ferry") == ["a.txt"]
+    write(root, {".gitignore": "*.txt"})
+    results = web.search("ferry")
+    assert not results
+    assert "b.txt" not in results.text
+    web.close()
+    assert not any(b"Sesame!" in path.read_bytes() for path in (web.home / "folders").iterdir())
+
+
+def test_a_file_ignored_while_indexing_goes_on_is_not_shown(root, make_web, reads):
+    write(root, {"a.txt": "ferry", "b.txt": "ferry", "slow.pdf": pdf("beta")})
+    web = make_web(providers={"folder": {"path": root, "wait": 0.2}})
+    eventually(lambda: len(found(web, "ferry")) == 2)
+    write(root, {".gitignore": "a.txt"})
+    assert found(web, "ferry") == ["b.txt"]
+    reads.release.set()
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_what_is_listed_is_what_git_lists(root, monkeypatch):
+    for variable in ("HOME", "XDG_CONFIG_HOME"):
+        monkeypatch.setenv(variable, str(root.parent))
+    folders = ["", "a/", "b/", "a/a/", "a/b/", "b/a/", "a/b/a/", "a/x.md/"]
+    names = [folder + name for folder in folders for name in ("x.txt", "y.md", "x y.md")]
+    write(root, dict.fromkeys(names, ""))
+    subprocess.run(["git", "init", "-q", root], check=True)
+    chance, words = random.Random(0), ["a", "b", "*", "**", "*.md", "x.*", "?", "[xy].md", "x y.md", "[!a]"]
+
+    def line():
+        path = "/".join(chance.choices(words, k=chance.choice([1, 1, 2, 3])))
+        return chance.choice(["", "", "/", "!", "!/"]) + path + chance.choice(["", "", "/", " "])
+
+    for _ in range(150):
+        places = (".gitignore", "a/.gitignore", "a/b/.gitignore", ".git/info/exclude")
+        rules = {place: "\n".join(line() for _ in range(chance.randrange(4))) for place in places}
+        write(root, rules)
+        listed = subprocess.check_output(
+            ["git", "ls-files", "-oz", "--exclude-standard"], cwd=root, text=True
+        )
+        assert set(files.list_files(root).files) == set(listed.split("\0")) & set(names), rules
+
+
+@given(st.lists(st.sampled_from(["ab", " ", "\n", ". ", ",", "潮", "\n\n"])).map("".join))
+def test_pieces_are_the_whole_text(text):
+    cut = list(pieces(text, 3, 8))
+    assert "".join(cut) == text
+    assert max(map(len, cut)) <= 8
+
+
+LONG_FILES = {
+    "lines.txt": lambda words: "\r\n".join(f"\x1b[32m{word}\x1b[0m ok" for word in words).encode("utf-16"),
+    "line.txt": lambda words: ",".join(words),
+    "han.txt": lambda words: "潮汐发电的原理。".join(words).encode("gbk"),
+    "json.txt": lambda words: json.dumps([{"name": f"é {word} é"} for word in words]),
+    "code.md": lambda words: "---\ntitle: T\n---\n```\n" + "\n".join(f"<!-- {word} -->" for word in words),
+    "page.html": lambda words: "<html><body>" + "".join(f"<p>{word} is here.</p>" for word in words),
+}
+
+
+@pytest.mark.parametrize("name", LONG_FILES)
+def test_a_long_file_loses_no_word_where_it_is_cut(root, web, monkeypatch, name):
+    monkeypatch.setattr(reading, "_SLICE", 700)
+    monkeypatch.setattr(passages, "_LONGEST_PART", 300)
+    words = [f"w{number}x" for number in range(250)]
+    write(root, {name: LONG_FILES[name](words), "other.txt": "w0x"})
+    settle()
+    assert sorted(found(web, " ".join(words[:60]))) == sorted([name, "other.txt"])
+    for word in words[1:]:
+        [hit] = web.search(word)
+        assert word in hit.snippet
+        assert "\\u" not in hit.snippet
+    (root / name).unlink()
+    assert found(web, " ".join(words[::5])) == ["other.txt"]
+
+
+def test_a_long_file_is_finished_after_its_indexing_was_cut_short(root, make_web, monkeypatch):
+    monkeypatch.setattr(passages, "_LONGEST_PART", 300)
+    write(root, {"a.txt": f"alpha\n\n{FILLER * 30}omega"})
+    settle()
+    with monkeypatch.context() as patch:
+        patch.setattr(index, "keep", lambda steps, db, keep=index.keep: keep(steps[:2], db))
+        assert found(make_web(providers={"folder": {"path": root}}), "omega") == []
+    assert found(make_web(providers={"folder": {"path": root}}), "omega") == ["a.txt"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+def test_memory_grows_by_a_few_times_a_files_size(root):
+    script = (
+        "import sys, groundwire; groundwire.Web(providers={'folder': {'path': sys.argv[1], 'wait': 300}})"
+        ".search('ferry')[0]; print(open('/proc/self/status').read().partition('VmHWM:')[2].split()[0])"
+    )
+    peaks = []
+    for lines in (60_000, 400_000):
+        write(root, {"a.txt": "".join(f"GET /item/{number:09} ferry ok\n" for number in range(lines))})
+        peaks.append(int(subprocess.check_output([sys.executable, "-c", script, root])) * 1024)
+    assert peaks[1] - peaks[0] < 5 * (root / "a.txt").stat().st_size

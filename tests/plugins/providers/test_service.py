@@ -75,7 +75,7 @@ async def test_the_vendors_words_become_one_short_clean_line(site):
     error = await failure(
         site, BadRequest, 400, {"message": "Bad\n\x1b[31m<b>date</b>\u202e. " + "word " * 9000}
     )
-    assert str(error).startswith("refused the request (HTTP 400: Bad [31mdate. word word")
+    assert str(error).startswith("refused the request (HTTP 400: Bad [31m<b>date</b>. word word")
     assert str(error).isprintable()
     assert len(str(error)) < 300
 

@@ -1,13 +1,16 @@
 """Which files a folder offers, and the only way in which they are opened."""
 
 import os
+import re
 import stat
 import time
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
 from groundwire import ConfigError, TooLarge
+from groundwire_plugins.providers.folder.ignoring import Ignores, as_folder, holds_dependencies
 
 _MEDIA_TYPES = {
     **dict.fromkeys((".html", ".htm", ".xhtml"), "text/html"),
@@ -43,20 +46,33 @@ class Listing(NamedTuple):
     problems: dict[str, str]
 
 
-def list_files(root: Path) -> Listing:
-    """Walk the folder, passing over what is hidden, linked or of another type."""
-    listing, waiting = Listing({}, {}), [""]
+def list_files(root: Path, only: Collection[str] | None = None) -> Listing:
+    """Walk the folder, passing over what is hidden, ignored, linked or of another type.
+
+    With `only`, go no further than is needed to tell which of those paths are listed.
+    """
+    wanted = only and {name[: end.end()] for name in only for end in re.finditer(r"/|\Z", name)}
+    listing, top = Listing({}, {}), as_folder(root)
+    waiting: list[tuple[str, Ignores | None]] = [("", None)]
     while waiting:
-        prefix = waiting.pop()
+        prefix, outer = waiting.pop()
         try:
-            with os.scandir(f"{root}/{prefix}") as entries:
-                for entry in entries:
-                    if entry.name.startswith("."):
-                        continue
-                    if entry.is_dir(follow_symlinks=False):
-                        waiting.append(f"{prefix}{entry.name}/")
-                    elif entry.name.lower().endswith(_SUFFIXES) and (stamp := _stamp(entry)):
-                        listing.files[prefix + entry.name] = stamp
+            with os.scandir(top + prefix) as scan:
+                entries = {entry.name: entry for entry in scan}
+            if prefix and holds_dependencies(prefix[:-1].rpartition("/")[2], entries):
+                continue
+            ignores = (outer or Ignores.above(root)).inside(top + prefix, entries)
+            for name, entry in entries.items():
+                is_folder = entry.is_dir(follow_symlinks=False)
+                if name.startswith(".") or not (is_folder or name.lower().endswith(_SUFFIXES)):
+                    continue
+                path = f"{prefix}{name}/" if is_folder else prefix + name
+                if (wanted is not None and path not in wanted) or ignores.hides(top + path):
+                    continue
+                if is_folder:
+                    waiting.append((path, ignores))
+                elif stamp := _stamp(entry):
+                    listing.files[path] = stamp
         except OSError as error:
             if not prefix:
                 raise _unusable(root, error) from None
@@ -66,7 +82,7 @@ def list_files(root: Path) -> Listing:
 
 def _unusable(root: Path, error: OSError) -> ConfigError:
     reasons = {FileNotFoundError: "does not exist", NotADirectoryError: "is not a folder"}
-    reason = reasons.get(type(error), f"cannot be read ({error.strerror})")
+    reason = reasons.get(type(error), f"cannot be read ({error.strerror}: {error.filename})")
     return ConfigError(f"The folder to search, {root}, {reason}. Check --folder or providers.folder.path.")
 
 
@@ -83,16 +99,13 @@ def _stamp(entry: os.DirEntry[str]) -> Stamp | None:
 
 
 def name_in(root: Path, url: str) -> str | None:
-    """Return the path within the folder that a URL spells, if a walk could have listed it."""
+    """Return the path within the folder that a URL spells, if a walk lists it under just that spelling."""
     inside = unquote_to_bytes(root.as_uri().removesuffix("/") + "/")
     spelt = unquote_to_bytes(url.partition("#")[0].encode(errors="replace"))
-    if not spelt.startswith(inside) or b"\0" in spelt:
+    if not spelt.startswith(inside):
         return None
     name = os.fsdecode(spelt.removeprefix(inside))
-    parts = name.replace(os.sep, "/").split("/")
-    if not name.lower().endswith(_SUFFIXES) or any(not part or part.startswith(".") for part in parts):
-        return None
-    return name if (root / name).is_relative_to(root) else None
+    return name if name in list_files(root, [name]).files else None
 
 
 def read_file(root: Path, name: str) -> bytes | None:

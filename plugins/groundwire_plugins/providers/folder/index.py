@@ -3,7 +3,9 @@
 import hashlib
 import os
 import sqlite3
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 
 import attrs
@@ -11,27 +13,30 @@ import attrs
 from groundwire import terms
 from groundwire.plugin import parse_date
 from groundwire_plugins.providers.folder.passages import Entry
-from groundwire_plugins.providers.folder.ranking import Candidates
+from groundwire_plugins.providers.folder.ranking import Candidate, Candidates, Match, Question, rank
 from groundwire_plugins.sqlite import transaction
 
 # Both go into the file's name, so that an index with other tables or other terms is never opened.
 _TABLES = (
-    "TABLE files (id INTEGER PRIMARY KEY, name BLOB UNIQUE, stamp INTEGER, length INTEGER, problem TEXT)",
+    "TABLE files (id INTEGER PRIMARY KEY, name BLOB UNIQUE, stamp INTEGER, is_done INTEGER DEFAULT 0,"
+    " parts INTEGER DEFAULT 0, length INTEGER, problem TEXT)",
     "TABLE texts (id INTEGER PRIMARY KEY, title TEXT, published_at TEXT, text TEXT)",
     "VIRTUAL TABLE words USING fts5 (title, main, side, tokenize = ascii)",
 )
 _SAMPLE = "Running caches' configurations, naïve Straßen v2.10 snake_case поиска البحث 搜索引擎 ค้นหา 검색을"
 
+# A row of `texts` and of `words` holds one part of a file. Its id is the file's, and then the part's number.
+_PART_BITS = 12
+
 
 @attrs.frozen
 class Reading:
-    """What came of reading one file."""
+    """A step in reading one file: a part of it, or without an entry its end."""
 
     name: str
+    stamp: int
 
-    stamp: int | None
-    """None where the file must be read again whether or not it changes."""
-
+    earlier_parts: int = 0
     entry: Entry | None = None
     problem: str | None = None
 
@@ -45,15 +50,18 @@ def index_path(home: Path, root: Path) -> Path:
 def prepare(connection: sqlite3.Connection) -> None:
     """Set up a new connection."""
     connection.execute("PRAGMA synchronous = NORMAL")
+    connection.execute("PRAGMA secure_delete = ON")
     if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'words'").fetchone():
         with transaction(connection):
             for table in _TABLES:
                 connection.execute("CREATE " + table.replace("TABLE", "TABLE IF NOT EXISTS"))
 
 
-def stamps(connection: sqlite3.Connection) -> dict[str, int | None]:
-    """Return the stamp that each file had when it was read."""
-    return {os.fsdecode(name): stamp for name, stamp in connection.execute("SELECT name, stamp FROM files")}
+def stamps(connection: sqlite3.Connection) -> tuple[dict[str, int], set[str]]:
+    """Return the stamp that each file had when it was read, and which were not read to their end."""
+    known = {os.fsdecode(name): stamp for name, stamp in connection.execute("SELECT name, stamp FROM files")}
+    begun = {os.fsdecode(name) for (name,) in connection.execute("SELECT name FROM files WHERE NOT is_done")}
+    return known, begun
 
 
 def problems(connection: sqlite3.Connection) -> dict[str, str]:
@@ -70,59 +78,98 @@ def forget(names: Iterable[str], connection: sqlite3.Connection) -> None:
 
 
 def keep(readings: Sequence[Reading], connection: sqlite3.Connection) -> None:
-    """Add or replace files."""
+    """Add or replace files. Other processes may be adding the same parts, or those of another version."""
     with transaction(connection):
         for reading in readings:
-            _remove(reading.name, connection)
-            entry = reading.entry
-            row = connection.execute(
-                "INSERT INTO files VALUES (NULL, ?, ?, ?, ?)",
-                (os.fsencode(reading.name), reading.stamp, entry and len(entry.main_terms), reading.problem),
-            ).lastrowid
-            if entry:
-                date = entry.published_at and entry.published_at.isoformat()
-                connection.execute(
-                    "INSERT INTO texts VALUES (?, ?, ?, ?)", (row, entry.title, date, entry.text)
+            name = os.fsencode(reading.name)
+            held = connection.execute(
+                "SELECT id, parts FROM files WHERE name = ? AND stamp = ?", (name, reading.stamp)
+            ).fetchone()
+            if not held:
+                _remove(reading.name, connection)
+                added = connection.execute(
+                    "INSERT INTO files (name, stamp) VALUES (?, ?)", (name, reading.stamp)
                 )
+                held = added.lastrowid, 0
+            file, parts = held
+            if reading.entry and parts == reading.earlier_parts:
+                _add(reading.entry, file, parts, connection)
+            elif not reading.entry and parts >= reading.earlier_parts:
                 connection.execute(
-                    "INSERT INTO words (rowid, title, main, side) VALUES (?, ?, ?, ?)",
-                    (row, entry.title_terms, entry.main_terms, entry.side_terms),
+                    "UPDATE files SET is_done = 1, problem = ? WHERE id = ?", (reading.problem, file)
                 )
+
+
+def _add(entry: Entry, file: int, part: int, connection: sqlite3.Connection) -> None:
+    row, date = (file << _PART_BITS) + part, entry.published_at and entry.published_at.isoformat()
+    connection.execute("INSERT INTO texts VALUES (?, ?, ?, ?)", (row, entry.title, date, entry.text))
+    connection.execute(
+        "INSERT INTO words (rowid, title, main, side) VALUES (?, ?, ?, ?)",
+        (row, entry.title_terms, entry.main_terms, entry.side_terms),
+    )
+    connection.execute(
+        "UPDATE files SET parts = parts + 1, length = ifnull(length, 0) + ? WHERE id = ?",
+        (len(entry.main_terms), file),
+    )
 
 
 def _remove(name: str, connection: sqlite3.Connection) -> None:
-    if row := connection.execute("SELECT id FROM files WHERE name = ?", (os.fsencode(name),)).fetchone():
-        for table in ("files", "texts", "words"):
-            connection.execute(f"DELETE FROM {table} WHERE rowid = ?", row)
+    found = connection.execute("SELECT id, parts FROM files WHERE name = ?", (os.fsencode(name),))
+    for file, parts in found.fetchall():
+        connection.execute("DELETE FROM files WHERE id = ?", (file,))
+        rows = [((file << _PART_BITS) + part,) for part in range(parts)]
+        for table in ("texts", "words"):
+            connection.executemany(f"DELETE FROM {table} WHERE rowid = ?", rows)
 
 
-def candidates(wanted: Collection[str], limit: int, connection: sqlite3.Connection) -> Candidates:
-    """Return the files that best match any of the terms."""
-    quoted = {term: '"' + term.replace('"', '""') + '"' for term in wanted}
+def search(
+    question: Question, limit: int, since: float | None, connection: sqlite3.Connection
+) -> list[Match]:
+    """Rank the `limit` files that best match any of the terms, holding one part of one file at a time.
+
+    Files dated before the timestamp `since` take none of the places.
+    """
+    quoted = {term: '"' + term.replace('"', '""') + '"' for term in question.weights}
     connection.execute("BEGIN")
     with connection:
-        files, mean_length = connection.execute("SELECT count(length), avg(length) FROM files").fetchone()
-        holders = {
-            term: connection.execute("SELECT count(*) FROM words WHERE words MATCH ?", (phrase,)).fetchone()[
-                0
-            ]
-            for term, phrase in quoted.items()
-        }
-        best = connection.execute(
+        files, mean_length, parts = connection.execute(
+            "SELECT count(length), avg(length), ifnull(sum(parts), 0) FROM files"
+        ).fetchone()
+        counted = "*" if parts == files else f"DISTINCT rowid >> {_PART_BITS}"
+        count = f"SELECT count({counted}) FROM words WHERE words MATCH ?"
+        holders = {term: connection.execute(count, (words,)).fetchone()[0] for term, words in quoted.items()}
+        rows_by_file: defaultdict[int, list[int]] = defaultdict(list)
+        for (row,) in connection.execute(
             "SELECT rowid FROM words WHERE words MATCH ? ORDER BY bm25(words, 5, 1, 0.2) LIMIT ?",
-            (" OR ".join(quoted.values()) or '""', limit),
-        ).fetchall()
-        entries = dict(_entry(row, connection) for (row,) in best)
-    return Candidates(entries, files, mean_length or 0, holders)
+            (" OR ".join(quoted.values()) or '""', limit + parts - files if since is None else -1),
+        ):
+            rows_by_file[row >> _PART_BITS].append(row)
+        fresh = (
+            (file, rows)
+            for file, rows in rows_by_file.items()
+            if since is None or not _is_before(since, rows[0], connection)
+        )
+        likeliest = (_candidate(file, rows, connection) for file, rows in islice(fresh, limit))
+        return rank(question, Candidates(likeliest, files, mean_length or 0, holders))
 
 
-def _entry(row: int, connection: sqlite3.Connection) -> tuple[str, Entry]:
-    name, title, date, text, title_terms, main_terms, side_terms = connection.execute(
-        """SELECT name, texts.title, published_at, text, words.title, main, side FROM files, texts, words
-        WHERE files.id = :row AND texts.id = :row AND words.rowid = :row""",
+def _is_before(moment: float, row: int, connection: sqlite3.Connection) -> bool:
+    date = parse_date(connection.execute("SELECT published_at FROM texts WHERE id = ?", (row,)).fetchone()[0])
+    return date is not None and date.timestamp() < moment
+
+
+def _candidate(file: int, rows: list[int], connection: sqlite3.Connection) -> Candidate:
+    name, length = connection.execute("SELECT name, length FROM files WHERE id = ?", (file,)).fetchone()
+    return Candidate(os.fsdecode(name), length, (_entry(row, connection) for row in sorted(rows)))
+
+
+def _entry(row: int, connection: sqlite3.Connection) -> Entry:
+    title, date, text, title_terms, main_terms, side_terms = connection.execute(
+        """SELECT texts.title, published_at, text, words.title, main, side FROM texts, words
+        WHERE texts.id = :row AND words.rowid = :row""",
         {"row": row},
     ).fetchone()
-    return os.fsdecode(name), Entry(
+    return Entry(
         title=title,
         published_at=parse_date(date),
         text=text,

@@ -1,8 +1,9 @@
 """Keep an index in step with its folder."""
 
 import asyncio
+import secrets
 import time
-from collections import deque
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -11,11 +12,11 @@ import attrs
 import groundwire
 from groundwire_plugins.providers.folder import index
 from groundwire_plugins.providers.folder.files import Stamp, list_files, media_type, read_file
-from groundwire_plugins.providers.folder.passages import make_entry
+from groundwire_plugins.providers.folder.passages import Entry, make_entries
+from groundwire_plugins.providers.folder.reading import documents
 from groundwire_plugins.sqlite import Database
 
 _BATCH_SECONDS = 0.2
-_FILE_SECONDS = 30
 _FORGOTTEN_AT_ONCE = 200
 
 
@@ -66,51 +67,60 @@ class Indexer:
     async def _pass(self) -> None:
         async with self._turn:
             self._next = None
-            known = await self.database.read(index.stamps, long=True)
-            stale, unread = await asyncio.to_thread(self._compare, known)
+            known, begun = await self.database.read(index.stamps, long=True)
+            stale, unread = await asyncio.to_thread(self._compare, known, begun)
             for start in range(0, len(stale), _FORGOTTEN_AT_ONCE):
                 names = stale[start : start + _FORGOTTEN_AT_ONCE]
                 await self.database.write(partial(index.forget, names), long=True)
-            while unread:
-                readings = await asyncio.to_thread(self._read_some, unread)
+            batches = self._batches(unread)
+            while readings := await asyncio.to_thread(next, batches, None):
                 await self.database.write(partial(index.keep, readings), long=True)
-                self.progress.unread = len(unread)
+                self.progress.unread -= sum(not reading.entry for reading in readings)
 
-    def _compare(self, known: dict[str, int | None]) -> tuple[list[str], deque[tuple[str, Stamp]]]:
+    def _compare(self, known: dict[str, int], begun: set[str]) -> tuple[list[str], list[tuple[str, Stamp]]]:
         """Return what the index must lose, and what must be read, the quickest first."""
         files, unlisted = list_files(self._root)
-        changed = {name: stamp for name, stamp in files.items() if known.get(name) != hash(stamp)}
-        self.progress = Progress(len(files), len(changed), unlisted)
-        unread = sorted(changed.items(), key=lambda file: (_is_pdf(file[0]), file[1].size))
-        return [name for name in known if name in changed or name not in files], deque(unread)
+        changed = {name for name, stamp in files.items() if known.get(name) != hash(stamp)}
+        unread = [(name, files[name]) for name in changed | (begun & files.keys())]
+        unread.sort(key=lambda file: (_is_pdf(file[0]), file[1].size, file[0]))
+        self.progress = Progress(len(files), len(unread), unlisted)
+        return [name for name in known if name in changed or name not in files], unread
 
-    def _read_some(self, unread: deque[tuple[str, Stamp]]) -> list[index.Reading]:
-        readings, until = [self._read(*unread.popleft())], time.monotonic() + _BATCH_SECONDS
-        # A PDF may take long, and must not keep what is read already out of the index.
-        while unread and time.monotonic() < until and not _is_pdf(unread[0][0]):
-            readings.append(self._read(*unread.popleft()))
-        return readings
+    def _batches(self, unread: list[tuple[str, Stamp]]) -> Iterator[list[index.Reading]]:
+        batch: list[index.Reading] = []
+        until = time.monotonic() + _BATCH_SECONDS
+        for name, stamp in unread:
+            # A PDF may take long, and must not keep what is read already out of the index.
+            if batch and _is_pdf(name):
+                yield batch
+                batch = []
+            for reading in self._read(name, stamp):
+                batch.append(reading)
+                if time.monotonic() > until:
+                    yield batch
+                    batch, until = [], time.monotonic() + _BATCH_SECONDS
+        if batch:
+            yield batch
 
-    def _read(self, name: str, stamp: Stamp) -> index.Reading:
-        reading = partial(index.Reading, name, hash(stamp) if stamp.is_settled() else None)
-        kind = media_type(name)
+    def _read(self, name: str, stamp: Stamp) -> Iterator[index.Reading]:
+        # A file with a stamp that matches nothing is read again whether or not it changes.
+        version, parts, problem = hash(stamp) if stamp.is_settled() else secrets.randbits(63), 0, None
         try:
-            body = read_file(self._root, name)
-            if not body or body.isspace():
-                return reading()
-            document = groundwire.read_document(
-                body,
-                (self._root / name).as_uri(),
-                content_type=kind,
-                deadline=time.monotonic() + _FILE_SECONDS,
-            )
+            for entry in self._entries(name):
+                yield index.Reading(name, version, parts, entry)
+                parts += 1
         except OSError as error:
-            return index.Reading(name, None, problem=error.strerror or str(error))
+            version, parts, problem = secrets.randbits(63), 0, error.strerror or str(error)
         except groundwire.GroundwireError as error:
-            return reading(problem=str(error))
+            problem = str(error)
         except Exception as error:  # One file that trips a reader must not take the folder with it.
-            return reading(problem=f"its reader failed with {type(error).__name__}")
-        return reading(make_entry(name, document, is_markdown=kind != "text/plain"))
+            problem = f"its reader failed with {type(error).__name__}"
+        yield index.Reading(name, version, parts, problem=problem)
+
+    def _entries(self, name: str) -> Iterator[Entry]:
+        kind = media_type(name)
+        for document in documents(read_file(self._root, name) or b"", (self._root / name).as_uri(), kind):
+            yield from make_entries(name, document, is_markdown=kind != "text/plain")
 
 
 def _is_pdf(name: str) -> bool:

@@ -3,35 +3,49 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import zip_longest
 from pathlib import PurePosixPath
 
 import attrs
 
 from groundwire import Document, terms
+from groundwire_plugins.providers.folder.cutting import pieces, sections
 
 BREAK = "\f"
 """Parts the passages. No document holds it."""
 
 _SHORTEST_PASSAGE = 200
 _LONGEST_PASSAGE = 1200
+_LONGEST_PART = 250_000
+
+# No document holds this character either.
+_HEADING_MARK = "\x01"
 
 # Stems are short, so "internet" and "international" share one. A long word is also kept whole.
 _LONG_WORD = re.compile(r"(?<![0-9a-z\u00df-\u052f])[a-z\u00df-\u052f]{7,}+(?![0-9])")
 
-_CODE = re.compile(r"^[ \t]*+(?:```|~~~)[^\n]*+\n(.*?)(?:^[ \t]*+(?:```|~~~)|\Z)|`([^`\n]++)`", re.M | re.S)
+_CODE = re.compile(
+    r"^[ \t]*+(?:```|~~~)[^\n]*+\n(.*?)(?:^[ \t]*+(?:```|~~~)|\Z)|`([^`\n]++)`"
+    r"|^(?<=\n\n)((?:(?: {4}|\t)(?![ \t]*+(?:```|~~~|[-*+] |\d+\. ))[^\n]*+\n?)++)",
+    re.M | re.S,
+)
 _INLINE_MARKUP = re.compile(
     r"\\(?P<escaped>[^\w\s])|!?\[(?P<label>(?:[^\[\]\\]|\\.)*+)\]\((?:[^()\n]|\([^()\n]*+\))*+\)"
     r"|\*(?<![0-9A-Za-z]\*)\*{0,2}+(?P<stressed>[^\s*][^*\n]*+)(?<! )\*{1,3}+"
     r"|_(?<![\w_]_)(?P<underlined>[^\s_][^_\n]*+)_(?!\w)"
 )
-_LINE_MARKUP = re.compile(r"^[ \t]*+(?:[-=*_|: ]{3,}+$|(?:> ?|[-*+] |\| )++)| \|$", re.M)
+_LINE_MARKUP = re.compile(r"^[ \t]*+(?:[-=*_|: ]{3,}+$|(?:> ?)++)", re.M)
 _COMMENT = re.compile(r"<!--[^<>]*+(?<=--)>")
+_LINE_OF_PROSE = re.compile(r"\w.*[.?!。]")
 _HEADING = re.compile(r"^#{1,6} +", re.M)
 
 
 @attrs.frozen(kw_only=True)
 class Entry:
-    """One file's text. The terms have a line for each passage, with a space on both sides of each term."""
+    """A file's text, or a part of a long one.
+
+    The terms have a line for each passage, with a space on both sides of each term.
+    """
 
     title: str
     published_at: datetime | None
@@ -43,21 +57,31 @@ class Entry:
     """Of the passages after the main ones: menus, comments and whatever else the reader set aside."""
 
 
-def make_entry(name: str, document: Document, *, is_markdown: bool) -> Entry:
-    """Prepare a file's document for the index."""
+def make_entries(name: str, document: Document, *, is_markdown: bool) -> Iterator[Entry]:
+    """Prepare a document for the index, a part at a time."""
     path = PurePosixPath(name)
-    main = list(_passages(_plain(document.content) if is_markdown else document.content))
+    for content, aside in zip_longest(
+        sections(document.content, _LONGEST_PART, is_markdown=is_markdown),
+        sections(_set_aside(document), _LONGEST_PART, is_markdown=True),
+        fillvalue="",
+    ):
+        main = list(_passages(_plain(content) if is_markdown else content))
+        side = list(_passages(_plain(aside)))
+        yield Entry(
+            title=document.title or path.name.encode(errors="replace").decode(),
+            published_at=document.published_at,
+            text=BREAK.join(main + side),
+            title_terms=_term_line(f"{document.title} {path.stem}"),
+            main_terms="".join(map(_term_line, main)),
+            side_terms="".join(map(_term_line, side)),
+        )
+
+
+def _set_aside(document: Document) -> str:
+    if not document.visible_text:
+        return ""
     kept = set(document.content.split("\n"))
-    aside = "\n".join(line for line in (document.visible_text or "").split("\n") if line not in kept)
-    side = list(_passages(_plain(aside)))
-    return Entry(
-        title=document.title or path.name.encode(errors="replace").decode(),
-        published_at=document.published_at,
-        text=BREAK.join(main + side),
-        title_terms=_term_line(f"{document.title} {path.stem}"),
-        main_terms="".join(map(_term_line, main)),
-        side_terms="".join(map(_term_line, side)),
-    )
+    return "\n".join(line for line in document.visible_text.split("\n") if line not in kept)
 
 
 def whole_words(text: str) -> list[str]:
@@ -70,15 +94,16 @@ def _term_line(text: str) -> str:
 
 
 def _plain(markdown: str) -> str:
-    """Drop the markup outside code, but for the marks of headings, where passages begin."""
-    pieces = _CODE.split(markdown)
+    """Drop the markup outside code, but for lists and tables. Headings are marked: passages begin there."""
+    parts = _CODE.split(markdown)
     # Code is set apart behind a character that no document holds, so that a link may still span it.
-    prose = _LINE_MARKUP.sub("", "\0".join(_COMMENT.sub("", piece) for piece in pieces[::3]))
+    prose = _LINE_MARKUP.sub("", "\0".join(_COMMENT.sub("", part) for part in parts[::4]))
     code = (
-        _HEADING.sub(r" \g<0>", block or span or "")
-        for block, span in zip(pieces[1::3], pieces[2::3], strict=True)
+        fenced or span or indented or ""
+        for fenced, span, indented in zip(parts[1::4], parts[2::4], parts[3::4], strict=True)
     )
-    return re.sub("\0", lambda _: next(code), _INLINE_MARKUP.sub(_without_markup, prose))
+    prose = _INLINE_MARKUP.sub(_without_markup, _HEADING.sub(_HEADING_MARK, prose))
+    return re.sub("\0", lambda _: next(code), prose)
 
 
 def _without_markup(markup: re.Match[str]) -> str:
@@ -87,29 +112,26 @@ def _without_markup(markup: re.Match[str]) -> str:
 
 
 def _passages(text: str) -> Iterator[str]:
-    """Yield runs of paragraphs that begin at a heading where they can."""
-    passage = ""
+    """Yield runs of paragraphs that begin at a heading where they can. Lines and indentation stay."""
+    passage, is_after_heading = "", False
     for paragraph in _paragraphs(text):
-        heading = _HEADING.match(paragraph)
-        if len(passage) > _SHORTEST_PASSAGE and (heading or len(passage) + len(paragraph) > _LONGEST_PASSAGE):
-            yield passage.rstrip()
+        is_heading = paragraph.startswith(_HEADING_MARK)
+        is_full = len(passage) + len(paragraph) > _LONGEST_PASSAGE
+        if len(passage) > _SHORTEST_PASSAGE and (is_heading or is_full):
+            yield passage
             passage = ""
-        if heading:
-            line, _, rest = paragraph[heading.end() :].partition("\n")
-            paragraph = f"{line.rstrip()}{':' if line.rstrip()[-1:].isalnum() else ''} {rest}"
-        passage += " ".join(paragraph.split()) + ("\n" if not heading else " ")
-    if passage.strip():
-        yield passage.rstrip()
+        paragraph = paragraph.replace(_HEADING_MARK, "")
+        if is_heading and paragraph[-1:].isalnum():
+            paragraph += ":"
+        runs_on = is_after_heading and _LINE_OF_PROSE.fullmatch(paragraph)
+        passage += (passage and (" " if runs_on else "\n")) + paragraph
+        is_after_heading = is_heading
+    if passage:
+        yield passage
 
 
 def _paragraphs(text: str) -> Iterator[str]:
-    for paragraph in re.split(r"\n(?:[ \t]*+\n|(?=#{1,6} ))", text):
-        start = 0
-        while len(paragraph) - start > _LONGEST_PASSAGE:
-            earliest, latest = start + _SHORTEST_PASSAGE, start + _LONGEST_PASSAGE
-            edges = (paragraph.rfind(mark, earliest, latest) + 1 for mark in (". ", "。", "\n", " "))
-            end = next(filter(None, edges), latest)
-            yield paragraph[start:end]
-            start = end
-        if paragraph[start:].strip():
-            yield paragraph[start:].strip("\n")
+    for paragraph in re.split(rf"\n[ \t]*+\n|^({_HEADING_MARK}.*)", text, flags=re.M):
+        for piece in pieces(paragraph or "", _SHORTEST_PASSAGE, _LONGEST_PASSAGE):
+            if piece.strip():
+                yield piece.rstrip().lstrip("\n")

@@ -24,9 +24,9 @@ from groundwire.plugin import (
     SearchProvider,
 )
 from groundwire_plugins.providers.folder import index
-from groundwire_plugins.providers.folder.files import media_type, name_in, read_file
+from groundwire_plugins.providers.folder.files import list_files, media_type, name_in, read_file
 from groundwire_plugins.providers.folder.indexer import Indexer
-from groundwire_plugins.providers.folder.ranking import Candidates, Question, rank
+from groundwire_plugins.providers.folder.ranking import Match, Question
 from groundwire_plugins.sqlite import error_code
 
 log = logging.getLogger("groundwire")
@@ -59,7 +59,11 @@ class Folder(SearchProvider[FolderSettings]):
                 "The folder provider needs a folder. Set providers.folder.path, or pass --folder."
             )
         self.capabilities = Capabilities(
-            local=True, max_count=100, timeout=self.settings.wait + _SECONDS_TO_RANK
+            plain_text=True,
+            local=True,
+            freshness="days",
+            max_count=100,
+            timeout=self.settings.wait + _SECONDS_TO_RANK,
         )
         self._root = Path(os.path.realpath(Path(self.settings.path).expanduser()))
         self._indexer = Indexer(self._root, context.home and index.index_path(context.home, self._root))
@@ -80,7 +84,7 @@ class Folder(SearchProvider[FolderSettings]):
         return await self._search(self._indexer, query)
 
     async def open(self, url: str) -> Download | None:
-        name = name_in(self._root, url)
+        name = await asyncio.to_thread(name_in, self._root, url) if url.startswith("file:") else None
         if name is None:
             return None
         try:
@@ -98,28 +102,37 @@ class Folder(SearchProvider[FolderSettings]):
 
     async def _search(self, indexer: Indexer, query: Query) -> Found:
         is_current = await indexer.catch_up(min(self.settings.wait, query.seconds * 2 / 3))
-        question = Question.parse(query.text)
-        choose = partial(index.candidates, question.weights, query.count + _SPARE_CANDIDATES)
-        candidates = await indexer.database.read(choose, long=True)
-        hits = await asyncio.to_thread(self._hits, query, question, candidates)
-        if not hits and not is_current:
+        # A day more, since a bare date stands for all of its day. The core then applies the exact rule.
+        since = query.freshness_days and self.context.clock() - (query.freshness_days + 1) * 86400
+        choose = partial(index.search, Question.parse(query.text), query.count + _SPARE_CANDIDATES, since)
+        matches = await indexer.database.read(choose, long=True)
+        problems = await indexer.database.read(index.problems, long=True)
+        if not is_current:
+            # The index may still hold files that have since been deleted or ignored.
+            names = [*problems, *(match.name for match in matches)]
+            listed = (await asyncio.to_thread(list_files, self._root, names)).files
+            matches = [match for match in matches if match.name in listed]
+            problems = {name: problem for name, problem in problems.items() if name in listed}
+        if not matches and not is_current:
             raise ProviderError(self._unfinished())
         notes = [] if is_current else [self._unfinished()]
-        if problems := await indexer.database.read(index.problems, long=True) | indexer.progress.unlisted:
+        if problems := problems | indexer.progress.unlisted:
             notes.append(_unreadable(problems))
         if is_current and not indexer.progress.files:
-            notes.append("The folder holds no HTML, Markdown, text or PDF file.")
-        return Found(hits, notes)
+            notes.append(
+                "The folder holds no HTML, Markdown, text or PDF file that is not hidden or ignored."
+            )
+        return Found(await asyncio.to_thread(self._hits, query, matches), notes)
 
-    def _hits(self, query: Query, question: Question, candidates: Candidates) -> list[Hit]:
+    def _hits(self, query: Query, matches: list[Match]) -> list[Hit]:
         return [
             Hit(
-                url=(self._root / name).as_uri(),
-                title=candidates.entries[name].title,
-                snippet=_snippet(passage, query.text),
-                published_at=candidates.entries[name].published_at,
+                url=(self._root / match.name).as_uri(),
+                title=match.title,
+                snippet=_snippet(match.passage, query.text),
+                published_at=match.published_at,
             )
-            for name, passage in rank(question, candidates)[: query.count]
+            for match in (matches if query.freshness_days else matches[: query.count])
         ]
 
     def _unfinished(self) -> str:
@@ -134,7 +147,7 @@ def _snippet(passage: str, query: str) -> str:
     if len(passage) <= _SNIPPET_CHARS:
         return passage
     excerpt = groundwire.select_passages(passage, query, _SNIPPET_CHARS) or passage[:_SNIPPET_CHARS]
-    return excerpt.removeprefix("[…]").removesuffix("[…]").strip()
+    return excerpt.removeprefix("[…]").removesuffix("[…]").strip("\n")
 
 
 def _unreadable(problems: dict[str, str]) -> str:

@@ -6,7 +6,8 @@ in a small folder is most of them, and it cannot tell whether the terms stand to
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from itertools import pairwise
 
 import attrs
@@ -46,10 +47,30 @@ class Question:
 
 
 @attrs.frozen
-class Candidates:
-    """The likeliest files by their names, and the figures of the whole folder."""
+class Candidate:
+    """A file, the length of all its main terms, and those of its parts that hold any of the query's."""
 
-    entries: Mapping[str, Entry]
+    name: str
+    length: int
+    parts: Iterable[Entry]
+
+
+@attrs.frozen
+class Match:
+    """A file that answers, and its best passage."""
+
+    score: float
+    name: str
+    title: str
+    published_at: datetime | None
+    passage: str
+
+
+@attrs.frozen
+class Candidates:
+    """The likeliest files, and the figures of the whole folder."""
+
+    likeliest: Iterable[Candidate]
     files: int
     mean_length: float
 
@@ -57,8 +78,8 @@ class Candidates:
     """How many files hold each term."""
 
 
-def rank(question: Question, candidates: Candidates) -> list[tuple[str, str]]:
-    """Return the name and the best passage of each file that answers, best first."""
+def rank(question: Question, candidates: Candidates) -> list[Match]:
+    """Return the files that answer, best first."""
     weights = {
         f" {term} ": question.weights[term] * math.log(1 + (candidates.files - held + 0.5) / (held + 0.5))
         for term, held in candidates.holders.items()
@@ -67,29 +88,31 @@ def rank(question: Question, candidates: Candidates) -> list[tuple[str, str]]:
         f" {first} {second} ": _PHRASE * (weights.get(f" {first} ", 0) + weights.get(f" {second} ", 0))
         for first, second in pairwise(question.sequence)
     }
-    scored = []
-    for name, entry in candidates.entries.items():
-        everything = entry.title_terms + entry.main_terms + entry.side_terms
-        held = {term: weight for term, weight in weights.items() if term in everything}
-        if _is_chance(question, [term.strip() for term in held]):
+    matches, marks = [], weights | phrases
+    for file in candidates.likeliest:
+        in_main: dict[str, int] = defaultdict(int)
+        in_side, closeness, passage = set(), -1.0, ""
+        for entry in file.parts:
+            everything = entry.title_terms + entry.main_terms + entry.side_terms
+            held = {mark: weight for mark, weight in marks.items() if mark in everything}
+            for term in held:
+                if term in weights:
+                    in_main[term] += entry.main_terms.count(term)
+                    if term in entry.side_terms:
+                        in_side.add(term)
+            place, score = _best_passage(entry, held)
+            if score > closeness:
+                closeness, passage = score, entry.text.split(BREAK, place + 1)[place]
+        if _is_chance(question, [term.strip() for term in in_main]):
             continue
-        marks = held | {phrase: weight for phrase, weight in phrases.items() if phrase in everything}
-        place, closeness = _best_passage(entry, marks)
-        in_title = sum(weight for mark, weight in marks.items() if mark in entry.title_terms)
-        score = _bm25(entry, held, candidates.mean_length) + _PASSAGE * closeness + _TITLE * in_title
-        scored.append((-score, name, entry.text.split(BREAK, place + 1)[place]))
-    return [(name, passage) for _, name, passage in sorted(scored)]
-
-
-def _bm25(entry: Entry, weights: Mapping[str, float], mean_length: float) -> float:
-    damping = 1.2 * (0.25 + 0.75 * len(entry.main_terms) / max(mean_length, 1))
-    score = 0.0
-    for term, weight in weights.items():
-        count = (
-            entry.main_terms.count(term) + (term in entry.title_terms) + _SIDE * (term in entry.side_terms)
-        )
-        score += weight * count * 2.2 / (count + damping)
-    return score
+        damping = 1.2 * (0.25 + 0.75 * file.length / max(candidates.mean_length, 1))
+        score = _PASSAGE * closeness
+        score += _TITLE * sum(weight for mark, weight in marks.items() if mark in entry.title_terms)
+        for term, times in in_main.items():
+            count = times + (term in entry.title_terms) + _SIDE * (term in in_side)
+            score += weights[term] * count * 2.2 / (count + damping)
+        matches.append(Match(score, file.name, entry.title, entry.published_at, passage))
+    return sorted(matches, key=lambda match: (-match.score, match.name))
 
 
 def _best_passage(entry: Entry, marks: Mapping[str, float]) -> tuple[int, float]:
