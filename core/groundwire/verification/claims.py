@@ -45,6 +45,9 @@ class ClaimCheck:
     negated: bool = False
     """One of the claim and the passage denies what the other says."""
 
+    def __bool__(self) -> bool:
+        return self.supported
+
 
 @attrs.frozen(kw_only=True)
 class Findings:

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from groundwire.checks import string
-from groundwire.text.units import split_units
+from groundwire.verification.code import code_blocks, inline_code
+from groundwire.verification.markers import PLAIN_DIGITS, parenthesised_markers, raised_markers
 
-_CODE_SPAN = re.compile(r"(?<!`)(`{1,3}+)(?!`)(?:(?!\1)[^\n]){1,1000}+\1")
+_UNSPACED = r"\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7a3"
 _URL_CHAR = (
     r"[^\s<>\"`|\\\x00\[\]“”‘’«»…—\u3000-\u3004\u3008-\u303f\uff00-\uff65\u2600-\u27bf\U0001f000-\U0001faff]"
 )
@@ -17,22 +18,25 @@ _LINK = re.compile(
     r"(?:<(?P<angled>[^<>\n]{1,4000}+)>|(?P<target>(?:\\.|[^\s()\\]|\([^\s()]{0,200}+\)){1,4000}+))"
     r"""(?: ++(?:"[^"\n]{0,300}+"|'[^'\n]{0,300}+'))? *+\)"""
     rf"|<?(?P<bare>(?:(?:https?|file)://(?:\[[\da-f:]{{2,45}}\])?|(?<![\w./@-])www\.)"
-    rf"(?:(?![,;(]https?://){_URL_CHAR}|\[\])++)>?",
+    rf"(?=[{_UNSPACED}]|(?![,;(]https?://){_URL_CHAR}|\[\])(?:(?![,;(]https?://|[{_UNSPACED}]){_URL_CHAR}|\[\])*+"
+    # From here on it may be prose, so the next URL ends it.
+    rf"(?:(?![,;(]?(?:(?:https?|file)://|www\.)){_URL_CHAR}|\[\])*+)>?",
     re.IGNORECASE,
 )
 _ENTRY = re.compile(
     r"^[ \t]*+(?:[-*+] )?\**+(?:[\[【［](?P<label>[^\[\]\n】］]{1,100}+)[\]】］](?!\()\**+(?P<colon>:)?"
-    r"|(?P<item>\d{1,3})(?:[.)] |、))[^\n]*+(?:\n[ \t]*+(?:[A-Za-z ]{3,20}: )?<?https?://[^\n]*+)?",
+    r"|(?:[(（^]|<sup>)?(?P<item>\d{1,3}(?=[.)] |[、）^]|</sup>)|[⁰¹²³⁴-⁹]{1,3}))"
+    r"[^\n]*+(?:\n[ \t]*+(?:[A-Za-z ]{3,20}: )?<?https?://[^\n]*+)?",
     re.MULTILINE,
 )
 # An entry may also stand within a line, as in "Sources: [1] URL [2] URL" or a table's row.
-_INLINE_ENTRY = re.compile(r"\[(?P<label>\d{1,3})\][ :|]{0,4}+")
+_INLINE_ENTRY = re.compile(r"[\[(](?P<label>\d{1,3})[\])][ :|]{0,4}+")
 _NUMBER_LABEL = re.compile(r"(?:(?:source|ref|来源) ?)?\d+")
 _MARKER = re.compile(
     r"[\[【［](?P<text>[^\[\]\n【】［］]{1,300}+)[\]】］](?:\[(?P<label>[^\[\]\n]{0,100}+)\])?"
 )
 _NUMBERS = re.compile(r"\d{1,3}(?: ?[-–,，、;] ?\d{1,3})*")
-_PROSE_AFTER_URL = re.compile(r"(?<=[A-Za-z0-9])[,.;:!?)]?[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7a3]")
+_PROSE_AFTER_URL = re.compile(rf"(?<=[A-Za-z0-9])[,.;:!?)]?[{_UNSPACED}]")
 _CLOSING = ".,;:!?*_~'"
 
 
@@ -61,14 +65,14 @@ class References(NamedTuple):
 def references_in(answer: str, is_known: Callable[[str], bool]) -> References:
     """Find every reference outside code. `is_known` only settles where a bare URL ends."""
     string("answer", answer)
-    prose = blanked(
-        answer, [(u.start, u.end) for u in split_units(answer, len(answer) + 9) if u.kind == "code"]
-    )
-    text = _CODE_SPAN.sub(lambda code: "\0" * len(code[0]), prose)
+    prose = blanked(answer, code_blocks(answer))
+    text = blanked(prose, list(inline_code(prose)), "\0")
     links = list(_links(text, answer, is_known))
     entries = _entries(text, links)
     labels = [(entry.start, entry.start + len(entry.anchor)) for entry in entries.values()]
-    markers = list(_markers(blanked(text, sorted([link[:2] for link in links] + labels), "\0"), entries))
+    unlinked = blanked(text, sorted([link[:2] for link in links] + labels), "\0")
+    markers = list(_markers(unlinked, entries))
+    markers += _other_markers(unlinked, entries, links, [marker for _, marker in markers])
     used = {label for label, _ in markers}
     listed = sorted(entry[:2] for label, entry in entries.items() if label in used)
     unlisted = blanked(text, listed)
@@ -108,12 +112,17 @@ def _links(text: str, answer: str, is_known: Callable[[str], bool]) -> Iterator[
             )  # As in "Yes![a](b)".
             start = link.start() + bool(link["image"] and is_cited)
             anchor = answer[link.start("anchor") : link.end("anchor")]
-            yield Reference(start, position, _absolute(target) if is_cited else "", anchor)
+            url = _absolute(target) if is_cited else ""
+            if is_cited and not url and "://" in link[0]:  # As in "[https://a.example](source)".
+                position = link.start("anchor")
+            else:
+                yield Reference(start, position, url, anchor)
 
 
 def _absolute(target: str) -> str:
     if target.lower().startswith(("http://", "https://", "file://")):
         return target
+    target = target.removeprefix("//")
     return f"https://{target}" if re.match(r"www\.|(?:[\w-]+\.)+[a-z]{2,}/", target, re.IGNORECASE) else ""
 
 
@@ -139,11 +148,11 @@ def _entries(text: str, links: list[Reference]) -> dict[str, Reference]:
     starts = [link.start for link in links]
     entries = {}
     for entry in _ENTRY.finditer(text):
-        label = (entry["label"] or entry["item"]).lower()
+        label = (entry["label"] or entry["item"]).lower().translate(PLAIN_DIGITS)
         place = bisect_left(starts, entry.start())
         has_url = place < len(links) and links[place].start < entry.end() and links[place].url
         if has_url and (entry["colon"] or _NUMBER_LABEL.fullmatch(label)):
-            opening = text[entry.start() : entry.end("label") + 1] if entry["label"] else ""
+            opening = text[entry.start() : entry.end("label") + 1 if entry["label"] else entry.end("item")]
             entries[label] = Reference(entry.start(), entry.end(), links[place].url, opening)
     by_start = {link.start: link for link in links if link.url}
     for entry in _INLINE_ENTRY.finditer(text):
@@ -168,6 +177,24 @@ def _markers(text: str, entries: dict[str, Reference]) -> Iterator[tuple[str, Re
         elif label in entries:
             position = marker.end()
             yield label, Reference(start, position, entries[label].url, words)
+        elif (_NUMBER_LABEL.fullmatch(label) and not label.isdigit()) or re.match(r"[\d:]+†", label):
+            yield label, Reference(start, position, "")
+
+
+def _other_markers(
+    text: str, entries: dict[str, Reference], links: list[Reference], markers: list[Reference]
+) -> Iterator[tuple[str, Reference]]:
+    text = blanked(text, sorted(marker[:2] for marker in markers), "\0")
+    raised = list(raised_markers(text))
+    has_links, has_markers = any(link.url for link in links), bool(markers or raised)
+    # A title in a list of sources may hold an issue's number, as in "Nature 12 (3)".
+    text = blanked(text, sorted(entry[:2] for entry in entries.values()), "\0")
+    for start, end, numbers in (
+        *raised,
+        *parenthesised_markers(text, entries, has_links=has_links, has_markers=has_markers),
+    ):
+        for label in _labels(numbers):
+            yield label, Reference(start, end, entries[label].url if label in entries else "")
 
 
 def _labels(marker: str) -> Iterator[str]:

@@ -70,6 +70,9 @@ class CitationCheck:
         """Neither the heuristic nor a judge found a fault."""
         return self.verdict not in _FAULTS and not (self.opinion and self.opinion.supported is False)
 
+    def __bool__(self) -> bool:
+        return self.ok
+
 
 @attrs.frozen(kw_only=True)
 class Verification:
@@ -84,6 +87,9 @@ class Verification:
     def ok(self) -> bool:
         """No citation or quotation has a fault. That says nothing of other sentences that cite nothing."""
         return all(citation.ok for citation in self.citations) and not self._unfound
+
+    def __bool__(self) -> bool:
+        return self.ok
 
     @property
     def _unfound(self) -> list[str]:

@@ -9,10 +9,12 @@ import attrs
 
 from groundwire.text.units import SENTENCE_END
 from groundwire.text.words import fold, unspaced_runs
+from groundwire.verification.code import Span
 from groundwire.verification.lexicon import FUNCTION_WORDS, POINTERS
 from groundwire.verification.references import Reference, blanked
 
-Span = tuple[int, int]
+# Each reference's check repeats its claim and quotations, so a sentence of thousands is taken in parts.
+_MOST_REFERENCES = 40
 
 _QUOTATION = re.compile(
     r"""(?<![A-Za-z0-9])"([^"\n]{1,2000}+)"|“([^“”]{1,2000}+)”|„([^„“”]{1,2000}+)[“”]|«([^«»]{1,2000}+)»"""
@@ -163,7 +165,7 @@ def _sentences(shape: str) -> list[Span]:
 
 def _source_lists(text: str) -> str:
     """Return the text with nulls over each list under a heading such as "Sources"."""
-    lists = re.finditer(rf"(?m)^([^\n]{{2,30}}+)\n\s*?^(?:{_ITEM.pattern}[^\n]*+\n*+)++", text)
+    lists = re.finditer(rf"(?m)^(?= *+\S)([^\n]{{2,30}}+)\n\s*?^(?:{_ITEM.pattern}[^\n]*+\n*+)++", text)
     headed = [found.span() for found in lists if fold(found[1]).strip() and not _words(found[1])]
     return blanked(text, headed, "\0")
 
@@ -176,11 +178,14 @@ def _clauses(
     group: list[Reference] = []
     for reference, following in pairwise(cited):
         group.append(reference)
-        if reference not in worded and all(
-            len(words := _words(part)) >= 2 or len("".join(words).encode()) >= 12
-            for part in (
-                text[reference.end : following.start],
-                text[max(start, reference.start - 2000) : reference.start],
+        if len(group) == _MOST_REFERENCES or (
+            reference not in worded
+            and all(
+                len(words := _words(part)) >= 2 or len("".join(words).encode()) >= 12
+                for part in (
+                    text[reference.end : following.start],
+                    text[max(start, reference.start - 2000) : reference.start],
+                )
             )
         ):
             yield (start, reference.end), group

@@ -160,11 +160,12 @@ def _checks(statement: Statement, shown: dict[str, _Shown]) -> Iterator[Citation
         and not any(page.check(statement.claim).supported for page in cited)
         and check_claim(statement.claim, "\n\n".join(page.text for page in cited)).supported
     )
+    checks: dict[str, CitationCheck] = {}
     for reference, page in zip(statement.references, pages, strict=True):
-        check = _unread(statement, reference, page)
-        if page and page.has_text:
-            check = _read(check, page, unfound, together)
-        yield check
+        if reference.url not in checks:
+            check = _unread(statement, reference, page)
+            checks[reference.url] = _read(check, page, unfound, together) if page and page.has_text else check
+        yield attrs.evolve(checks[reference.url], start=reference.start, end=reference.end)
 
 
 def _unread(statement: Statement, reference: Reference, page: _Shown | None) -> CitationCheck:
