@@ -1,4 +1,4 @@
-"""Real Redis and PostgreSQL servers on loopback, each with a password and a folder of its own."""
+"""Real Redis, PostgreSQL and PgBouncer servers on loopback, each with a password and a folder of its own."""
 
 import os
 import shutil
@@ -77,6 +77,13 @@ class RedisServer(Service):
         """Return a `[cache]` table that shares no key with any other."""
         return {"backend": "redis", "url": self.url, "prefix": f"{uuid.uuid4().hex}:"}
 
+    def user_url(self, *rules):
+        """Return the URL of a new user, who may do everything but what these ACL rules take away."""
+        name = uuid.uuid4().hex
+        with self.redis.Redis.from_url(self.url) as client:
+            client.execute_command("ACL", "SETUSER", name, "on", f">{PASSWORD}", "~*", "+@all", *rules)
+        return self.url.replace("//:", f"//{name}:")
+
     def command(self):
         address = ["--bind", "127.0.0.1", "--port", str(self.port)]
         return [self.program, *address, "--save", "", "--requirepass", PASSWORD]
@@ -140,6 +147,47 @@ class PostgresServer(Service):
             return bool(self.query(self.url, "SELECT 1"))
         except self.psycopg.OperationalError:
             return False
+
+
+class PgBouncer(Service):
+    """Lends a server's sessions one transaction at a time, and the least recently used first."""
+
+    def __init__(self, server, sessions=3):
+        self.server, self.user, self.sessions = server, server.user, sessions
+        self.program = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+        if not self.program:
+            pytest.skip("PgBouncer is not installed")
+
+    @property
+    def url(self):
+        return self._through(self.server.url)
+
+    def fresh(self):
+        """Return a `[records]` table that points at a new, empty schema."""
+        return {"store": "postgres", "url": self._through(self.server.fresh()["url"])}
+
+    def prepare(self):
+        (self.folder / "users").write_text(f'"groundwire" "{PASSWORD}"\n')
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.server.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = plain\nauth_file = users\npool_mode = transaction\nserver_round_robin = 1\n"
+            f"default_pool_size = {self.sessions}\n"
+        )
+        if self.user:
+            shutil.chown(self.folder, self.user)
+
+    def command(self):
+        return [self.program, "pgbouncer.ini"]
+
+    def ready(self):
+        try:
+            return bool(self.server.query(self.url, "SELECT 1"))
+        except self.server.psycopg.OperationalError:
+            return False
+
+    def _through(self, url):
+        return url.replace(f":{self.server.port}/", f":{self.port}/")
 
 
 @pytest.fixture(scope="session")

@@ -2,22 +2,27 @@
 
 psycopg's blocking interface runs on a few threads. That lets the SQL be shared with SQLite, keeps a
 batch's work off the event loop, and works with every kind of loop, Windows' default included.
+
+A pooler such as PgBouncer lends each transaction another session, so every setting and lock is the
+transaction's own.
 """
 
 import asyncio
 import math
+import os
 import re
 import socket
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Annotated, Any, ClassVar, TypeVar
 
 import attrs
 import psycopg
 from msgspec import Meta
+from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool, PoolTimeout
 
@@ -33,6 +38,7 @@ Connection = psycopg.Connection[Any]
 
 _LOCK = int.from_bytes(b"gwire")
 _LONG_SECONDS = 60
+_SEARCH_PATH = re.compile(r"(?<!\S)(?:-c\s*|--)search[_-]path=((?:\\.|[^\s\\])*)", re.IGNORECASE)
 
 _REACH = "Check that the server is running, and the address, user and password in [records] url."
 _REMEDIES: dict[type[psycopg.Error], str] = {
@@ -92,10 +98,20 @@ class PostgresRecords(SqlRecords[PostgresSettings]):
             **_parse(self.settings.url),
             "client_encoding": "utf8",
             "autocommit": True,
+            "prepare_threshold": None,
         }
+        schema = _take_search_path(self._options)
+        # A frozen worker must not keep the rows that every other counts in.
+        limits = {
+            "lock_timeout": timeout,
+            "idle_in_transaction_session_timeout": 2 * timeout,
+            "statement_timeout": _LONG_SECONDS,
+        }
+        self._begin_migration = _begin(schema)
+        self._begin = _begin(schema | {name: str(math.ceil(1000 * limit)) for name, limit in limits.items()})
         self._pool = ConnectionPool(
             kwargs=self._options,
-            configure=self._configure,
+            configure=_prepare_if_direct,
             min_size=1,
             max_size=self.settings.connections,
             num_workers=1,
@@ -133,11 +149,9 @@ class PostgresRecords(SqlRecords[PostgresSettings]):
             connection = self._borrow(deadline)
             in_use.append(connection)
             try:
-                if not write:
-                    return work(PostgresSession(connection))
-                with connection.transaction():
-                    result = work(PostgresSession(connection))
-                    committing = True
+                with _transaction(connection, self._begin) as session:
+                    result = work(session)
+                    committing = write
                 return result
             except psycopg.OperationalError as error:
                 passing = connection.broken or isinstance(error, psycopg.errors.DeadlockDetected)
@@ -161,27 +175,49 @@ class PostgresRecords(SqlRecords[PostgresSettings]):
 
     def _open(self) -> None:
         """Connect outside the pool first, so that a wrong address or password is told at once."""
-        with psycopg.connect(**self._options) as connection:
-            session = PostgresSession(connection)
+        with (
+            psycopg.connect(**self._options) as connection,
+            _transaction(connection, self._begin_migration) as session,
+        ):
             if migrations.pending(session):
-                connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
-                with connection.transaction():
-                    migrations.migrate(session)
+                migrations.migrate(session)
         self._pool.open()
-
-    def _configure(self, connection: Connection) -> None:
-        connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
-        # A frozen worker must not keep the rows that every other counts in.
-        limits = {
-            "lock_timeout": self.settings.timeout,
-            "idle_in_transaction_session_timeout": 2 * self.settings.timeout,
-            "statement_timeout": _LONG_SECONDS,
-        }
-        for name, seconds in limits.items():
-            connection.execute("SELECT set_config(%s, %s, false)", (name, str(math.ceil(seconds * 1000))))
 
     def _failure(self, reason: str, remedy: str) -> StoreError:
         return StoreError(f"The PostgreSQL record store failed: {reason.rstrip('.')}. {remedy}")
+
+
+def _take_search_path(options: dict[str, Any]) -> dict[str, str]:
+    """Take the schema out of the start-up options, which a pooler refuses or silently drops."""
+    given = options.get("options", os.environ.get("PGOPTIONS", ""))
+    if not (paths := _SEARCH_PATH.findall(given)):
+        return {}
+    options["options"] = _SEARCH_PATH.sub("", given).strip()
+    return {"search_path": re.sub(r"\\(.)", r"\1", paths[-1])}
+
+
+def _begin(settings: Mapping[str, str]) -> bytes:
+    """Return what opens a transaction with these settings, in one round trip."""
+    calls = (sql.SQL("set_config({}, {}, true)").format(*setting) for setting in settings.items())
+    return b"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT " + sql.SQL(", ").join(calls).as_bytes(None)
+
+
+@contextmanager
+def _transaction(connection: Connection, begin: bytes) -> Iterator[Session]:
+    try:
+        connection.execute(begin, prepare=False)
+        yield PostgresSession(connection)
+    except BaseException:
+        with suppress(psycopg.Error):
+            connection.rollback()
+        raise
+    connection.commit()
+
+
+def _prepare_if_direct(connection: Connection) -> None:
+    """Prepared statements stay in a session. A pooler gives itself away by making up the session's id."""
+    if connection.execute("SELECT pg_backend_pid()").fetchone() == (connection.info.backend_pid,):
+        connection.prepare_threshold = 5
 
 
 def _hang_up(connection: Connection) -> None:

@@ -4,6 +4,7 @@ from groundwire.testing import RecordStoreContract, make_plugin
 from groundwire_plugins.records.memory import MemoryRecords
 from groundwire_plugins.records.postgres import PostgresRecords
 from groundwire_plugins.records.sqlite import SqliteRecords
+from tests.support.services import PgBouncer
 
 
 class TestMemory(RecordStoreContract):
@@ -25,3 +26,15 @@ class TestPostgres(RecordStoreContract):
 
     def make(self, home, clock):
         return make_plugin(PostgresRecords, clock=clock, url=self.url, timeout=30)
+
+
+@pytest.fixture(scope="module")
+def pgbouncer(postgres_server):
+    with PgBouncer(postgres_server) as pooler:
+        yield pooler
+
+
+class TestPostgresBehindPgBouncer(TestPostgres):
+    @pytest.fixture(autouse=True)
+    def _server(self, pgbouncer):
+        self.url = pgbouncer.fresh()["url"]
