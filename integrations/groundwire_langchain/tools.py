@@ -66,7 +66,7 @@ class WebSearchTool(_WebTool):
 
 
 class WebFetchTool(_WebTool):
-    """`web_fetch`. The message's artifact is the page, and the run's `thread_id` is the conversation."""
+    """`web_fetch`. The artifact describes the page, and the run's `thread_id` is the conversation."""
 
     def __init__(self, web: Access | None = None, **options: Any) -> None:
         """Take a `Web` or a conversation, any of `ToolOptions`, and `BaseTool`'s fields, such as `name`."""

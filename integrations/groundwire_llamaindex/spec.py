@@ -9,6 +9,8 @@ from llama_index.core.tools.tool_spec.base import SPEC_FUNCTION_TYPE, BaseToolSp
 from groundwire import Access, ConfigError, Page, ToolOptions, ToolOutput, Web
 from groundwire_llamaindex.tools import WebTool
 
+_UNCUT: ToolOptions = {"search_chars": 10**9, "fetch_chars": 10**9}
+
 
 class WebToolSpec(BaseToolSpec):
     """`to_tool_list()` gives an agent the two tools; `search` and `fetch` give a program `Document`s."""
@@ -18,15 +20,17 @@ class WebToolSpec(BaseToolSpec):
     def __init__(self, web: Access | None = None, **options: Unpack[ToolOptions]) -> None:
         self.web = Web.unless_given(web)
         self._toolbox = self.web.toolbox(**options)
+        self._uncut = self.web.toolbox(**(options | _UNCUT))
 
     def search(self, query: str, count: int | None = None, **arguments: Any) -> list[Document]:
         """Return a document for each hit, with the other six fields as its metadata."""
         sent = {"query": query, "count": count, **arguments}
-        return _documents(self._toolbox.call(self._toolbox.search.name, sent))
+        return _documents(self._uncut.call(self._uncut.search.name, sent))
 
     def fetch(self, url: str, **arguments: Any) -> list[Document]:
-        """Return the page as one document."""
-        return _documents(self._toolbox.call(self._toolbox.fetch.name, {"url": url, **arguments}))
+        """Return the whole page as one document, or the part that `query` or `find` asks for."""
+        toolbox = self._toolbox if arguments.get("query") or arguments.get("find") else self._uncut
+        return _documents(toolbox.call(toolbox.fetch.name, {"url": url, **arguments}))
 
     def to_tool_list(
         self,
@@ -50,7 +54,9 @@ def _documents(output: ToolOutput) -> list[Document]:
     documents = []
     for source in output.sources:
         metadata = source.as_dict()
-        snippet = metadata.pop("snippet")
-        text = output.data.content if isinstance(output.data, Page) else snippet
+        text = metadata.pop("snippet")
+        if isinstance(page := output.data, Page):
+            text = page.content
+            metadata |= {"note": page.note} if page.note else {}
         documents.append(Document(text=text, metadata=metadata))
     return documents

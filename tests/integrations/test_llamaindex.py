@@ -42,3 +42,19 @@ def test_a_program_gets_documents_or_an_exception(brave, site, web_on):
     brave.fail = "bad_key"
     with pytest.raises(BadKey):
         spec.search("coffee")
+
+
+async def test_a_program_gets_the_whole_page_and_a_model_is_told_what_was_cut(brave, site, web_on):
+    text = "\n\n".join(f"Paragraph {number} is about tea." for number in range(7000))
+    url = site.page("/", text, "text/plain")
+    spec = WebToolSpec(web_on(brave, fetch={"allow_private": [site.address]}), search_chars=500)
+    [whole], [part] = spec.fetch(url), spec.fetch(url, find="tea")
+    assert (whole.text, "note" in whole.metadata) == (text, False)
+    assert len(part.text) <= 6000
+    assert "of 7000" in part.metadata["note"]
+    assert [document.text for document in spec.search("tea")] == [hit.snippet for hit in brave.hits[:5]]
+    for search, fetch in spec.to_tool_list(), await spec.to_tool_list_async():
+        assert len(search.call(query="tea").content) <= 500
+        shown = fetch.call(url=url).content
+        assert len(shown) < 6500
+        assert f"of {len(text)}. Continue with start=" in shown

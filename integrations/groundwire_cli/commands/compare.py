@@ -75,16 +75,19 @@ def command(
 
     place = place or Path(f"{'questions' if path == '-' else Path(path).stem}-comparison")
     place.mkdir(mode=0o700, parents=True, exist_ok=True)
-    evidence = click.get_current_context().with_resource(closing(PinnedEvidence(place / "evidence.sqlite")))
-    log, page = ResultLog(place / "answers.jsonl"), place / "report.html"
+    held, log, page = place / "evidence.sqlite", ResultLog(place / "answers.jsonl"), place / "report.html"
+    _private(held)
+    evidence = click.get_current_context().with_resource(closing(PinnedEvidence(held)))
     if restart:
         log.path.unlink(missing_ok=True)
         evidence.clear()
     web = options.open_web(folder=folder, providers=providers, **evidence.settings_over(usual.settings))
+    _private(log.path)
     contest = Contest(web, questions, list(model_ids), how, log)
     interrupted = not _run(contest, concurrency)
 
     report = report_on(questions, model_ids, contest.results, how["mode"])
+    _private(page)
     page.write_text(page_of(report, source), encoding="utf-8", newline="\n")
     if as_json:
         _show_json(report, page)
@@ -96,6 +99,12 @@ def command(
         output.note(f"Run it again{', without --restart,' * restart} to get the {missing}.")
     if interrupted or not any(standing.answered for standing in report.models):
         raise click.exceptions.Exit(Exit.INTERRUPTED if interrupted else Exit.SERVICE)
+
+
+def _private(path: Path) -> None:
+    """Create a file for its owner alone, as the records are. A folder that was there may be open to all."""
+    if not path.exists():
+        path.touch(mode=0o600)
 
 
 def _questions(path: str, source: str, column: str | None) -> list[str]:

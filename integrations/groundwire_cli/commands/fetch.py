@@ -1,5 +1,6 @@
 """`groundwire fetch`."""
 
+import sys
 from typing import Any
 
 import click
@@ -7,13 +8,15 @@ import click
 from groundwire_cli import options, output
 from groundwire_cli.listing import dated
 
+_WHOLE = 10**9
+
 
 @click.command("fetch")
 @click.argument("url")
 @click.option("--query", metavar="TEXT", help="Show the passages that best answer this.")
 @click.option("--find", metavar="TEXT", help="Show each match of this, in context.")
 @click.option("--start", type=int, default=0, help="Go on from this character.")
-@click.option("--max-chars", type=int, help="The most characters to show.")
+@click.option("--max-chars", type=int, help="The most characters to show. A file or a pipe gets all.")
 @options.folder_option
 @options.fresh_option
 @options.conversation_option
@@ -25,6 +28,9 @@ def command(url: str, folder: str | None, conversation: str | None, as_json: boo
     With --folder, URL is the file:// address of one of that folder's hits.
     """
     access = options.within(options.open_web(folder=folder), conversation)
+    # The note that says what was cut goes to standard error, so a file would not show that it is a part.
+    if not (as_json or sys.stdout.isatty() or part["query"] or part["find"]) and part["max_chars"] is None:
+        part["max_chars"] = _WHOLE
     with output.working("Reading"):
         page = access.fetch(url, **part)
     if as_json:

@@ -48,7 +48,7 @@ def text_of(file: BinaryIO, what: str) -> str:
         document = groundwire.read_document(file.read(), "", content_type="text/markdown")
     except groundwire.FetchError as error:
         raise groundwire.InvalidRequest(f"The {what} must be text or Markdown. {error}") from None
-    return document.content
+    return document.visible_text or document.content  # With its front matter, which may cite too.
 
 
 def _show(verification: "Verification") -> None:

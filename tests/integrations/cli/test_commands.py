@@ -156,3 +156,26 @@ def test_a_model_cannot_write_to_the_terminal(run, model):
 
 def test_ask_needs_a_model(run):
     assert "[models.NAME]" in run("ask", "anything", code=2).stderr
+
+
+def test_a_pipe_gets_the_whole_page_unless_a_part_is_asked_for(run, data, site):
+    text = "\n\n".join(f"Paragraph {number} is about tea." for number in range(2000))
+    url = site.page("/long", text, "text/plain")
+    assert text in run("fetch", url).stdout
+    assert "Continue with start=" in run("fetch", url, "--max-chars", 500).stderr
+    assert data("fetch", url)["next_start"] <= 6000
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "---\nsource: URL\n---\nKings drank it.",
+        '<!DOCTYPE html><html><body><p>Kings drank it.</p><footer><a href="URL">1</a></footer></body></html>',
+        '{"answer": "Kings drank it.", "sources": ["URL"]}',
+    ],
+)
+def test_verify_reads_all_of_an_answer(data, answer):
+    checked = data(
+        "verify", "--conversation", "c", stdin=answer.replace("URL", "https://made.example/up"), code=1
+    )
+    assert [citation["url"] for citation in checked["citations"]] == ["https://made.example/up"]
