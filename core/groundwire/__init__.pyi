@@ -7,6 +7,7 @@ from .asking.checkup import check_model as check_model
 from .asking.options import AskOptions as AskOptions
 from .conversation import Conversation as Conversation
 from .conversation import Spent as Spent
+from .diagnostics import find_problems as find_problems
 from .errors import AddressRefused as AddressRefused
 from .errors import BadKey as BadKey
 from .errors import BadRequest as BadRequest

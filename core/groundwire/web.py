@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from groundwire.access import Access
 from groundwire.errors import InvalidRequest
-from groundwire.plugin.records import Attempt, CallRecord, RecordFilter, RecordStore, Usage
+from groundwire.plugin.records import Attempt, CallRecord, RecordFilter, Usage
 from groundwire.policy.caller import Caller
 from groundwire.records.retention import forget
 from groundwire.runtime import loop
@@ -154,15 +154,10 @@ class Web(Access):
         return explain_engine(self._engine, self.active_providers())
 
     def check(self) -> None:
-        """Set up providers, fetchers and stores, and raise what the first call would. Nothing is sent."""
+        """Try the settings, the fetchers and the stores, and raise the first fault. Nothing is sent."""
+        from groundwire.diagnostics import check_start
 
-        async def set_up(store: RecordStore[Any]) -> None:
-            engine = self._engine
-            _ = engine.searcher, engine.fetcher.fetchers
-            engine.configuration.ceiling.domains()
-            await store.spent("")
-
-        loop.run(self._with_records(set_up))
+        check_start(self)
 
     def probe(self) -> list[Attempt]:
         """Make one small, uncached search of each provider, and say how each went."""

@@ -1,11 +1,12 @@
 """A cache backend whose failures cost speed and nothing else."""
 
 import logging
+import os
 import time
 from collections.abc import Callable
 from typing import Any
 
-from groundwire.errors import ConfigError
+from groundwire.errors import ConfigError, StoreError
 from groundwire.plugin.cache import CacheBackend
 
 log = logging.getLogger("groundwire")
@@ -35,6 +36,26 @@ class TolerantBackend:
         swapped: bool | None = await self._try(self._backend.swap, key, expected, value, ttl)
         return swapped
 
+    async def check(self) -> None:
+        """Use each operation once. A `PermissionError` becomes a `ConfigError`, and others a `StoreError`."""
+        backend, key = self._backend, f"check:{os.urandom(8).hex()}"
+        try:
+            await backend.set(key, b"set", 60)
+            swapped = await backend.swap(key, b"set", b"swapped", 60)
+            held = await backend.get(key)
+            await backend.swap(key, held, None, 60)
+        except ConfigError:
+            raise
+        except PermissionError as error:
+            raise ConfigError(f"The cache cannot be used. {self._redact(str(error))}") from None
+        except Exception as error:
+            raise StoreError(f"The cache is down, so calls go on without it. {self._cause(error)}") from None
+        if not swapped or held != b"swapped":
+            raise StoreError("The cache does not keep what it is given. Check its size limit.")
+
+    def _cause(self, error: Exception) -> str:
+        return self._redact(f"{type(error).__name__}: {error}")  # redis-py's repr has no message.
+
     async def _try(self, operation: Callable[..., Any], *arguments: object) -> Any:
         was_down = self._retry_at
         if was_down:
@@ -48,8 +69,7 @@ class TolerantBackend:
             raise
         except Exception as error:
             if not self._retry_at:
-                cause = self._redact(f"{type(error).__name__}: {error}")  # redis-py's repr has no message.
-                log.warning("The cache is down; calls go on without it. %s", cause)
+                log.warning("The cache is down; calls go on without it. %s", self._cause(error))
             self._retry_at = time.monotonic() + RETRY_SECONDS
             return None
         if was_down and self._retry_at:

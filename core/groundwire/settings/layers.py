@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 
 import attrs
 
@@ -18,6 +20,8 @@ _SHORT_VARIABLES = {
     "GROUNDWIRE_ENABLED": "policy.enabled",
     "GROUNDWIRE_OFFLINE": "cache.offline",
 }
+_VARIABLES = (*_SHORT_VARIABLES, "GROUNDWIRE_CONFIG", "GROUNDWIRE_FOLDER", "GROUNDWIRE_OTEL")
+_PROVIDER_SETTING = re.compile(r"GROUNDWIRE_PROVIDERS?_(\w+)_(API_KEY|BASE_URL)")
 
 
 @attrs.frozen
@@ -99,15 +103,34 @@ def argument_layer(arguments: Mapping[str, Any]) -> Layer:
 
 def _refuse_near_miss(variable: str) -> None:
     """A cap that is passed over would be no cap. Other names may be a plugin's or a platform's."""
-    if not variable.startswith("GROUNDWIRE_"):
+    if variable in _VARIABLES or variable[:2].upper() != "GR":
         return
-    meant = {"GROUNDWIRE_PROVIDER": "GROUNDWIRE_PROVIDERS"}
+    slips = _slips(variable)
+    meant = [ours for spelling, ours in _spellings().items() if slips & _slips(spelling)]
+    if setting := _PROVIDER_SETTING.fullmatch(variable):
+        meant.append(setting.expand(r"GROUNDWIRE_PROVIDERS__\1__\2"))
+    if meant:
+        raise ConfigError(f"Unknown variable {variable}. Did you mean {meant[0]}?")
+
+
+@cache
+def _spellings() -> dict[str, str]:
+    """Return each variable under its own name, and each limit also under a name without its table."""
+    spellings = {name: name for name in (*_VARIABLES, "GROUNDWIRE_CACHE__URL", "GROUNDWIRE_RECORDS__URL")}
     for table in attrs.fields(Settings):
-        for key in attrs.fields_dict(table.type) if table.type and attrs.has(table.type) else ():
-            spelling = f"GROUNDWIRE_{table.name}__{key}".upper()
-            meant[spelling.replace("__", "_")] = spelling
-    if variable in meant:
-        raise ConfigError(f"Unknown variable {variable}. Did you mean {meant[variable]}?")
+        for key in attrs.fields(table.type) if table.type and attrs.has(table.type) else ():
+            if get_origin(key.type) is not dict:
+                name = f"GROUNDWIRE_{table.name}__{key.name}".upper()
+                spellings[name] = name
+                if table.name in ("budget", "policy"):
+                    spellings.setdefault(f"GROUNDWIRE_{key.name.upper()}", name)
+    return spellings
+
+
+def _slips(name: str) -> set[str]:
+    """Two names share one of these if a letter was left out, added, changed or moved."""
+    letters = name.upper().replace("_", "")
+    return {letters[:at] + letters[at + 1 :] for at in range(len(letters) + 1)}
 
 
 def as_table(value: Any) -> Any:
@@ -120,7 +143,7 @@ def as_table(value: Any) -> Any:
 def _anchor_paths(table: Table, folder: Path) -> None:
     """Make the file's paths mean the same whatever folder a process starts in."""
     for key, value in table.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and key not in ("body", "headers"):  # Those are sent as they are written.
             _anchor_paths(value, folder)
         elif key in ("home", "path") and isinstance(value, str) and value:
             table[key] = str(folder / Path(value).expanduser())

@@ -38,7 +38,7 @@ class _Report:
 def command(probe: bool, models: tuple[str, ...], everything: bool, as_json: bool) -> None:
     """Show the settings, keys and plugins in force, and test them.
 
-    Nothing is sent anywhere without --probe or --model. The exit code is 1 if something is wrong.
+    No provider or model is asked without --probe or --model. The exit code is 1 if something is wrong.
     """
     web = options.open_web()
     with output.working("Checking"):
@@ -70,12 +70,32 @@ def _examine(web: "Web", probe: bool, models: tuple[str, ...]) -> _Report:
         f"The plugin {p.name} from {p.distribution} would not load: {p.error}" for p in plugins if p.error
     ]
     providers, settings = tried(web.active_providers), tried(web.explain_settings)
-    tried(web.check)
+    faults = tried(lambda: groundwire.find_problems(web))
+    problems += [str(fault) for fault in faults if str(fault) not in problems]
+    if not faults:  # The servers would only meet the first of them again.
+        tried(lambda: _make_server(web))
     probes = tried(web.probe) if probe else []
     checks = [groundwire.check_model(web, name) for name in models]
     ok = not problems and all(attempt.outcome == "ok" for attempt in probes) and all(c.ok for c in checks)
     home = str(web.home) if web.home else None
     return _Report(home, providers, settings, plugins, probes, checks, problems, ok)
+
+
+def _make_server(web: "Web") -> None:
+    """Make the gateway where the settings are for a server. Those that MCP shares need either extra."""
+    server = web.settings.server
+    if server == type(server)():
+        return
+    try:
+        from groundwire_gateway import create_app
+    except groundwire.MissingExtra:
+        if server.default_model or server.secret:
+            raise
+        import groundwire_mcp
+
+        groundwire_mcp.create_app(web)
+    else:
+        create_app(web)
 
 
 def _show_setup(report: _Report, everything: bool) -> None:

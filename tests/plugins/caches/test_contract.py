@@ -27,3 +27,9 @@ class TestRedis(CacheBackendContract):
 
     def make(self, home, clock):
         return make_plugin(RedisCache, url=self.table["url"], prefix=self.table["prefix"], timeout=30)
+
+
+class TestRedisWithoutScripts(TestRedis):
+    @pytest.fixture(autouse=True)
+    def _server(self, redis_server):
+        self.table = redis_server.fresh() | {"url": redis_server.user_url("-@scripting")}
