@@ -3,13 +3,12 @@
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine, Iterator, Mapping
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from groundwire.errors import ConfigError, FetchError, GroundwireError, ProviderError, StoreError
+from groundwire.errors import ConfigError, GroundwireError, StoreError
 from groundwire.history.client import ModelClient
 from groundwire.history.endpoints import PRESETS, find_endpoint
 from groundwire.plugin.fetcher import Download, PageRequest
@@ -59,9 +58,12 @@ async def _fetchers(web: "Web") -> None:
     request = PageRequest(url="http://check.invalid/", gate=_OnePage(), seconds=web.settings.fetch.timeout)
     for fetcher in web._engine.fetcher.fetchers:
         if not fetcher.third_party and not fetcher.usd_per_call:
-            # What it makes of this page says nothing of its set-up.
-            with suppress(FetchError, ProviderError, TimeoutError):
+            try:
                 await asyncio.wait_for(fetcher.fetch(request), request.seconds)
+            except ConfigError:
+                raise
+            except Exception:  # What it makes of a made-up page says nothing of its set-up.
+                continue
 
 
 async def _records(web: "Web") -> None:

@@ -213,3 +213,10 @@ def test_it_goes_on_after_an_interruption(compare, questions, folder, brave, fir
     assert compare(models=["first"])["models"][0]["answered"] == 3
     assert {asked.question for asked in first.asked} == set(QUESTIONS[1:])
     assert sorted(brave.queries) == sorted(QUESTIONS)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs POSIX permissions")
+def test_the_files_are_private_in_a_folder_that_is_not(compare, folder):
+    folder.mkdir(mode=0o755)
+    compare()
+    assert [path.stat().st_mode & 0o777 for path in folder.iterdir()] == [0o600] * 3
