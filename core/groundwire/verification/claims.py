@@ -106,8 +106,9 @@ def compare(claim: str, text: str, units: Sequence[Unit]) -> Findings:
         sentence: tokens(sentence) for sentence in (_sentence(text, units[index]) for index in order)
     }
     # The ranking also favours context; a claim's own sentence is the one that holds most of it.
+    # Whole numbers add up alike in any order, so a tie falls the same way in every process.
     worth = {
-        token.key: 0.1 if token.figure or token.written.lower() in FUNCTION_WORDS else 1 for token in claimed
+        token.key: 1 if token.figure or token.written.lower() in FUNCTION_WORDS else 10 for token in claimed
     }
     best = max(
         sentences, key=lambda sentence: sum(worth.get(key, 0) for key in {t.key for t in sentences[sentence]})

@@ -1,5 +1,9 @@
 """Nothing that cites may pass for code, or go unread."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -139,3 +143,16 @@ def test_the_result_grows_no_faster_than_the_answer():
         return len(str(verify(f'"we never" [a]({BRIDGE}) ' * count, EVIDENCE).as_dict()))
 
     assert size(400) < 2.2 * size(200)
+
+
+def test_a_tie_between_sentences_falls_alike_in_every_process():
+    claim = "Kings of the north drank tea in a hall with cups by candles."
+    text = "Kings of the north drank in a fort with us by day. Tea of the hall is in a box with cups by sea."
+    program = f"from groundwire import check_claim; print(check_claim({claim!r}, {text!r}))"
+    results = {
+        subprocess.check_output(
+            [sys.executable, "-c", program], env=os.environ | {"PYTHONHASHSEED": str(seed)}
+        )
+        for seed in range(6)
+    }
+    assert len(results) == 1
