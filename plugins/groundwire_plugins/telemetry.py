@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 _SECONDS = (0.001, 0.005, 0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 
+_latest: dict[tuple[int, int], object] = {}
+
 
 class OpenTelemetry:
     """Reports to the given providers, or to the global ones.
@@ -32,6 +34,7 @@ class OpenTelemetry:
             from opentelemetry import metrics, trace
         self._trace = trace
         self._content = content
+        self._destination = id(tracer_provider), id(meter_provider)
         self._tracer = trace.get_tracer("groundwire", tracer_provider=tracer_provider)
         meter = metrics.get_meter("groundwire", meter_provider=meter_provider)
         self._calls = meter.create_histogram(
@@ -51,6 +54,9 @@ class OpenTelemetry:
 
     @hookimpl
     def groundwire_on_event(self, event: Attempt | CallRecord) -> None:
+        if _latest.get(self._destination) is event:  # The variable and the plugin may both be in use.
+            return
+        _latest[self._destination] = event
         labels = _labels(event)
         if isinstance(event, Attempt):
             self._attempts.record(event.seconds, labels)

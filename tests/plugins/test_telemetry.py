@@ -101,3 +101,14 @@ print(sum(p.kind == "observer" for p in groundwire.Web().plugins()), "openteleme
         subprocess.check_output([sys.executable, "-c", script], env=environment, text=True).strip()
         == expected
     )
+
+
+def test_two_plugins_with_one_destination_report_once(make_web, brave):
+    exporter, tracing = InMemorySpanExporter(), TracerProvider(shutdown_on_exit=False)
+    tracing.add_span_processor(SimpleSpanProcessor(exporter))
+    plugins = [OpenTelemetry(tracer_provider=tracing) for _ in range(2)]
+    make_web(providers={"brave": brave.settings}, plugins=plugins).search("tea")
+    assert [span.name for span in exporter.get_finished_spans()] == [
+        "groundwire.search",
+        "groundwire.attempt",
+    ]

@@ -9,7 +9,8 @@ class CacheBackend(Plugin[S], ABC):
     """Three atomic operations on expiring keys, on which the core builds caching, leases, pacing and rests.
 
     A backend may drop any key early to stay within its size, and may raise anything when it is down:
-    the core then carries on without it for a moment.
+    the core then carries on without it for a moment. A `PermissionError` says that its login was refused,
+    which stops `web.check()`.
     """
 
     @abstractmethod

@@ -33,6 +33,8 @@ _SYNONYMS = {
     "start_index": "start",
 }
 _LISTS = ("domains", "blocked_domains")
+# Passing over one of these would pass pages of any age off as those of the period.
+_DATES = ("start_date", "end_date", "start_published_date", "end_published_date", "after", "before", "since")
 _PERIODS = {"day": 1, "today": 1, "week": 7, "month": 31, "year": 365, "any": 0, "all": 0}
 _NOTHING = ("", "null", "None", "undefined")
 # Taken for domains, these would filter every hit away.
@@ -44,6 +46,8 @@ _WRAPPED_URL = re.compile(r"<(.*)>|\[[^\]]*\]\((.*)\)")
 def search_arguments(sent: object) -> dict[str, Any]:
     """Return `query`, and those of `count`, `freshness_days` and the domain lists that were meant."""
     given = _fields(sent)
+    if dates := [name for name in _DATES if given.get(name, "") not in _NOTHING]:
+        raise InvalidRequest(f"There is no {dates[0]}. Use freshness_days, or put the date in the query.")
     arguments: dict[str, Any] = {"query": _text(given, "query")}
     if count := _number(given.get("count")):
         arguments["count"] = min(count, MAX_TOOL_COUNT)

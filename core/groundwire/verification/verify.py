@@ -13,7 +13,7 @@ import attrs
 from groundwire.plugin.records import Evidence
 from groundwire.policy.urls import canonical_url
 from groundwire.results import Source
-from groundwire.text.clean import plain_line, shorten, strip_invisible
+from groundwire.text.clean import one_line, shorten, strip_invisible
 from groundwire.text.passages import select_passages
 from groundwire.text.phrases import Phrases
 from groundwire.text.words import unspaced_runs
@@ -260,5 +260,5 @@ def _prompt(claim: str, text: str) -> str:
 
 def _opinion(reply: str) -> Opinion:
     if parsed := _OPINION.match(reply.rpartition("</think>")[2]):
-        return Opinion(supported=not parsed[1], reason=shorten(plain_line(parsed[2]), 300))
+        return Opinion(supported=not parsed[1], reason=shorten(one_line(parsed[2]), 300))
     return Opinion(supported=None)

@@ -134,3 +134,12 @@ def test_web_text_cannot_close_or_imitate_the_fence(brave, web_on):
     assert [n for n, line in enumerate(lines) if re.search(r"(?i)<\W*untrusted", line)] == [1, len(lines) - 1]
     assert lines[-1] != closing
     assert [line for line in lines if line.startswith("URL")] == ["URL: https://a.example/"]
+
+
+def test_a_date_range_is_refused_and_not_passed_over(brave, web_on):
+    toolbox = web_on(brave).toolbox()
+    assert (
+        "Use freshness_days" in toolbox.call("web_search", {"query": "tea", "start_date": "2026-12-01"}).text
+    )
+    assert not brave.requests
+    assert not toolbox.call("web_search", {"query": "tea", "start_date": None, "end_date": ""}).is_error
