@@ -36,9 +36,11 @@ class _Server(uvicorn.Server):
 
 
 @contextmanager
-def serving(app):
+def serving(app, **options):
     """Serve an ASGI app, and give its URL."""
-    server = _Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none", lifespan="on"))
+    server = _Server(
+        uvicorn.Config(app, log_config=None, access_log=False, ws="none", lifespan="on", **options)
+    )
     server.ready = threading.Event()
     with socket.create_server(("127.0.0.1", 0)) as bound:
         bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
