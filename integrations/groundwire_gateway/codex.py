@@ -7,12 +7,11 @@ import attrs
 import msgspec
 
 from groundwire import InvalidRequest
-from groundwire.history import Json, ToolCall
+from groundwire.history import MAX_WEB_CALLS, Json, ToolCall
 from groundwire_gateway.exchange import Exchange, checked, present, reading
 from groundwire_gateway.hosting.tools import HostedTools, HostedUse, Kind
 from groundwire_gateway.responses.options import SearchTool
 
-_MOST_COMMANDS = 16
 _CHARS_A_TOKEN = 4
 _SIZES = {"short": "low", "long": "high"}
 _SEARCHES = ("search_query", "literature_search_query")
@@ -35,8 +34,8 @@ async def search(exchange: Exchange) -> Json:
     with reading("commands"):
         size = _SIZES.get(commands.pop("response_length", None))
         listed = [(name, _call(name, each)) for name, group in commands.items() for each in group]
-    if not 0 < len(listed) <= _MOST_COMMANDS:
-        raise InvalidRequest(f"commands: give 1 to {_MOST_COMMANDS}.")
+    if not 0 < len(listed) <= MAX_WEB_CALLS:
+        raise InvalidRequest(f"commands: give 1 to {MAX_WEB_CALLS}.")
 
     settings, caller = exchange.web.settings, exchange.caller
     # Codex also has words for this setting, of which only one allows live pages.

@@ -13,6 +13,11 @@ from groundwire_gateway.failures import Failure
 _encode = msgspec.json.Encoder().encode
 
 
+def framed(event: Json) -> bytes:
+    """Return a server-sent event."""
+    return b"event: %b\ndata: %b\n\n" % (str(event.get("type", "message")).encode(), _encode(event))
+
+
 class Stream(Protocol):
     """What only a stream's author can put into it."""
 
@@ -48,7 +53,7 @@ class Outlet:
     def event(self, event: Json) -> None:
         """Write a server-sent event, if the reply is a stream."""
         if self.stream:
-            self.write(b"event: %b\ndata: %b\n\n" % (event["type"].encode(), _encode(event)))
+            self.write(framed(event))
 
     async def deliver(
         self,

@@ -19,9 +19,11 @@ from groundwire.asking.options import AskOptions
 from groundwire.errors import ConfigError, ConversionError, InvalidRequest, ModelError
 from groundwire.history.client import ModelClient
 from groundwire.history.exchange import Reply, Request, TextDelta, Tokens, ToolChoice
+from groundwire.history.masking import without_keys
 from groundwire.history.messages import Message, Text, ToolCall, ToolResult
 from groundwire.history.pairing import CallIds, without_reasoning
 from groundwire.history.plain import plain
+from groundwire.history.rationing import ration, with_first_calls
 from groundwire.plugin.adapter import HistoryAdapter
 from groundwire.plugin.records import Evidence
 from groundwire.policy.urls import canonical_url
@@ -31,7 +33,7 @@ from groundwire.settings.budget import Budget
 from groundwire.text.clean import shorten, strip_invisible
 from groundwire.tools.arguments import fetch_arguments, search_arguments
 from groundwire.tools.contract import ToolOptions
-from groundwire.tools.runner import call_all
+from groundwire.tools.runner import call_all, failed_output
 from groundwire.tools.toolbox import ToolOutput
 from groundwire.verification.citations import find_citations
 
@@ -60,7 +62,8 @@ class Research:
         self._tool_options = cast(ToolOptions, given)
         self.toolbox = conversation.toolbox(**self._tool_options)
         self._now = datetime.fromtimestamp(conversation._engine.clock(), UTC)
-        self._system = prompts.system(self.toolbox.system_prompt, self._now.date(), options.get("system"))
+        own_system = self.redact(options.get("system") or "")
+        self._system = prompts.system(self.toolbox.system_prompt, self._now.date(), own_system)
         setup = msgspec.json.encode([self._system, self.toolbox.specs])
         self.journal = Journal(conversation, blake2b(setup, digest_size=8).hexdigest())
 
@@ -132,15 +135,26 @@ class Research:
         calls = (
             ToolCall(ids.claim(None), name, msgspec.json.encode(arguments).decode()) for arguments in each
         )
-        return await self.run_calls(Message("assistant", tuple(calls))) if each else []
+        return await self._run(Message("assistant", tuple(calls)), [None] * len(each)) if each else []
 
-    async def run_calls(self, message: Message) -> list[ToolOutput]:
-        """Run a message's calls at once, and add the step to the history."""
-        calls = message.calls
-        for call in calls:
+    async def run_calls(self, message: Message) -> None:
+        """Run as many of the model's calls as one reply may make."""
+        refusals = ration(message.calls, [spec.name for spec in self.toolbox.specs])
+        if unrun := len(message.calls) - refusals.count(None):
+            self.step("error", f"{unrun} of the model's {len(message.calls)} calls are not run.")
+        await self._run(with_first_calls(message, len(refusals)), refusals)
+
+    async def _run(self, message: Message, refusals: Sequence[str | None]) -> list[ToolOutput]:
+        """Run calls at once, and add the step to the history."""
+        allowed = [call for call, refusal in zip(message.calls, refusals, strict=True) if not refusal]
+        for call in allowed:
             self._announce(call)
-        outputs = await call_all(self.toolbox, calls)
-        answered = list(zip(calls, outputs, strict=True))
+        ran = await call_all(self.toolbox, allowed)
+        for error in (output.error for output in ran if output.error):
+            self.step("error", str(error))
+        in_order = iter(ran)
+        outputs = [failed_output(refusal) if refusal else next(in_order) for refusal in refusals]
+        answered = list(zip(message.calls, outputs, strict=True))
         for call, output in answered:
             self._note(call, output)
 
@@ -206,9 +220,9 @@ class Research:
         async with aclosing(self._client.stream(request)) as events:
             async for event in events:
                 if isinstance(event, Reply):
-                    reply = attrs.evolve(event, message=self._without_keys(event.message))
+                    reply = event
                 elif shown and isinstance(event, TextDelta):
-                    self._emit(gap + self.redact(event.text))
+                    self._emit(gap + event.text)
                     gap, self._mid_text = "", True
         self._rounds += 1
         self._last_used = reply.tokens
@@ -218,13 +232,6 @@ class Research:
         self._tokens, self._used = self._tokens + reply.tokens, self._used + self._last_used
         return reply
 
-    def _without_keys(self, message: Message) -> Message:
-        """Some proxies report their errors, key and all, as the model's words."""
-        parts = (
-            attrs.evolve(p, text=self.redact(p.text)) if isinstance(p, Text) else p for p in message.parts
-        )
-        return Message(message.role, tuple(parts))
-
     def _own_history(self) -> list[Message]:
         if not (history := self.options.get("history")):
             return []
@@ -232,7 +239,7 @@ class Research:
         adapter = self._conversation.adapter(protocol)
         if not isinstance(adapter, HistoryAdapter) or not isinstance(history, list | tuple):
             raise ConversionError("history must be a list of messages of responses, anthropic or chat.")
-        return list(map(self._without_keys, adapter.read_history(plain(history))))
+        return [without_keys(each, self._client.secrets) for each in adapter.read_history(plain(history))]
 
     def _announce(self, call: ToolCall) -> None:
         with suppress(InvalidRequest):
@@ -254,8 +261,6 @@ class Research:
                 cached=output.data is not None and output.data.cached,
             )
         )
-        if output.error:
-            self.step("error", str(output.error))
         aliases = (output.arguments["url"],) if isinstance(output.data, Page) else ()
         for source in output.sources:
             self._shown.append(

@@ -9,6 +9,8 @@ from .exchange import StreamEvent as StreamEvent
 from .exchange import TextDelta as TextDelta
 from .exchange import Tokens as Tokens
 from .exchange import ToolChoice as ToolChoice
+from .incoming import Incoming as Incoming
+from .incoming import refuses_streams as refuses_streams
 from .messages import Citation as Citation
 from .messages import HostedCall as HostedCall
 from .messages import HostedHit as HostedHit
@@ -23,5 +25,8 @@ from .messages import ToolCall as ToolCall
 from .messages import ToolResult as ToolResult
 from .pairing import CallIds as CallIds
 from .pairing import paired as paired
+from .rationing import MAX_WEB_CALLS as MAX_WEB_CALLS
+from .rationing import ration as ration
+from .rationing import with_first_calls as with_first_calls
 from .storage import dump_messages as dump_messages
 from .storage import load_messages as load_messages

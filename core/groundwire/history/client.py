@@ -4,9 +4,8 @@ import asyncio
 import inspect
 import random
 import re
-from codecs import BOM_UTF8
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from contextlib import aclosing, asynccontextmanager
 from typing import TYPE_CHECKING, Any, Self
 
 import attrs
@@ -17,11 +16,13 @@ from httpx_sse import EventSource
 from groundwire.errors import ConfigError, ConversionError, ModelError
 from groundwire.history.endpoints import Endpoint, find_endpoint
 from groundwire.history.exchange import Reply, Request, StreamEvent, TextDelta, Tokens
+from groundwire.history.incoming import Incoming, receive, refuses_streams
+from groundwire.history.masking import MaskedEvents, with_keys
 from groundwire.history.messages import Json
 from groundwire.history.pairing import without_reasoning
 from groundwire.plugin.adapter import HistoryAdapter
 from groundwire.plugin.replies import error_text, seconds_to_wait
-from groundwire.settings.configuration import flatten
+from groundwire.runtime.secrets import RESTORABLE, names_a_secret
 
 if TYPE_CHECKING:
     from groundwire.access import Access
@@ -29,8 +30,6 @@ if TYPE_CHECKING:
 
 _BUSY = frozenset({408, 429, 500, 502, 503, 504, 529})
 _LONGEST_WAIT = 60
-_SECRET_NAME = re.compile("auth|key|token|secret|cookie|passw|credential|signature", re.IGNORECASE)
-_NO_STREAMS = re.compile(r"\bstream(ing)?\b", re.IGNORECASE)
 _STALE_REASONING = re.compile(r"signature|thinking.{0,40}(block|prefix)|encrypted.content", re.IGNORECASE)
 
 
@@ -46,7 +45,8 @@ class ModelClient:
     """Sends neutral requests to one model. It belongs to the event loop of its httpx client.
 
     Keep one for each model: it serves many requests at once, and remembers the quirks that it meets.
-    Every failure is a `ModelError`, with the HTTP status if there was one and never with the key.
+    Every failure is a `ModelError`, with the HTTP status if there was one. No known key is in
+    a failure, a delta or a reply.
     """
 
     def __init__(self, engine: "Engine", name: str, endpoint: Endpoint, http: httpx.AsyncClient) -> None:
@@ -67,16 +67,19 @@ class ModelClient:
         self.url = endpoint.base_url + self.adapter.path
         """Where requests are posted."""
 
-        engine.keep_secret(endpoint.key or "")
-        for field, value in flatten({"headers": self.settings.headers, "body": self.settings.body}):
-            if isinstance(value, str) and _SECRET_NAME.search(field.rpartition(".")[2]):
-                engine.keep_secret(value.strip().rpartition(" ")[2])
+        self.secrets = engine.secrets
+        self.secrets.keep(endpoint.key or "")
 
     @classmethod
     def for_model(cls, web: "Access", name: str, http: httpx.AsyncClient) -> Self:
         """Return the client for an entry of `[models]`, a preset, or `preset/model`; else a `ConfigError`."""
         engine = web._engine
         return cls(engine, name, find_endpoint(engine.settings.models, name), http)
+
+    @property
+    def plain_headers(self) -> dict[str, str]:
+        """The headers in its settings that hold no key."""
+        return {name: value for name, value in self.settings.headers.items() if not names_a_secret(name)}
 
     async def headers(self) -> dict[str, str]:
         """Return the headers for a request to `url`, with the key or a fresh token."""
@@ -101,6 +104,23 @@ class ModelClient:
         [reply] = [event async for event in self._exchange(request, False) if isinstance(event, Reply)]
         return reply
 
+    @asynccontextmanager
+    async def send(
+        self, body: bytes, method: str = "POST", suffix: str = "", headers: Mapping[str, str] | None = None
+    ) -> AsyncIterator[Incoming]:
+        """Send bytes once, and give the reply unmasked. It may raise what `describe` takes."""
+        sent = httpx.Headers(await self.headers())
+        sent.update(headers)
+        async with receive(self._http, method, self.url + suffix, body, sent, self.settings.timeout) as reply:
+            yield reply
+
+    def describe(self, error: TimeoutError | httpx.HTTPError) -> str:
+        """Return the rest of a sentence that begins with the model's name."""
+        if isinstance(error, TimeoutError):
+            return f"was silent for {self.settings.timeout:g} s. Raise its timeout."
+        why = str(error) or type(error).__name__
+        return f"could not be reached at {self.url} ({why}). Check its base_url and the network."
+
     def cost(self, tokens: Tokens) -> float | None:
         """Return US dollars, or None where the settings give no price."""
         prices = self.settings
@@ -124,24 +144,21 @@ class ModelClient:
         adapter, tries, stream_refused = self.adapter, 0, False
         while True:
             body, started = self._body(adapter, request, stream), False
+            masked = MaskedEvents(self.secrets)
             try:
                 async with aclosing(self._attempt(adapter, body)) as events:
                     async for event in events:
                         if not started:
                             started, self.adapter = True, adapter
                             self._streams &= not stream_refused
-                        yield event
+                        for shown in masked.of(event):
+                            yield shown
                 return
             except ModelError as error:
                 wait = error.wait if isinstance(error, _Failure) else 0 if error.status in _BUSY else None
                 if not started and (mended := self._mended(error, adapter, request, stream)):
                     adapter, request = mended
-                elif (
-                    stream
-                    and not started
-                    and error.status in (400, 422, 501)
-                    and _NO_STREAMS.search(str(error))
-                ):
+                elif stream and not started and refuses_streams(error.status, str(error)):
                     stream, stream_refused = False, True
                 elif started or wait is None or wait > _LONGEST_WAIT or tries >= self.settings.retries:
                     message = self._engine.redact(f"The model {self.name!r} {error}")
@@ -168,25 +185,29 @@ class ModelClient:
         return next((change for change in changes if self._body(*change, stream) != refused), None)
 
     def _body(self, adapter: HistoryAdapter[Any], request: Request, stream: bool) -> bytes:
-        body = adapter.write_request(request, model=self.model, stream=stream)
-        try:
+        def encoded(request: Request) -> bytes:
+            body = adapter.write_request(request, model=self.model, stream=stream)
             return msgspec.json.encode({**body, **self._endpoint.body, **request.extra})
+
+        try:
+            if RESTORABLE.encode() not in (body := encoded(request)):
+                return body
+            signed = [with_keys(message, self.secrets, self.origin) for message in request.messages]
+            return encoded(attrs.evolve(request, messages=signed))
         except UnicodeEncodeError:
             raise ConversionError("The history holds half of a surrogate pair. Remove it.") from None
 
     async def _attempt(self, adapter: HistoryAdapter[Any], body: bytes) -> AsyncGenerator[StreamEvent, None]:
-        timeout = httpx.Timeout(self.settings.timeout, connect=min(10, self.settings.timeout))
-        headers, shown = await self.headers(), 0
+        shown = 0
         try:
-            async with self._http.stream(
-                "POST", self.url, content=body, headers=headers, timeout=timeout
-            ) as received:
-                is_stream, http = await _by_content(received)
-                if is_stream:
+            async with self.send(body) as received:
+                if await received.is_stream():
                     reader = adapter.stream_reader()
-                    async with aclosing(EventSource(http).aiter_sse()) as frames:
+                    async with aclosing(_event_source(received).aiter_sse()) as frames:
                         async for frame in frames:
-                            for delta in reader.feed(_event(frame.data)) if frame.data else ():
+                            for delta in reader.feed(received.hear(frame.data)) if frame.data.strip() else ():
+                                if delta.text.strip():
+                                    received.note_progress()
                                 if isinstance(delta, TextDelta):
                                     if not shown and (begun := reader.so_far()):
                                         opening = adapter.read_reply(begun).message.parts
@@ -195,13 +216,11 @@ class ModelClient:
                                 yield delta
                     reply = adapter.read_reply(reader.finish())
                 else:
-                    reply = adapter.read_reply(self._whole(http, await http.aread()))
-        except httpx.ReadTimeout:
-            raise _Failure(f"was silent for {self.settings.timeout:g} s. Raise its timeout.") from None
-        except httpx.HTTPError as error:
-            why = str(error) or type(error).__name__
-            problem = f"could not be reached at {self.url} ({why})"
-            raise _Failure(f"{problem}. Check its base_url and the network.", wait=0) from None
+                    reply = adapter.read_reply(self._whole(received, await received.whole()))
+        except (TimeoutError, httpx.HTTPError) as error:
+            raise _Failure(
+                self.describe(error), wait=None if isinstance(error, TimeoutError) else 0
+            ) from None
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             problem = f"does not answer in the {self.protocol} protocol ({type(error).__name__}: {error})"
             raise ModelError(f"{problem}. Check its base_url and protocol.", 200) from None
@@ -209,14 +228,14 @@ class ModelClient:
             yield TextDelta(rest, opening=() if shown else reply.message.parts)
         yield reply
 
-    def _whole(self, http: httpx.Response, content: bytes) -> Json:
+    def _whole(self, http: Incoming, content: bytes) -> Json:
         if http.is_success:
             return msgspec.json.decode(content, type=Json)
-        status = http.status_code
+        status = http.status
         try:
             detail = error_text(msgspec.json.decode(content))
         except ValueError:
-            detail = http.text
+            detail = content.decode(errors="replace")
         detail = " ".join(self._engine.redact(detail[:20_000]).split())[:600]
         advice = {401: " Check its key.", 404: " Check its base_url and model."}.get(status, "")
         wait = seconds_to_wait(http.headers, self._engine.clock()) or 0
@@ -232,7 +251,7 @@ class ModelClient:
             raise ModelError(f"got no token from its token_provider ({error!r}).", 401) from None
         if not isinstance(token, str) or not token:
             raise ConfigError(f"models.{self.name}.token_provider must return the token as a string.")
-        self._engine.keep_secret(token)
+        self.secrets.keep(token)
         return token
 
     def _adapter(self, quirks: Json) -> HistoryAdapter[Any]:
@@ -242,25 +261,10 @@ class ModelClient:
         return adapter.at(self.origin)
 
 
-async def _by_content(http: httpx.Response) -> tuple[bool, httpx.Response]:
-    """Tell a stream from a whole reply by its first byte. SDKs ignore its label, so that may be wrong."""
-    if not http.is_success:
-        return False, http
-    chunks, first = http.aiter_bytes(), b""
-    async for chunk in chunks:
-        if first := chunk.removeprefix(BOM_UTF8).lstrip():
-            break
-
+def _event_source(received: Incoming) -> EventSource:
     async def content() -> AsyncIterator[bytes]:
-        yield first
-        async for chunk in chunks:
+        async for chunk in received.chunks():
             yield chunk
         yield b"\n"  # The last event may lack its blank line.
 
-    labelled = httpx.Response(200, headers={"Content-Type": "text/event-stream"}, content=content())
-    # The fields are data, event, id and retry, and a colon opens a comment.
-    return first[:1] in (b"d", b"e", b"i", b"r", b":"), labelled
-
-
-def _event(data: str) -> Json:
-    return {} if data.strip() == "[DONE]" else msgspec.json.decode(data, type=Json)
+    return EventSource(httpx.Response(200, headers={"Content-Type": "text/event-stream"}, content=content()))

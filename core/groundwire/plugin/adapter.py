@@ -32,6 +32,9 @@ class ModelTurn:
     stop: StopReason = "end"
     """Calls in a turn that was cut off, refused or garbled are answered with an error and not run."""
 
+    call_objects: Sequence[Json] = ()
+    """For each call, the very object in a list of `messages` that holds it, so that a flood can be cut."""
+
 
 class ProtocolAdapter(Plugin[S], ABC):
     """All that `tools(protocol)` needs."""

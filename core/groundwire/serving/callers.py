@@ -28,6 +28,9 @@ class Caller:
     access: "Access"
     """Spends from the key's budget."""
 
+    is_confined: bool = False
+    """In a vendor's account, it may name only what it was given."""
+
     def conversation(self, name: str) -> "Conversation":
         """Return one of this caller's conversations. No other key can name it."""
         return self.access.conversation(f"{self.name}/{name}" if self.name else name)
@@ -39,7 +42,7 @@ class Keyring:
     def __init__(self, web: "Web") -> None:
         self._callers: dict[bytes, Caller] = {}
         for name, entry in web.settings.server.keys.items():
-            caller = Caller(name, web.limited(account=name, budget=entry.budget))
+            caller = Caller(name, web.limited(account=name, budget=entry.budget), not entry.vendor_storage)
             web._engine.keep_secret(key := _read_key(name, entry))
             first = self._callers.setdefault(_digest(key), caller)
             if first is not caller:

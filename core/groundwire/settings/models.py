@@ -40,7 +40,7 @@ class ModelSettings:
     stream: bool = True
 
     timeout: Positive = 300
-    """Seconds for which the model may be silent."""
+    """Seconds for which the model may add nothing to its reply. Keep-alives do not count."""
 
     retries: Annotated[int, Meta(ge=0)] = 3
     """Further tries of a busy model."""

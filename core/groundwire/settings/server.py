@@ -16,6 +16,9 @@ class KeySettings:
     budget: Budget = attrs.field(factory=Budget)
     """The key's own caps, as in `[budget]` and on top of those."""
 
+    vendor_storage: bool = False
+    """Whether its requests may name anything in the vendor's account, such as files and vector stores."""
+
 
 @attrs.frozen(kw_only=True)
 class ServerSettings:

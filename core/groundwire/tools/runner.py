@@ -6,7 +6,7 @@ import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import attrs
 import msgspec
@@ -15,7 +15,9 @@ from groundwire.errors import ConversionError, GroundwireError, InvalidRequest
 from groundwire.history.exchange import StopReason
 from groundwire.history.messages import Json, ToolCall
 from groundwire.history.plain import plain
+from groundwire.history.rationing import ration
 from groundwire.runtime import loop
+from groundwire.runtime.secrets import Secrets
 from groundwire.tools.toolbox import Toolbox, ToolOutput
 
 if TYPE_CHECKING:
@@ -38,7 +40,7 @@ class Turn:
     """One reply of the model, with its calls answered."""
 
     messages: list[Json]
-    """To add to the history: the model's turn, then the results in call order."""
+    """To add to the history: the model's turn, then the results in call order. A flood of calls is cut."""
 
     done: bool
     """The model called nothing, so `text` is its answer."""
@@ -102,7 +104,7 @@ class Tools:
 
     def _read(
         self, reply: object, handlers: Handlers
-    ) -> tuple["ModelTurn", dict[int, ToolCall], dict[int, "_Job"]]:
+    ) -> tuple["_Read", dict[int, ToolCall], dict[int, "_Job"]]:
         for name, handler in handlers.items():
             if not callable(handler):
                 raise InvalidRequest(f"The handler of {name!r} must be a function.")
@@ -113,32 +115,40 @@ class Tools:
                 f"This {type(reply).__name__} is no whole {self._adapter.context.name} reply "
                 f"({type(error).__name__}: {error}). Pass the SDK's reply, or a stream's final one."
             ) from None
-        calls = {} if turn.stop in _NOT_RUN else dict(enumerate(turn.calls))
+        refusals = self._refusals(turn, handlers)
+        calls = {place: turn.calls[place] for place, refusal in enumerate(refusals) if not refusal}
         ours = {place: call for place, call in calls.items() if call.name not in handlers}
         theirs = {
-            place: _Job(call, handlers[call.name], self.toolbox._access.redact)
+            place: _Job(call, handlers[call.name], self.toolbox._access._engine.secrets)
             for place, call in calls.items()
             if place not in ours
         }
-        return turn, ours, theirs
+        return _Read(turn, refusals), ours, theirs
+
+    def _refusals(self, turn: "ModelTurn", handlers: Handlers) -> list[str | None]:
+        refusals = ration(turn.calls, {spec.name for spec in self.toolbox.specs} - handlers.keys())
+        return [f"not run: {_NOT_RUN[turn.stop]}"] * len(refusals) if turn.stop in _NOT_RUN else refusals
 
     async def _call_all(self, calls: dict[int, ToolCall]) -> dict[int, ToolOutput]:
         return dict(zip(calls, await call_all(self.toolbox, list(calls.values())), strict=True))
 
-    def _finish(self, turn: "ModelTurn", by_place: dict[int, ToolOutput]) -> Turn:
+    def _finish(self, read: "_Read", by_place: dict[int, ToolOutput]) -> Turn:
+        turn, refusals = read
+        text = self.toolbox._access._engine.secrets.redact_content(turn.text)
         if not turn.calls:
-            return Turn(messages=turn.messages, done=turn.stop != "paused", text=turn.text, stop=turn.stop)
-        outputs = tuple(
-            by_place[place] if by_place else _failed(f"not run: {_NOT_RUN[turn.stop]}")
-            for place in range(len(turn.calls))
-        )
+            return Turn(messages=turn.messages, done=turn.stop != "paused", text=text, stop=turn.stop)
+        outputs = [failed_output(why) if why else by_place[place] for place, why in enumerate(refusals)]
+        outputs += [failed_output("not run.")] * (len(turn.calls) - len(outputs))
+        messages, answered = turn.messages, list(zip(turn.calls, outputs, strict=True))
+        if dropped := set(map(id, turn.call_objects[len(refusals) :])):
+            messages, answered = _without(messages, dropped), answered[: len(refusals)]
         return Turn(
-            messages=turn.messages + self._adapter.results(list(zip(turn.calls, outputs, strict=True))),
+            messages=messages + self._adapter.results(answered),
             done=False,
-            text=turn.text,
+            text=text,
             stop="tool_calls" if by_place else turn.stop,
             calls=tuple(turn.calls),
-            outputs=outputs,
+            outputs=tuple(outputs),
         )
 
 
@@ -149,18 +159,30 @@ async def call_all(toolbox: Toolbox, calls: Sequence[ToolCall]) -> list[ToolOutp
     return await asyncio.gather(*(toolbox.acall(call.name, call.arguments) for call in calls))
 
 
+def failed_output(message: str) -> ToolOutput:
+    """Return the result of a call that failed outside the toolbox."""
+    return ToolOutput(text=f"Error: {message}", error=GroundwireError(message))
+
+
+class _Read(NamedTuple):
+    turn: "ModelTurn"
+
+    refusals: list[str | None]
+    """As `ration` gives them."""
+
+
 @attrs.frozen
 class _Job:
     """A call of one of the application's own tools."""
 
     call: ToolCall
     handler: Callable[..., Any]
-    redact: Callable[[str], str]
+    secrets: Secrets
 
     def run(self) -> ToolOutput:
         try:
             value = self._start()
-            return _output(asyncio.run(_awaited(value)) if inspect.isawaitable(value) else value)
+            return self._output(asyncio.run(_awaited(value)) if inspect.isawaitable(value) else value)
         except Exception as error:
             return self._failure(error)
 
@@ -168,17 +190,23 @@ class _Job:
         try:
             is_async = inspect.iscoroutinefunction(self.handler)
             value = self._start() if is_async else await asyncio.to_thread(self._start)
-            return _output(await value if inspect.isawaitable(value) else value)
+            return self._output(await value if inspect.isawaitable(value) else value)
         except Exception as error:
             return self._failure(error)
 
     def _start(self) -> Any:
         return self.handler(**msgspec.json.decode(self.call.arguments, type=Json))
 
+    def _output(self, value: object) -> ToolOutput:
+        if not isinstance(value, ToolOutput):
+            text = value if isinstance(value, str) else msgspec.json.encode(plain(value)).decode()
+            value = ToolOutput(text=text)
+        return attrs.evolve(value, text=self.secrets.redact_content(value.text))
+
     def _failure(self, error: Exception) -> ToolOutput:
-        message = self.redact(f"{self.call.name} failed: {type(error).__name__}: {error}")
+        message = self.secrets.redact(f"{self.call.name} failed: {type(error).__name__}: {error}")
         log.warning("The handler of %s", message)
-        return _failed(message)
+        return failed_output(message)
 
 
 async def _awaited(value: Awaitable[Any]) -> Any:
@@ -189,11 +217,8 @@ def _loop_is_running() -> bool:
     return asyncio._get_running_loop() is not None
 
 
-def _output(value: object) -> ToolOutput:
-    if isinstance(value, ToolOutput):
-        return value
-    return ToolOutput(text=value if isinstance(value, str) else msgspec.json.encode(plain(value)).decode())
-
-
-def _failed(message: str) -> ToolOutput:
-    return ToolOutput(text=f"Error: {message}", error=GroundwireError(message))
+def _without(value: Any, dropped: set[int]) -> Any:
+    """Copy JSON, leaving out the members of lists that have these identities."""
+    if isinstance(value, list):
+        return [_without(each, dropped) for each in value if id(each) not in dropped]
+    return {name: _without(each, dropped) for name, each in value.items()} if type(value) is dict else value

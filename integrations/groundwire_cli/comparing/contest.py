@@ -20,7 +20,6 @@ FAILURES_IN_A_ROW = 5
 
 _SHAPES_ANSWERS = re.compile(r"(search|fetch|policy|providers|fetchers)\.|budget\.\w+_per_conversation")
 _ONLY_LOGISTICS = re.compile(r".*\.(api_key|timeout|retries|hedge_after|rate_per_\w+|usd_per_call)")
-_CREDENTIAL = re.compile(r"auth|key|token|secret|cookie", re.IGNORECASE)
 _MODELS_OWN_FAULTS = ("invalid_request", "policy")
 
 
@@ -122,8 +121,7 @@ def clients_of(web: Web, models: Sequence[str]) -> dict[str, ModelClient]:
 
 
 def _what_shapes(client: ModelClient) -> list[object]:
-    settings = client.settings
-    headers = {name: value for name, value in settings.headers.items() if not _CREDENTIAL.search(name)}
+    settings, headers = client.settings, client.plain_headers
     return [client.origin, headers, settings.body, settings.quirks, settings.max_tokens, settings.effort]
 
 

@@ -8,6 +8,7 @@ import attrs
 
 from groundwire import InvalidRequest, ModelError, ToolOutput
 from groundwire.history import (
+    MAX_WEB_CALLS,
     CallIds,
     Message,
     ModelClient,
@@ -23,14 +24,16 @@ from groundwire.history import (
     ToolCall,
     ToolResult,
     dump_messages,
+    ration,
+    with_first_calls,
 )
+from groundwire_gateway.hosting.stopping import until_stop
 from groundwire_gateway.hosting.tools import HostedTools, HostedUse, UsedUp, evidence_of
 from groundwire_gateway.hosting.writer import Stop, Writer
 from groundwire_gateway.state.memory import Memo, Result
 from groundwire_gateway.state.restoring import History
 
 _MOST_IDLE_ROUNDS = 4
-_MOST_PARALLEL_CALLS = 16
 
 
 @attrs.frozen(kw_only=True)
@@ -85,6 +88,8 @@ class HostedLoop:
         kinds = self._hosted.kinds
         if unknown := [call.name for call in self._history.unrun if call.name not in kinds]:
             raise InvalidRequest(f"The history ends in a call of {unknown[0]}, which is not among the tools.")
+        if len(self._history.unrun) > MAX_WEB_CALLS:
+            raise InvalidRequest(f"The history ends in more than {MAX_WEB_CALLS} web calls without results.")
         if unrun := [HostedUse(call.id, kinds[call.name], call) for call in self._history.unrun]:
             await self._run_hosted(unrun, mixed=True, shown=True)
         while (stop := await self._round()) is None:
@@ -108,7 +113,10 @@ class HostedLoop:
         # Blank text before a call is common, and is no part of an answer.
         held: str | None = ""
         opening: tuple[Part, ...] = ()
-        async with aclosing(self._model.stream(self._next_request())) as events:
+        events = self._model.stream(self._next_request())
+        if self._model.protocol == "responses" and (stops := list(filter(None, self._request.stop))):
+            events = until_stop(events, stops)
+        async with aclosing(events):
             async for event in events:
                 if isinstance(event, TextDelta) and held is None:
                     writer.text(event.text, evidence)
@@ -150,9 +158,11 @@ class HostedLoop:
             self._writer.remember(Memo(opening=dump_messages([kept])))
 
     async def _answer_calls(self, written: Message) -> Stop | None:
-        message = self._as_kept(written)
-        uses, for_client, unseen = self._sorted(message.calls)
-        if _has_state(message.parts):
+        refusals = ration(written.calls, self._hosted.kinds)
+        message = self._as_kept(with_first_calls(written, len(refusals)))
+        uses, for_client, unseen = self._sorted(message.calls, refusals)
+        # Where the client takes over, only its next request can tell the model what was not run.
+        if _has_state(message.parts) or (unseen and for_client):
             self._writer.remember(Memo(step=dump_messages([message]), unseen=unseen))
         self._writer.end_text(self._history.evidence)
         self._history.messages.append(message)
@@ -184,16 +194,18 @@ class HostedLoop:
             tuple(attrs.evolve(p, id=claim(p.id)) if isinstance(p, ToolCall) else p for p in parts),
         )
 
-    def _sorted(self, calls: Sequence[ToolCall]) -> tuple[list[HostedUse], list[ToolCall], dict[str, str]]:
+    def _sorted(
+        self, calls: Sequence[ToolCall], refusals: Sequence[str | None]
+    ) -> tuple[list[HostedUse], list[ToolCall], dict[str, str]]:
         """Part the calls into those to run, those of the client's, and those that only get an error."""
         uses: list[HostedUse] = []
         for_client, unseen = [], {}
-        for call in calls:
+        for call, refusal in zip(calls, refusals, strict=True):
             kind = self._hosted.kinds.get(call.name)
             if kind and self._is_spent():
                 unseen[call.id] = ToolOutput.of_error(UsedUp("This reply may use the web no more")).text
-            elif kind and len(uses) == _MOST_PARALLEL_CALLS:
-                unseen[call.id] = f"Error: Make at most {_MOST_PARALLEL_CALLS} web calls at a time."
+            elif refusal:
+                unseen[call.id] = f"Error: {refusal}"
             elif kind:
                 self._calls += 1
                 uses.append(HostedUse(self._mint_id(), kind, call))

@@ -13,9 +13,10 @@ from groundwire_gateway.hosting.tools import HostedTools, Kind, Offer
 from groundwire_gateway.messages.client_tools import client_tools
 from groundwire_gateway.messages.options import HINTS, Options, ServerTool, kind_of, server_tools
 from groundwire_gateway.messages.writer import MessageWriter
-from groundwire_gateway.relay import can_relay, relay
-from groundwire_gateway.state.ids import Ids, conversation_in
+from groundwire_gateway.relaying.relay import relay
+from groundwire_gateway.state.ids import Ids, conversation_in, holds_state
 from groundwire_gateway.state.restoring import History
+from groundwire_gateway.vendor_storage import confine
 
 _RULES = Rules(rounds=10, pauses=True, call_id="[a-zA-Z0-9_-]+")
 
@@ -24,8 +25,9 @@ async def create(exchange: Exchange) -> object:
     """Answer a request, or pass it through."""
     body = exchange.body()
     model = exchange.upstreams.find(body.get("model"))
+    await confine(exchange, body, model, "anthropic")
     if _passes_through(exchange, body, model):
-        await relay(exchange, model)
+        await relay(exchange, model, body)
         return None
 
     options = checked(body, Options)
@@ -76,15 +78,16 @@ async def count_tokens(exchange: Exchange) -> None:
     """Let the model's own server count, where the request would be passed through to it."""
     body = exchange.body()
     model = exchange.upstreams.find(body.get("model"))
+    await confine(exchange, body, model, "anthropic")
     if not _passes_through(exchange, body, model):
         raise Rejected("Tokens are counted only for requests that are passed through unchanged.", 404)
-    await relay(exchange, model, suffix="/count_tokens")
+    await relay(exchange, model, body, suffix="/count_tokens")
 
 
 def _passes_through(exchange: Exchange, body: Json, model: ModelClient) -> bool:
     tools = body.get("tools", [])
     is_plain = isinstance(tools, list) and not any(map(kind_of, tools))
-    return model.protocol == "anthropic" and is_plain and can_relay(exchange, body, model)
+    return model.protocol == "anthropic" and is_plain and not holds_state(exchange.raw)
 
 
 def _offers(

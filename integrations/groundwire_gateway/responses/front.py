@@ -10,7 +10,7 @@ from groundwire_gateway.exchange import Exchange, checked, not_carried, other_fi
 from groundwire_gateway.hosting.carrying import read_history
 from groundwire_gateway.hosting.loop import HostedLoop, Rules
 from groundwire_gateway.hosting.tools import HostedTools, Kind, Offer
-from groundwire_gateway.relay import relay
+from groundwire_gateway.relaying.relay import relay
 from groundwire_gateway.responses import passing
 from groundwire_gateway.responses.client_tools import ClientTools
 from groundwire_gateway.responses.options import HINTS, Options, SearchTool, is_search
@@ -18,6 +18,7 @@ from groundwire_gateway.responses.stored import dereferenced, items_before, stor
 from groundwire_gateway.responses.writer import ResponseWriter
 from groundwire_gateway.state.ids import Ids, conversation_in, locate
 from groundwire_gateway.state.restoring import History
+from groundwire_gateway.vendor_storage import confine
 
 # These need the vendor to hold the response, which it does only if the request is passed through.
 _ONLY_PASSED_THROUGH = ("background", "conversation")
@@ -27,8 +28,9 @@ async def create(exchange: Exchange) -> object:
     """Answer a request, or pass it through."""
     body = exchange.body()
     model = exchange.upstreams.find(body.get("model"))
+    await confine(exchange, body, model, "responses")
     if await passing.passes_through(exchange, body, model):
-        await relay(exchange, model, keep=partial(passing.keep, exchange, body, model))
+        await relay(exchange, model, body, keep=partial(passing.keep, exchange, body, model))
         return None
 
     options = checked(body, Options)
@@ -91,7 +93,7 @@ async def retrieve(exchange: Exchange) -> Json | None:
             await passing.index_items(exchange.memory, response, model)
             await exchange.memory.store(response_id, attrs.evolve(stored, response=response))
 
-    await relay(exchange, model, suffix=f"/{response_id}", keep=keep)
+    await relay(exchange, model, {}, suffix=f"/{response_id}", keep=keep)
     return None
 
 

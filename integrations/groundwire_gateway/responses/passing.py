@@ -5,13 +5,11 @@ The model's one account holds every key's responses, so a key may point only to 
 
 import asyncio
 
-from groundwire import InvalidRequest
 from groundwire.history import Json, ModelClient
 from groundwire_gateway.exchange import Exchange, checked, present
-from groundwire_gateway.relay import can_relay
 from groundwire_gateway.responses.options import Options, is_search
 from groundwire_gateway.responses.stored import NotStored, is_reference
-from groundwire_gateway.state.ids import is_own
+from groundwire_gateway.state.ids import holds_state, is_own
 from groundwire_gateway.state.memory import Memory, Stored
 
 # When a request is translated, these never reach the model under their ids.
@@ -22,28 +20,18 @@ async def passes_through(exchange: Exchange, body: Json, model: ModelClient) -> 
     """Say whether the model can be sent the request as it is. Refuse one that reaches beyond its key."""
     if model.protocol != "responses":
         return False
-    has_key = exchange.caller.name is not None
-    if has_key and body.get("conversation"):
-        raise InvalidRequest(
-            "conversation: the vendor's conversations are not kept apart by the gateway's API keys. "
-            "Use previous_response_id, or send the history as input."
-        )
-    foreign = await _foreign_items(exchange.memory, body.get("input"), model) if has_key else []
+    is_confined = exchange.caller.is_confined
+    foreign = await _foreign_items(exchange.memory, body.get("input"), model) if is_confined else []
     for item in foreign:
         if item.get("type") not in _REWRITTEN and not is_reference(item):
             raise NotStored(item["id"])
     tools = body.get("tools", [])
-    if (
-        foreign
-        or not isinstance(tools, list)
-        or any(map(is_search, tools))
-        or not can_relay(exchange, body, model)
-    ):
+    if foreign or not isinstance(tools, list) or any(map(is_search, tools)) or holds_state(exchange.raw):
         return False
     if not isinstance(previous := body.get("previous_response_id"), str):
         return True
     stored = await exchange.memory.stored(previous)
-    return stored.origin == model.origin if stored else not has_key
+    return stored.origin == model.origin if stored else not is_confined
 
 
 async def keep(exchange: Exchange, body: Json, model: ModelClient, response: Json) -> None:

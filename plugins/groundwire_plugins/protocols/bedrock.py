@@ -55,7 +55,7 @@ class Bedrock(ProtocolAdapter[BedrockSettings]):
 
     def read_turn(self, reply: Any) -> ModelTurn:
         message = reply if "role" in reply else reply["output"]["message"]
-        ids, calls, content = CallIds(r"[a-zA-Z0-9_.:-]{1,64}"), [], []
+        ids, calls, calling, content = CallIds(r"[a-zA-Z0-9_.:-]{1,64}"), [], [], []
         for block in message["content"]:
             use, reasoning = block.get("toolUse"), block.get("reasoningContent", {})
             if use and use.get("type") != "server_tool_use":
@@ -63,7 +63,7 @@ class Bedrock(ProtocolAdapter[BedrockSettings]):
                 calls.append(
                     ToolCall(use["toolUseId"], use.get("name") or "", arguments_text(use.get("input")))
                 )
-                block = {**block, "toolUse": use}
+                calling.append(block := {**block, "toolUse": use})
             elif "redactedContent" in reasoning:
                 block = {"reasoningContent": {"redactedContent": Base64(reasoning["redactedContent"])}}
             # Some models write blank text before a call, and Bedrock refuses to take it back.
@@ -72,6 +72,7 @@ class Bedrock(ProtocolAdapter[BedrockSettings]):
         return ModelTurn(
             messages=[{**message, "content": content}] if content else [],
             calls=calls,
+            call_objects=calling,
             text="".join(block.get("text", "") for block in message["content"]),
             stop=stop_reason(_STOPS.get(reply.get("stopReason"), "end"), bool(calls)),
         )

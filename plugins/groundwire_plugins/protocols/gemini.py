@@ -49,6 +49,7 @@ class Gemini(ProtocolAdapter[NoSettings]):
         return ModelTurn(
             messages=[{"role": "model", "parts": parts}] if parts else [],
             calls=calls,
+            call_objects=[part for part in parts if _field(part, "functionCall", "function_call")],
             text="".join(part.get("text", "") for part in parts if not part.get("thought")),
             stop=stop_reason(stated, bool(calls)),
         )

@@ -148,7 +148,7 @@ def test_a_stream_that_breaks_off_raises_in_both_sdks(rig):
 @fronts
 def test_text_is_relayed_as_it_arrives_with_pings(make_rig, front):
     rig, (path, body, tool) = make_rig(server={"ping_seconds": 0.02}), BODIES[front]
-    model = Stalling(rig.model, chunk("Early"), chunk("Late") + b"data: [DONE]\n\n")
+    model = Stalling(rig.model, chunk("Early"), chunk("Late.") + b"data: [DONE]\n\n")
     with rig.http.stream("POST", rig.url + path, json=body | {"stream": True, "tools": [tool]}) as reply:
         lines = reply.iter_lines()
         assert read_until(lines, "Early")
@@ -237,7 +237,7 @@ def test_unknown_models_go_to_the_default_or_are_named(make_rig):
 @pytest.mark.skipif(sys.platform == "win32", reason="SIGTERM cannot be handled there")
 def test_shutdown_lets_a_running_stream_end(tmp_path, http, site):
     with MockModel(typed=False) as model:
-        stalling = Stalling(model, chunk("Early"), chunk("Late") + b"data: [DONE]\n\n")
+        stalling = Stalling(model, chunk("Early"), chunk("Late.") + b"data: [DONE]\n\n")
         config = write_settings(
             tmp_path / "a.toml", models={"m": model.settings}, providers={"searxng": {"base_url": site.url}}
         )

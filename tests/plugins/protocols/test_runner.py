@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from groundwire import ConversionError, InvalidRequest
+from groundwire.history import MAX_WEB_CALLS
 from tests.support.models import KEY
 
 
@@ -185,3 +186,47 @@ def test_whatever_a_model_sends_its_calls_pair_up(world, calls):
         adapter = world.web.adapter(protocol)
         said, *answered = adapter.read_history(turn.messages)
         assert [call.id for call in said.calls] == [part.call_id for m in answered for part in m.parts]
+
+
+def test_what_a_handler_returns_holds_no_key(run):
+    handlers = {"text": lambda: f"key={KEY}", "fields": lambda: {"key": KEY}}
+    turn = run(reply_with(("text", "{}"), ("fields", "{}")), handlers=handlers)
+    assert [message["content"] for message in turn.messages[1:]] == ["key=[hidden]", '{"key":"[hidden]"}']
+
+
+def test_handlers_run_beside_the_web_calls_that_are_allowed_but_not_without_end(run):
+    calls = [("web_search", '{"query": "tea"}')] * 20 + [("own", "{}")] * 980
+    turn = run(reply_with(*calls), handlers={"own": lambda: "fine"})
+    ran = [not output.is_error for output in turn.outputs]
+    assert ran == [True] * MAX_WEB_CALLS + [False] * 4 + [True] * 44 + [False] * 936
+
+
+FLOODS = {
+    "chat": lambda ids: {
+        "role": "assistant",
+        "tool_calls": [{"id": i, "function": {"name": "web_search", "arguments": {"q": "tea"}}} for i in ids],
+    },
+    "responses": lambda ids: [
+        {"type": "function_call", "call_id": i, "name": "web_search", "arguments": {"q": "tea"}} for i in ids
+    ],
+    "anthropic": lambda ids: {
+        "content": [{"type": "tool_use", "id": i, "name": "web_search", "input": {"q": "tea"}} for i in ids]
+    },
+    "gemini": lambda ids: {
+        "parts": [{"functionCall": {"id": i, "name": "web_search", "args": {"q": "tea"}}} for i in ids]
+    },
+    "bedrock": lambda ids: {
+        "role": "assistant",
+        "content": [{"toolUse": {"toolUseId": i, "name": "web_search", "input": {"q": "tea"}}} for i in ids],
+    },
+}
+
+
+@pytest.mark.parametrize("protocol", FLOODS)
+def test_a_flood_of_calls_leaves_a_short_history_in_which_each_call_has_its_result(world, protocol):
+    ids = [f"id{n:04}" for n in range(1000)]
+    turn = world.web.tools(protocol).run(FLOODS[protocol](ids))
+    history = json.dumps(turn.messages)
+    assert sum(not output.is_error for output in turn.outputs) == MAX_WEB_CALLS
+    assert [history.count(each) for each in ids] == [2] * 65 + [0] * 935
+    assert "1000 calls" in history

@@ -93,6 +93,7 @@ class Anthropic(HistoryAdapter[AnthropicSettings]):
         return ModelTurn(
             messages=[{"role": "assistant", "content": content}] if content else [],
             calls=calls,
+            call_objects=[block for block in content if block["type"] == "tool_use"],
             text="".join(block["text"] for block in content if block["type"] == "text"),
             stop=stop_reason(_STOPS.get(reply.get("stop_reason"), "end"), bool(calls)),
         )

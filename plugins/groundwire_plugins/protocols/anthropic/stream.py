@@ -17,6 +17,7 @@ _FIELDS = {
 
 class MessageStream(StreamReader):
     def __init__(self) -> None:
+        self._head: Json = {}
         self._message: Json = {}
         self._usage: Json = {}
         self._blocks: dict[int, Json] = {}
@@ -31,7 +32,8 @@ class MessageStream(StreamReader):
                 if block.get("text"):
                     yield TextDelta(block["text"])
             case "message_start":
-                self._usage.update(event["message"].get("usage") or {})
+                self._head = event["message"]
+                self._usage.update(self._head.get("usage") or {})
             case "message_delta":
                 self._message.update(event["delta"])
                 self._usage.update(present(event.get("usage") or {}))
@@ -56,7 +58,7 @@ class MessageStream(StreamReader):
                 block[field] = (block.get(field) or "") + text
             elif text:
                 block["input"] = arguments_object(text)
-        return {**self._message, "content": list(blocks.values()), "usage": self._usage}
+        return {**self._head, **self._message, "content": list(blocks.values()), "usage": self._usage}
 
     def _extend(self, index: int, delta: Json) -> Iterator[TextDelta | ReasoningDelta]:
         if field := _FIELDS.get(delta["type"]):

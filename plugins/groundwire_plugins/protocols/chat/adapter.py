@@ -92,6 +92,7 @@ class Chat(HistoryAdapter[ChatQuirks]):
         return ModelTurn(
             messages=[message],
             calls=read.calls,
+            call_objects=calls,
             text=read.text,
             stop=stop_reason(stated, bool(calls)),
         )

@@ -80,7 +80,8 @@ class Responses(HistoryAdapter[ResponsesQuirks]):
             raise ConversionError(f"its status is {whole['status']}")
         ids = CallIds()
         items = [_mended(item, ids) for item in whole["output"]]
-        calls = [read_call(item, self.origin) for item in items if item["type"] in _CALLS]
+        calling = [item for item in items if item["type"] in _CALLS]
+        calls = [read_call(item, self.origin) for item in calling]
         said = [item for item in items if item["type"] == "message"]
         answer = [item for item in said if item.get("phase") != "commentary"] or said
         stated: StopReason = "end"
@@ -94,6 +95,7 @@ class Responses(HistoryAdapter[ResponsesQuirks]):
         return ModelTurn(
             messages=items,
             calls=calls,
+            call_objects=calling,
             text="".join(read_text(item, self.origin).text for item in answer),
             stop=stop_reason(stated, bool(calls)),
         )

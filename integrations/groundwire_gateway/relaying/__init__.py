@@ -1,0 +1,1 @@
+"""Requests that pass through to a model of their own protocol."""

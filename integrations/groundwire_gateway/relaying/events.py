@@ -1,0 +1,83 @@
+"""The stream that a whole reply would have been, for a model that does not stream."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from groundwire import ModelError
+from groundwire.history import Json, ModelClient
+
+# For a type of item or part: the name of its events, and the field that they fill.
+_STREAMED = {
+    "function_call": ("function_call_arguments", "arguments"),
+    "custom_tool_call": ("custom_tool_call_input", "input"),
+    "output_text": ("output_text", "text"),
+    "refusal": ("refusal", "refusal"),
+    "reasoning_text": ("reasoning_text", "text"),
+    "summary_text": ("reasoning_summary_text", "text"),
+}
+_PARTS = {"summary": "reasoning_summary_part", "content": "content_part"}
+
+
+def events_of(reply: Json, model: ModelClient) -> list[Json]:
+    """Return the events of a Messages or Responses reply."""
+    if reply.get("error") and not reply.get("status"):
+        raise ModelError(f"The model {model.name!r} reported an error: {reply['error']}")
+    try:
+        if model.protocol == "anthropic":
+            return list(_of_message(reply))
+        return [event | {"sequence_number": number} for number, event in enumerate(_of_response(reply))]
+    except (LookupError, TypeError, AttributeError):
+        problem = f"The model {model.name!r} does not answer in the {model.protocol} protocol."
+        raise ModelError(f"{problem} Check its base_url and protocol.") from None
+
+
+def _of_message(message: Json) -> Iterator[Json]:
+    ending = {name: value for name, value in message.items() if name.startswith("stop_")}
+    yield {"type": "message_start", "message": {**message, **dict.fromkeys(ending), "content": []}}
+    for index, block in enumerate(message["content"]):
+        filled = [name for name in ("text", "thinking", "signature") if block.get(name)]
+        blank: Json = block | dict.fromkeys(filled, "")
+        deltas = [{"type": f"{name}_delta", name: block[name]} for name in filled]
+        if "input" in block:
+            blank["input"] = {}
+            arguments = msgspec.json.encode(block["input"]).decode()
+            deltas.append({"type": "input_json_delta", "partial_json": arguments})
+        yield {"type": "content_block_start", "index": index, "content_block": blank}
+        yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
+        yield {"type": "content_block_stop", "index": index}
+    yield {"type": "message_delta", "delta": ending, "usage": message.get("usage") or {"output_tokens": 0}}
+    yield {"type": "message_stop"}
+
+
+def _of_response(response: Json) -> Iterator[Json]:
+    begun: Json = {**response, "status": "in_progress", "output": [], "usage": None}
+    yield {"type": "response.created", "response": begun}
+    yield {"type": "response.in_progress", "response": begun}
+    for index, item in enumerate(response["output"]):
+        where = {"item_id": item.get("id"), "output_index": index}
+        lists = [name for name in _PARTS if isinstance(item.get(name), list)]
+        blank: Json = _blank(item) | {name: [] for name in lists}
+        yield {"type": "response.output_item.added", "output_index": index, "item": blank}
+        for name in lists:
+            for number, part in enumerate(item[name]):
+                place = {**where, f"{name}_index": number}
+                yield {"type": f"response.{_PARTS[name]}.added", **place, "part": _blank(part)}
+                yield from _filling(part, place)
+                yield {"type": f"response.{_PARTS[name]}.done", **place, "part": part}
+        yield from _filling(item, where)
+        yield {"type": "response.output_item.done", "output_index": index, "item": item}
+    yield {"type": f"response.{response.get('status') or 'completed'}", "response": response}
+
+
+def _blank(holder: Json) -> Json:
+    return holder | {_STREAMED[holder["type"]][1]: ""} if holder["type"] in _STREAMED else holder
+
+
+def _filling(holder: Json, place: Json) -> Iterator[Json]:
+    if holder["type"] in _STREAMED:
+        events, field = _STREAMED[holder["type"]]
+        logprobs = {"logprobs": holder.get("logprobs") or []} if events == "output_text" else {}
+        named = {"name": holder["name"]} if "name" in holder else {}
+        yield {"type": f"response.{events}.delta", **place, **logprobs, "delta": holder[field]}
+        yield {"type": f"response.{events}.done", **place, **logprobs, **named, field: holder[field]}

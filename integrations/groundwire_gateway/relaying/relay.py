@@ -1,0 +1,173 @@
+"""Passing a request through to a model that speaks its protocol."""
+
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
+
+import httpx
+import msgspec
+
+from groundwire import ModelError
+from groundwire.history import Incoming, Json, ModelClient, refuses_streams
+from groundwire_gateway.delivery import Outlet, framed
+from groundwire_gateway.exchange import Exchange
+from groundwire_gateway.failures import Failure
+from groundwire_gateway.relaying.events import events_of
+from groundwire_gateway.relaying.masking import MaskedStream, mask_whole, restore_thinking
+from groundwire_gateway.vendor_storage import Receipts
+
+_REQUEST_HEADERS = ("anthropic-version", "anthropic-beta", "openai-beta")
+_REPLY_HEADERS = re.compile(r"retry-after.*|x-should-retry|(x-)?request-id|.*ratelimit.*")
+_END_OF_EVENT = re.compile(rb"\n\r?\n|\r\r")
+_DATA = re.compile(r"(?:^|(?<=[\r\n]))data:([^\r\n]*)")
+_ERROR = re.compile(r'"error"(?!: ?null)')
+_FINISHED = ("response.completed", "response.incomplete")
+
+Keep = Callable[[Json], Awaitable[None]]
+
+
+class _RelayedStream:
+    def __init__(self, outlet: Outlet, protocol: str) -> None:
+        self._outlet = outlet
+        self._is_anthropic = protocol == "anthropic"
+
+    def ping(self) -> None:
+        self._outlet.write(
+            b'event: ping\ndata: {"type": "ping"}\n\n' if self._is_anthropic else b": ping\n\n"
+        )
+
+    def fail(self, failure: Failure) -> None:
+        self._outlet.event(failure.for_anthropic() if self._is_anthropic else failure.as_openai_event())
+
+
+async def relay(
+    exchange: Exchange, model: ModelClient, body: Json, *, suffix: str = "", keep: Keep | None = None
+) -> None:
+    """Send the body on with the model's own name and key, and the reply back, streamed if it asks for that.
+
+    `keep` is given a finished Responses reply before the client is.
+    """
+    passage = _Passage(exchange, model, body, suffix, keep)
+    try:
+        if not await passage.attempt(stream=bool(body.get("stream")) and model.settings.stream):
+            await passage.attempt(stream=False)
+    except (TimeoutError, httpx.HTTPError) as error:
+        raise ModelError(f"The model {model.name!r} {model.describe(error)}") from None
+
+
+class _Passage:
+    def __init__(
+        self, exchange: Exchange, model: ModelClient, body: Json, suffix: str, keep: Keep | None
+    ) -> None:
+        self._exchange, self._outlet, self._model = exchange, exchange.outlet, model
+        self._body, self._keep = body, keep
+        self._suffix = suffix + ("?beta=true" if "beta" in exchange.request.query_params else "")
+        self._receipts = Receipts(exchange, model, body)
+
+    async def attempt(self, *, stream: bool) -> bool:
+        """Relay a reply, unless the model refuses to stream it."""
+        asked, outlet = self._exchange.request, self._outlet
+        headers = {name: asked.headers[name] for name in _REQUEST_HEADERS if name in asked.headers}
+        content = self._content(stream) if asked.method == "POST" else b""
+        async with self._model.send(content, asked.method, self._suffix, headers) as reply:
+            whole = None if reply.is_success else await reply.whole()
+            if stream and whole and refuses_streams(reply.status, whole.decode(errors="replace")):
+                return False
+            for name, value in reply.headers.items():
+                if _REPLY_HEADERS.fullmatch(name):
+                    outlet.headers[name] = self._exchange.web.redact(value)
+            if reply.is_success and self._body.get("stream"):
+                outlet.begin_stream(_RelayedStream(outlet, self._model.protocol))
+            if whole is not None or not await reply.is_stream():
+                await self._pass_whole(reply.status, await reply.whole() if whole is None else whole)
+            elif outlet.stream:
+                await self._pass_events(reply)
+            else:
+                await self._pass_whole(reply.status, await self._assembled(reply))
+        return True
+
+    def _content(self, stream: bool) -> bytes:
+        raw, model, body = self._exchange.raw, self._model, self._body
+        changes: Json = {} if body["model"] == model.model else {"model": model.model}
+        if body.get("stream") and not stream:
+            changes["stream"] = False
+            body = {name: value for name, value in body.items() if name != "stream_options"}
+        # What was checked is what is sent: of a repeated field, another parser may take the other value.
+        if restore_thinking(raw, body, model) or self._exchange.caller.is_confined or "stream" in changes:
+            return msgspec.json.encode(body | changes)
+        if not changes:
+            return raw
+        return msgspec.json.encode(msgspec.json.decode(raw, type=dict[str, msgspec.Raw]) | changes)
+
+    async def _pass_whole(self, status: int, content: bytes) -> None:
+        model, outlet = self._model, self._outlet
+        if status in (401, 403):
+            raise ModelError(
+                f"The model {model.name!r} refused the gateway's key (HTTP {status}). Check its key."
+            )
+        try:
+            fields = msgspec.json.decode(content, type=Json)
+        except ValueError:
+            problem = f"The model {model.name!r} answered HTTP {status} without JSON."
+            raise ModelError(problem, status) from None
+        written = (msgspec.json.encode(fields) if mask_whole(fields, model) else content).decode()
+        text = self._masked(written, is_error=status > 299 or bool(fields.get("error")))
+        if status <= 299:
+            fields = fields if text == written else msgspec.json.decode(text, type=Json)
+            await self._receipts.note(fields)
+            if self._keep:
+                await self._keep(fields)
+        if outlet.stream:
+            for event in events_of(fields, model):
+                outlet.event(event)
+        else:
+            outlet.status, outlet.headers["content-type"] = status, "application/json"
+            outlet.write(text.encode())
+
+    async def _pass_events(self, reply: Incoming) -> None:
+        masks = MaskedStream(self._model)
+        async for written, event in _events(reply):
+            edited = masks.edit(event)
+            if edited is not None:
+                written = b"".join(map(framed, edited)).decode()
+            text = self._masked(written, is_error=_ERROR.search(written) is not None)
+            await self._receipts.note(event)
+            if self._keep and event.get("type") in _FINISHED and isinstance(event.get("response"), dict):
+                kept = self._masked(msgspec.json.encode(event["response"]).decode(), is_error=False)
+                await self._keep(msgspec.json.decode(kept, type=Json))
+            self._outlet.write(text.encode())
+        for event in masks.held():
+            self._outlet.event(event)
+
+    async def _assembled(self, reply: Incoming) -> bytes:
+        """Return the whole reply of a server that streams although it was not asked to."""
+        reader = self._model.adapter.stream_reader()
+        async for _, event in _events(reply):
+            list(reader.feed(event))
+        return msgspec.json.encode(reader.finish())
+
+    def _masked(self, text: str, *, is_error: bool) -> str:
+        secrets = self._model.secrets
+        return secrets.redact(text) if is_error else secrets.redact_content(text)
+
+
+async def _events(reply: Incoming) -> AsyncIterator[tuple[str, Json]]:
+    """Yield whole events, so that a ping or an error never lands inside one: as written, and their data."""
+
+    def read(frame: bytearray) -> tuple[str, Json]:
+        written = frame.decode(errors="replace")
+        with suppress(ValueError):
+            if data := "\n".join(_DATA.findall(written)):
+                return written, reply.hear(data)
+        return written, {}
+
+    held = bytearray()
+    async for chunk in reply.chunks():
+        searched = max(len(held) - 2, 0)
+        held += chunk
+        while end := _END_OF_EVENT.search(held, searched):
+            frame, searched = held[: end.end()], 0
+            del held[: len(frame)]
+            yield read(frame)
+    if held.strip():
+        yield read(held + b"\n\n")

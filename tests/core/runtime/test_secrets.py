@@ -1,0 +1,117 @@
+"""Which texts are keys, and masking them however they are spelled or cut."""
+
+import json
+from urllib.parse import quote
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from groundwire.runtime.secrets import MASK, Secrets, shifted
+
+KEY = "sk-9/a+Zs"
+RANDOM = "Zq81hG7c2Lm09xTe"
+
+
+def knowing(*keys):
+    secrets = Secrets()
+    for key in keys:
+        secrets.keep(key)
+    return secrets
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *((name, "some-key-1") for name in ("HF_TOKEN", "AWS_SECRET_ACCESS_KEY", "PGPASSWORD", "DB_PASS")),
+        ("OPENAI_API_KEY_WORK", f"sk-{RANDOM}"),
+        ("SECRET_KEY_BASE", RANDOM),
+    ],
+)
+def test_variables_with_the_usual_names_are_known(make_web, monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    assert make_web().redact(f"a {value} b") == f"a {MASK} b"
+
+
+def test_other_variables_censor_nothing(tmp_path):
+    (file := tmp_path / f"{RANDOM}.json").touch()
+    variables = {
+        "AUTH0_DOMAIN": "dev-1.auth0.example",
+        "KEY_ALGORITHM": "sha256",
+        "MAX_TOKENS": "128000",
+        "DB_PASSWORD": "123456",
+        "POSTGRES_PASSWORD": "postgres",
+        "GPG_KEY": "A035C8C19219BA821ECE",
+        "GOOGLE_APPLICATION_CREDENTIALS": str(file),
+        "TOKEN_URL": f"https://login.example/{RANDOM}/token",
+        "COMMIT": RANDOM,
+    }
+    (secrets := Secrets()).keep_named(variables.items())
+    assert secrets.redact_content(text := " ".join(variables.values())) == text
+
+
+def test_the_keys_in_the_settings_are_known_before_their_first_use(make_web, monkeypatch):
+    monkeypatch.setenv("ONE", "of-a-model-1\n")
+    monkeypatch.setenv("TWO", "of-a-client-2")
+    monkeypatch.setenv("DATABASE_URL", "postgres://me:in-a-url-3@db/x")
+    headers = {"Helicone-Auth": "Bearer in-a-header-4", "Cookie": f"a=b; sid={RANDOM}", "X-Title": "my-app-1"}
+    web = make_web(
+        models={
+            "m": {"api_key_env": "ONE", "headers": headers, "body": {"user": {"api_key": "in-a-body-5"}}}
+        },
+        server={"keys": {"a": {"api_key_env": "TWO"}, "b": {"api_key": "of-a-client-6"}}},
+    )
+    said = f"of-a-model-1 of-a-client-2 in-a-url-3 in-a-header-4 in-a-body-5 of-a-client-6 {RANDOM} my-app-1"
+    assert web.redact(said).split() == [MASK] * 7 + ["my-app-1"]
+
+
+SPELLINGS = [
+    KEY,
+    quote(KEY, safe=""),
+    quote(KEY).lower().replace("z", "Z"),
+    KEY.replace("/", r"\/"),
+    "".join(f"\\u{ord(each):04x}" for each in KEY),
+    json.dumps(KEY.replace("+", r"\u002B"))[1:-1],
+]
+
+
+@pytest.mark.parametrize("spelled", SPELLINGS)
+def test_an_escaped_key_is_masked_and_its_surroundings_are_not(spelled):
+    assert knowing(KEY).redact_content(rf"a%20b \/ {spelled} 100%") == rf"a%20b \/ {MASK} 100%"
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(st.sampled_from([*SPELLINGS, f"{KEY}-longer", "Zs-other-7", "sk-9", "s", " ", "%", "%2", "茶"])),
+    st.lists(st.integers(0, 12), max_size=80),
+)
+def test_a_stream_adds_up_to_the_masked_whole_wherever_it_is_cut(words, sizes):
+    secrets, text = knowing(KEY, f"{KEY}-longer", "Zs-other-7"), "".join(words)
+    pieces, rest = [], text
+    for size in sizes:
+        pieces, rest = [*pieces, rest[:size]], rest[size:]
+    pieces.append(rest)
+    mask, whole = secrets.stream(), secrets.redact_content(text)
+    assert "".join(map(mask.feed, pieces)) + mask.flush() == whole == "".join(secrets.redact_pieces(pieces))
+    assert shifted(len(text), secrets.find(text)) == len(whole)
+    assert KEY not in whole
+
+
+def test_only_what_could_begin_a_key_waits():
+    mask = knowing(KEY).stream()
+    assert [mask.feed(each) for each in ("Green", " teas", "k-", "x", " sk")] == [
+        "Green",
+        " tea",
+        "",
+        "sk-x",
+        " ",
+    ]
+    assert mask.flush() == "sk"
+    assert mask.feed(KEY[2:] + ".") == f"{MASK}."
+
+
+def test_a_mask_is_restored_only_for_its_origin():
+    masked = knowing(KEY).redact_content(f"I saw {KEY}.", "claude")
+    assert KEY not in masked
+    assert knowing(KEY).restore(masked, "claude") == f"I saw {KEY}."
+    assert knowing(KEY).restore(masked, "another") == masked

@@ -1,0 +1,309 @@
+"""Keys in a model's words, the vendor's account, floods of calls, and models that stall or cannot stream."""
+
+import json
+
+import pytest
+from aiohttp import web
+
+from groundwire.history import MAX_WEB_CALLS
+from tests.integrations.gateway.conftest import SEARCH, SERVER_SEARCH, WEATHER, events_of, searching, user
+from tests.support.models import KEY, Say
+from tests.support.stalling import KEEP_ALIVES, keep_alive, think_aloud
+
+FUNCTION = {"type": "function", "name": "f", "parameters": WEATHER, "strict": False}
+TOOL = {"name": "f", "input_schema": WEATHER}
+QUOTING = Say(f"Bad key {KEY}, says the boss", calls=[("f", {"city": f"Paris {KEY} s"})])
+KEYS = {"a": {"api_key": "key-of-a"}, "b": {"api_key": "key-of-b"}}
+KEYS["trusted"] = {"api_key": "key-of-trusted", "vendor_storage": True}
+streams = pytest.mark.parametrize("stream", [False, True])
+
+
+def post(rig, key="any", **fields):
+    return (rig.messages if rig.model.protocol == "anthropic" else rig.responses)(
+        key, **{"tools": []} | fields
+    )
+
+
+def always_reply(rig, body, content_type="application/json", **options):
+    text = body if isinstance(body, str) else json.dumps(body)
+    rig.model.page(rig.model.dialect.path, text, content_type, **options)
+
+
+def as_stream(events):
+    return "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+
+
+def joined(events, kind):
+    return "".join(event.delta for event in events if event.type == f"response.{kind}.delta")
+
+
+@pytest.mark.parametrize("hosted", [False, True])
+def test_a_quoted_key_reaches_no_responses_client(any_rig, monkeypatch, hosted):
+    think_aloud(monkeypatch, f"It is {KEY}.")
+    any_rig.model.script = lambda _: QUOTING
+    asked = {"model": "m", "input": "tea?", "tools": [FUNCTION, *[SEARCH] * hosted]}
+    asked["reasoning"] = {"summary": "auto"}
+    with any_rig.openai.responses.stream(**asked) as stream:
+        events = list(stream)
+    whole = any_rig.openai.responses.create(**asked)
+    assert joined(events, "output_text") == whole.output_text == "Bad key [hidden], says the boss"
+    assert json.loads(joined(events, "function_call_arguments")) == {"city": "Paris [hidden] s"}
+    assert KEY not in joined(events, "reasoning_summary_text")
+    assert KEY not in f"{events}{whole}{any_rig.openai.responses.retrieve(events[-1].response.id)}"
+    assert [event.sequence_number for event in events] == list(range(len(events)))
+
+
+@streams
+@pytest.mark.parametrize("hosted", [False, True])
+def test_a_quoted_key_reaches_no_messages_client_and_thinking_replays(any_rig, monkeypatch, hosted, stream):
+    think_aloud(monkeypatch, f"It is {KEY}, he says")
+    any_rig.model.script = [QUOTING, "Done."]
+    asked = {"model": "m", "max_tokens": 2000, "thinking": {"type": "adaptive"}}
+    asked["tools"] = [TOOL, *[SERVER_SEARCH] * hosted]
+    if stream:
+        with any_rig.anthropic.messages.stream(messages=[user("tea?")], **asked) as events:
+            first = events.get_final_message()
+    else:
+        first = any_rig.anthropic.messages.create(messages=[user("tea?")], **asked)
+    assert KEY not in first.model_dump_json()
+    assert [block.text for block in first.content if block.type == "text"] == [
+        "Bad key [hidden], says the boss"
+    ]
+    assert first.content[-1].input == {"city": "Paris [hidden] s"}
+    result = {"type": "tool_result", "tool_use_id": first.content[-1].id, "content": "Sunny."}
+    history = [user("tea?"), {"role": "assistant", "content": first.content}, user([result])]
+    assert any_rig.anthropic.messages.create(messages=history, **asked).content[-1].text == "Done."
+
+
+@streams
+def test_a_relayed_reply_keeps_its_citations_and_loses_the_key_in_headers_and_logprobs(make_rig, stream):
+    rig, pieces = make_rig("responses"), ["Yes", " ", KEY[:4], KEY[4:], " tea"]
+    note = {"type": "url_citation", "start_index": len(KEY) + 5, "end_index": len(KEY) + 8}
+    logprobs = [{"token": piece} for piece in pieces]
+    part = {"type": "output_text", "text": "".join(pieces), "annotations": [note], "logprobs": logprobs}
+    response = {"id": "resp_1", "output": [{"type": "message", "content": [part]}]}
+    place = {"output_index": 0, "content_index": 0}
+    events = [
+        *(
+            {"type": "response.output_text.delta", **place, "delta": p["token"], "logprobs": [p]}
+            for p in logprobs
+        ),
+        {"type": "response.output_text.annotation.added", **place, "annotation": note},
+        {"type": "response.completed", "response": response},
+    ]
+    sent = (as_stream(events) if stream else json.dumps(response)).replace(KEY, KEY.replace("-", r"\u002d"))
+    always_reply(rig, sent, headers={"x-request-id": f"of {KEY}"})
+    reply = post(rig, stream=stream)
+    [got] = (events_of(reply)[-1]["response"] if stream else reply.json())["output"][0]["content"]
+    [cited] = got["annotations"]
+    assert (got["text"], got["text"][cited["start_index"] : cited["end_index"]]) == (
+        "Yes [hidden] tea",
+        "tea",
+    )
+    assert reply.headers["x-request-id"] == "of [hidden]"
+    assert KEY[4:] not in reply.text
+    if stream:
+        *deltas, annotated, _ = events_of(reply)
+        assert annotated["annotation"] == cited
+        assert [each["token"] for delta in deltas for each in delta["logprobs"]] == ["Yes", " ", " tea"]
+
+
+@streams
+def test_a_key_that_runs_over_two_relayed_blocks_is_not_whole(make_rig, stream):
+    rig = make_rig("anthropic")
+    blocks = [{"type": "text", "text": text} for text in (f"A {KEY[:3]}", f"{KEY[3:]} b")]
+    events = [
+        event
+        for index, block in enumerate(blocks)
+        for event in (
+            {"type": "content_block_start", "index": index, "content_block": block},
+            {"type": "content_block_stop", "index": index},
+        )
+    ]
+    always_reply(rig, as_stream(events) if stream else {"content": blocks})
+    said = post(rig, stream=stream).text
+    assert KEY[3:] not in said
+    assert "[hidden]" in said
+
+
+def in_input(*items):
+    return {"input": list(items)}
+
+
+FILE = {"type": "input_file", "file_id": "OF_A"}
+DOCUMENT = {"type": "document", "source": {"type": "file", "file_id": "OF_A"}}
+STORE = {"type": "file_search", "vector_store_ids": ["OF_A"]}
+SKILL = {"type": "container_auto", "skills": [{"type": "skill_reference", "skill_id": "OF_A"}]}
+NAMING = {
+    "responses": [
+        in_input(user([FILE])),
+        in_input(user([FILE])) | {"tools": [SEARCH]},
+        in_input({"type": "function_call_output", "call_id": "c", "output": [FILE]}),
+        in_input({"type": "additional_tools", "role": "developer", "tools": [STORE]}),
+        in_input({"type": "mcp_approval_response", "approval_request_id": "OF_A", "approve": True}),
+        {"tools": [STORE]},
+        {"tools": [{"type": "code_interpreter", "container": "OF_A"}]},
+        {"tools": [{"type": "code_interpreter", "container": {"type": "auto", "file_ids": ["OF_A"]}}]},
+        {
+            "tools": [
+                {"type": "shell", "environment": {"type": "container_reference", "container_id": "OF_A"}}
+            ]
+        },
+        {"tools": [{"type": "shell", "environment": SKILL}]},
+        {"tools": [{"type": "image_generation", "input_image_mask": {"file_id": "OF_A"}}]},
+        {"tools": [{"type": "mcp", "server_label": "a", "tunnel_id": "OF_A"}]},
+        {"prompt": {"id": "OF_A"}},
+        {"prompt": {"id": "OF_A"}, "tools": [SEARCH]},
+        {"conversation": {"id": "OF_A"}},
+    ],
+    "anthropic": [
+        {"messages": [user([DOCUMENT])]},
+        {"messages": [user([DOCUMENT])], "tools": [SERVER_SEARCH]},
+        {"messages": [user([{"type": "tool_result", "tool_use_id": "c", "content": [DOCUMENT]}])]},
+        {"messages": [user([{"type": "container_upload", "file_id": "OF_A"}])]},
+        {"container": "OF_A"},
+        {"container": {"id": "OF_A"}, "tools": [SERVER_SEARCH]},
+        {"container": {"skills": [{"type": "custom", "skill_id": "OF_A"}]}},
+        {"thread": {"type": "continue", "previous_message_id": "OF_A"}},
+    ],
+}
+EMPTY = {"id": "reply_1", "type": "message", "status": "completed", "output": [], "content": []}
+
+
+@pytest.mark.parametrize("protocol", NAMING)
+def test_the_vendors_account_is_closed_unless_the_operator_opens_it_to_a_key(make_rig, protocol):
+    rig = make_rig(protocol, server={"keys": KEYS})
+    always_reply(rig, EMPTY)
+    for fields in NAMING[protocol]:
+        rig.model.requests.clear()
+        refusal = post(rig, "key-of-b", **fields)
+        assert (refusal.status_code, rig.model.requests) == (400, []), fields
+        assert "vendor_storage = true in [server.keys.b]" in refusal.json()["error"]["message"]
+        assert post(rig, "key-of-trusted", **fields).status_code == 200, fields
+        assert b"OF_A" in rig.model.requests[0].body
+    counted = {"model": "m", "messages": [user([DOCUMENT])]}
+    assert rig.post("/v1/messages/count_tokens", counted, "key-of-b").status_code in (400, 404)
+
+
+def test_what_only_looks_like_a_stored_thing_passes(make_rig):
+    rig = make_rig("anthropic", server={"keys": KEYS})
+    always_reply(rig, EMPTY)
+    call = {"type": "tool_use", "id": "c", "name": "f", "input": {"file_id": "mine", "container": "web"}}
+    reply = post(
+        rig,
+        "key-of-b",
+        messages=[user("file_id"), {"role": "assistant", "content": [call]}],
+        tools=[{"name": "f", "input_schema": {"properties": {"file_id": {"id": "x"}}}}],
+        container={"skills": [{"type": "anthropic", "skill_id": "pptx"}]},
+        diagnostics={"previous_message_id": "OF_A"},
+    )
+    assert reply.status_code == 200
+    assert rig.last_body()["diagnostics"] == {"previous_message_id": None}
+
+
+@streams
+def test_a_key_may_name_what_it_was_given_but_not_what_its_mcp_server_said(make_rig, stream):
+    rig = make_rig("responses", server={"keys": KEYS})
+    listed = {"type": "mcp_list_tools", "tools": [{"annotations": {"container_id": "OF_A"}}]}
+    response = EMPTY | {"output": [{"type": "code_interpreter_call", "container_id": "cntr_1"}, listed]}
+    always_reply(
+        rig, as_stream([{"type": "response.completed", "response": response}]) if stream else response
+    )
+
+    def status(key, container):
+        return post(
+            rig, key, stream=stream, tools=[{"type": "code_interpreter", "container": container}]
+        ).status_code
+
+    assert [status("key-of-b", each) for each in ({"type": "auto"}, "cntr_1", "OF_A")] == [200, 200, 400]
+    assert status("key-of-a", "cntr_1") == 400
+
+
+def test_a_repeated_field_reaches_the_vendor_only_as_it_was_checked(make_rig):
+    rig = make_rig("responses", server={"keys": KEYS})
+    always_reply(rig, EMPTY)
+    raw = '{"model": "m", "input": [{"file_id": "OF_A", "file_id": null}]}'
+    rig.http.post(f"{rig.url}/v1/responses", content=raw, headers={"x-api-key": "key-of-b"})
+    assert b"OF_A" not in rig.model.requests[0].body
+
+
+@pytest.mark.parametrize("front", ["responses", "messages"])
+def test_a_flood_of_calls_is_cut_and_the_model_is_told(any_rig, front):
+    any_rig.model.typed = False
+    any_rig.model.script = [searching(*(f"tea {n}" for n in range(1000))), "Done."]
+    assert getattr(any_rig, front)().status_code == 200
+    assert len(any_rig.provider.queries) == MAX_WEB_CALLS
+    assert "1000 calls" in any_rig.model.asked[-1].results[-1]
+    assert len(any_rig.model.requests[-1].body) < 60_000
+
+
+def test_the_model_hears_of_a_flood_of_the_clients_calls_in_the_next_request(make_rig):
+    rig = make_rig(thinking=False)
+    rig.model.script = [Say(calls=[("f", {"city": str(n)}) for n in range(100)]), "Done."]
+    output = rig.responses(tools=[FUNCTION]).json()["output"]
+    results = [
+        {"type": "function_call_output", "call_id": c["call_id"], "output": "."}
+        for c in output
+        if "name" in c
+    ]
+    rig.responses(tools=[FUNCTION], input=[user("tea?"), *output, *results])
+    assert len(results) == 64
+    assert "100 calls" in rig.model.asked[-1].results[-1]
+
+
+def test_a_client_cannot_have_a_flood_of_calls_resumed(rig):
+    calls = [
+        {"type": "server_tool_use", "id": f"c{n}", "name": "web_search", "input": {"query": "a"}}
+        for n in range(17)
+    ]
+    reply = rig.messages(messages=[user("tea?"), {"role": "assistant", "content": calls}])
+    assert (reply.status_code, rig.provider.queries) == (400, [])
+
+
+@streams
+@pytest.mark.parametrize(("protocol", "beat"), [each for each in KEEP_ALIVES if each[0] != "chat"])
+def test_keep_alives_do_not_hold_a_relayed_request_open(make_rig, protocol, beat, stream):
+    first = make_rig(protocol)
+    rig = make_rig(beside=first, models={"m": first.model.settings | {"timeout": 0.2}})
+    keep_alive(rig.model, beat)
+    assert "silent for 0.2 s" in post(rig, stream=stream).text
+
+
+@pytest.mark.parametrize("protocol", ["responses", "anthropic"])
+@pytest.mark.parametrize("habit", ["ignores", "refuses", "always streams"])
+def test_a_relayed_reply_comes_as_the_client_asked_for_it(make_rig, protocol, habit):
+    rig = make_rig(protocol)
+    rig.model.script = lambda _: Say("Hello.", calls=[("f", {"city": "Oslo"})])
+    answer = rig.model.routes[rig.model.dialect.path]
+
+    async def stubborn(request):
+        body = await request.json()
+        if habit == "refuses" and body.get("stream"):
+            return web.json_response({"error": {"message": "Streaming is not supported."}}, status=400)
+        request._read_bytes = json.dumps(body | {"stream": habit == "always streams"}).encode()
+        return await answer(request)
+
+    rig.model.routes[rig.model.dialect.path] = stubborn
+    if protocol == "responses":
+        asked = {"model": "m", "input": "tea?", "tools": [FUNCTION]}
+        with rig.openai.responses.stream(**asked) as stream:
+            assert joined(list(stream), "output_text") == "Hello."
+            replies = [stream.get_final_response(), rig.openai.responses.create(**asked)]
+        assert [json.loads(reply.output[-1].arguments) for reply in replies] == [{"city": "Oslo"}] * 2
+    else:
+        asked = {"model": "m", "max_tokens": 99, "messages": [user("tea?")], "tools": [TOOL]}
+        with rig.anthropic.messages.stream(**asked) as stream:
+            assert "".join(stream.text_stream) == "Hello."
+            replies = [stream.get_final_message(), rig.anthropic.messages.create(**asked)]
+        for reply in replies:
+            assert (reply.role, reply.stop_reason) == ("assistant", "tool_use")
+            assert reply.content[-1].input == {"city": "Oslo"}
+
+
+@pytest.mark.parametrize(
+    ("stop", "text"), [("</answer>", "It is green"), ("</other>", "It is green</answer> and more")]
+)
+def test_stop_sequences_hold_on_a_protocol_without_them(make_rig, stop, text):
+    rig = make_rig("responses")
+    rig.model.script = ["It is green</answer> and more"]
+    assert rig.messages(stop_sequences=[stop]).json()["content"][-1]["text"] == text
