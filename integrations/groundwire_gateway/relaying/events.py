@@ -16,6 +16,7 @@ _STREAMED = {
     "reasoning_text": ("reasoning_text", "text"),
     "summary_text": ("reasoning_summary_text", "text"),
 }
+_UNFINISHED = ("queued", "in_progress", "incomplete", "failed")
 _PARTS = {"summary": "reasoning_summary_part", "content": "content_part"}
 
 
@@ -67,7 +68,8 @@ def _of_response(response: Json) -> Iterator[Json]:
                 yield {"type": f"response.{_PARTS[name]}.done", **place, "part": part}
         yield from _filling(item, where)
         yield {"type": "response.output_item.done", "output_index": index, "item": item}
-    yield {"type": f"response.{response.get('status') or 'completed'}", "response": response}
+    status = response.get("status")
+    yield {"type": f"response.{status if status in _UNFINISHED else 'completed'}", "response": response}
 
 
 def _blank(holder: Json) -> Json:

@@ -307,3 +307,10 @@ def test_stop_sequences_hold_on_a_protocol_without_them(make_rig, stop, text):
     rig = make_rig("responses")
     rig.model.script = ["It is green</answer> and more"]
     assert rig.messages(stop_sequences=[stop]).json()["content"][-1]["text"] == text
+
+
+@pytest.mark.parametrize(("status", "last"), [("complete", "completed"), ("incomplete", "incomplete")])
+def test_a_stream_made_from_a_whole_reply_ends_in_an_event_that_clients_know(make_rig, status, last):
+    rig = make_rig("responses")
+    always_reply(rig, EMPTY | {"status": status})
+    assert events_of(post(rig, stream=True))[-1]["type"] == f"response.{last}"
