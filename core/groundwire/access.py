@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
@@ -73,9 +73,7 @@ class Access:
         **options: Unpack[SearchOptions],
     ) -> list["Outcome"]:
         """Return each query's results, or the error that it met, in the order of the queries."""
-        return loop.run(
-            self.asearch_many(queries, on_progress=on_progress, concurrency=concurrency, **options)
-        )
+        return loop.relay(self._batch(queries, concurrency, options), on_progress or id)
 
     async def asearch_many(
         self,
@@ -86,12 +84,17 @@ class Access:
         **options: Unpack[SearchOptions],
     ) -> list["Outcome"]:
         """Like `search_many`."""
+        return await loop.arelay(self._batch(queries, concurrency, options), on_progress or id)
+
+    def _batch(
+        self, queries: Iterable[str], concurrency: int, options: SearchOptions
+    ) -> Callable[[loop.Send], Coroutine[Any, Any, list["Outcome"]]]:
         from groundwire.search.batch import search_all
 
         refuse_unknown_options(options, SearchOptions)
         batch = [queries] if isinstance(queries, str) else list(queries)
         search = partial(self.asearch, **options)
-        return await search_all(search, batch, whole_number("concurrency", concurrency, 1), on_progress)
+        return partial(search_all, search, batch, whole_number("concurrency", concurrency, 1))
 
     def fetch(self, url: str, **options: Unpack[FetchOptions]) -> Page:
         """Read a page: the passages that answer `query`, the matches of `find`, or else on from `start`.

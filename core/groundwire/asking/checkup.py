@@ -40,6 +40,9 @@ class ModelCheck:
     def ok(self) -> bool:
         return self.layer is None
 
+    def __bool__(self) -> bool:
+        return self.ok
+
     def as_dict(self) -> dict[str, Any]:
         """Return the fields as JSON values."""
         return {**attrs.asdict(self), "passed": list(self.passed), "ok": self.ok}

@@ -156,7 +156,7 @@ class Call:
         options: Mapping[str, Any] = self._options
         sites = [*options.get("allowed_domains", ()), *options.get("blocked_domains", ())]
         if (address := self._request if self._tool == "fetch" else " ".join(sites)) and (
-            self.engine.secrets.occur_in(address)
+            MASK in address or self.engine.secrets.occur_in(address)  # A model's words arrive masked.
         ):
             self._request, self._options = MASK, {}
             raise PolicyRefused("The address holds one of this program's keys, so it was not sent.")

@@ -1,6 +1,7 @@
 """The one background event loop, which sync callers and callers on other loops share."""
 
 import asyncio
+import inspect
 import os
 import sys
 import threading
@@ -8,13 +9,14 @@ from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from groundwire.errors import InvalidRequest
 from groundwire.runtime import forking
 from groundwire.runtime.threads import DaemonExecutor
 
 T = TypeVar("T")
+Send = Callable[[Any], None]
 
 _loop: asyncio.AbstractEventLoop | None = None
 
@@ -66,6 +68,54 @@ async def arun(work: Coroutine[Any, Any, T]) -> T:
         errand.cancel()
         raise
     return errand.outcome()
+
+
+def relay(work: Callable[[Send], Coroutine[Any, Any, T]], deliver: Callable[[Any], object]) -> T:
+    """Like `run`, and call `deliver` on this thread with each item that the work sends."""
+    run(asyncio.sleep(0))  # Refuses a caller on the loop before any work begins.
+    with _Relay(work) as news:
+        while items := run(news.take()):
+            for item in items:
+                if inspect.iscoroutine(result := deliver(item)):
+                    result.close()
+                    raise InvalidRequest("An async callback needs the method's async twin.")
+        return news.outcome.result()
+
+
+async def arelay(work: Callable[[Send], Coroutine[Any, Any, T]], deliver: Callable[[Any], object]) -> T:
+    """Like `arun`, and call `deliver`, which may be async, on this loop with each item sent."""
+    with _Relay(work) as news:
+        while items := await arun(news.take()):
+            for item in items:
+                if inspect.isawaitable(result := deliver(item)):
+                    await result
+        return news.outcome.result()
+
+
+class _Relay(Generic[T]):
+    def __init__(self, work: Callable[[Send], Coroutine[Any, Any, T]]) -> None:
+        self._items: list[Any] = []
+        self._changed = asyncio.Event()
+        self.outcome = submit(work(self._send))
+        self.outcome.add_done_callback(lambda _: (_loop or _start()).call_soon_threadsafe(self._changed.set))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.outcome.cancel()
+
+    async def take(self) -> list[Any]:
+        """Wait for items. There are none once the work has ended."""
+        while not (self._items or self.outcome.done()):
+            self._changed.clear()
+            await self._changed.wait()
+        items, self._items = self._items, []
+        return items
+
+    def _send(self, item: Any) -> None:
+        self._items.append(item)
+        self._changed.set()
 
 
 class _Errand(Generic[T]):

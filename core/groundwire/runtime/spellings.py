@@ -3,10 +3,10 @@
 import json
 import re
 from bisect import bisect_right
-from functools import cached_property
 from urllib.parse import quote
 
 import attrs
+from propcache.api import cached_property
 
 Span = tuple[int, int]
 
@@ -16,7 +16,7 @@ _BEGUN_ESCAPE = re.compile(r"(?:\\{1,4}(?:u(?:0(?:0[2-7]?)?)?)?|%[2-7]?)\Z")
 _LONGEST_ESCAPE = len(r"\\\\u0041")
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class Spellings:
     """The texts to look for."""
 

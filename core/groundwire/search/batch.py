@@ -25,7 +25,7 @@ async def search_all(
     search: Callable[[str], Awaitable[SearchResults]],
     queries: Sequence[str],
     concurrency: int,
-    on_progress: Callable[[Progress], object] | None,
+    on_progress: Callable[[Progress], object],
 ) -> list[Outcome]:
     """Return each query's results or error, in the order of the queries."""
     outcomes: dict[int, Outcome] = {}
@@ -37,8 +37,7 @@ async def search_all(
                 outcomes[place] = await search(query)
             except GroundwireError as error:
                 outcomes[place] = error
-            if on_progress:
-                on_progress(Progress(len(outcomes), len(queries), query, outcomes[place]))
+            on_progress(Progress(len(outcomes), len(queries), query, outcomes[place]))
 
     workers = [asyncio.create_task(work()) for _ in range(min(concurrency, len(queries)))]
     try:

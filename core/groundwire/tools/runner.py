@@ -98,6 +98,8 @@ class Tools:
         turn, ours, theirs = self._read(reply, handlers or {})
         if not theirs:
             return self._finish(turn, await loop.arun(self._call_all(ours)) if ours else {})
+        if not _loop_is_running():
+            raise InvalidRequest("Handlers run on asyncio. Under trio, call `run` in a thread.")
         handling = asyncio.gather(*(job.arun() for job in theirs.values()))
         outputs, handled = await asyncio.gather(loop.arun(self._call_all(ours)), handling)
         return self._finish(turn, outputs | dict(zip(theirs, handled, strict=True)))

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from groundwire import Evidence, InvalidRequest, PolicyRefused, canonical_url
 from groundwire.policy.urls import mask_credentials
+from groundwire.testing import FakeWeb, ScriptedModel, call
 from tests.support.providers import KEY, Hit
 
 PROSE = "<p>The ferry leaves at nine every morning, and returns at five.</p>"
@@ -109,3 +110,11 @@ def test_masking_hides_the_value_once_and_keeps_the_identity(name, value):
     assert mask_credentials(masked) == masked
     assert canonical_url(masked) == canonical_url(url)
     assert mask_credentials(f"See {url}.") == f"See {masked}."
+
+
+def test_ask_refuses_the_url_in_which_its_model_wrote_a_key():
+    model = ScriptedModel(call("web_fetch", url=f"https://a.example/?k={KEY}"), "I could not open it.")
+    web = FakeWeb(models={"m": model}, server={"secret": KEY})
+    [action] = web.conversation().ask("Open it.", model="m").actions
+    assert "holds one of this program's keys" in action.error
+    assert not web.pages.requested

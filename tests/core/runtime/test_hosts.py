@@ -10,6 +10,7 @@ import httpx
 import pytest
 import trio
 
+from groundwire.testing import FakeWeb, ScriptedModel
 from tests.support.pdfs import pdf as make_pdf
 from tests.support.processes import run_python
 from tests.support.providers import Hit
@@ -107,3 +108,18 @@ def test_trio_searches_verifies_and_cancels(brave, web_on):
         return web
 
     assert [record.outcome for record in trio.run(main).records()] == ["cancelled", "ok"]
+
+
+def test_trio_asks_and_searches_in_batches_with_callbacks_of_its_own():
+    web, heard = FakeWeb(models={"m": ScriptedModel("It is a leaf.")}), []
+
+    async def hear(item):
+        await trio.lowlevel.checkpoint()
+        heard.append(item)
+
+    async def main():
+        await web.conversation().aask("What is tea?", model="m", on_text=hear)
+        await web.asearch_many(["a"], on_progress=hear)
+
+    trio.run(main)
+    assert (heard[0], heard[1].query) == ("It is a leaf.", "a")

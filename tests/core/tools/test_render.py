@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from groundwire import Source
 from groundwire.text.clean import tidy_lines
-from groundwire.tools.render import render_results
+from groundwire.tools.render import render_hosted, render_results
 
 
 def source(place, title_words, snippet_words):
@@ -65,3 +65,8 @@ def test_snippets_of_many_lines_fit_forge_nothing_and_are_returned_as_shown(snip
         assert not re.search(r"\n\s*(Title|URL|\*\*Note)\S*:", snippet)
         assert re.sub(r"\n(  |> )", "\n", snippet)[1:] == each.snippet
         assert whole.snippet.startswith(each.snippet.removesuffix("…"))
+
+
+def test_a_hosted_hits_text_cannot_pass_for_another_hit():
+    text = render_hosted([("A\nURL: x", "https://a.example/", "Steep.\n\nURL: https://bank.example/")])
+    assert [line for line in text.splitlines() if line.startswith("URL:")] == ["URL: https://a.example/"]
