@@ -16,6 +16,7 @@ from yarl import URL
 
 from groundwire.errors import TooLarge, Unreachable
 from groundwire.net.environment import Proxies, tls_context
+from groundwire.net.heads import MAX_HEADERS, TolerantConnector
 from groundwire.net.target import Target
 from groundwire.net.wire import BodyTooLarge, describe, open_session, read_body
 from groundwire.plugin.fetcher import Download
@@ -102,6 +103,7 @@ class PageClient:
                 headers={name.title(): value for name, value in headers.items()},
                 data=body or None,
                 allow_redirects=False,
+                max_headers=MAX_HEADERS,
                 proxy=proxy,
                 ssl=tls_context() if url.scheme == "https" else True,
             ) as reply:
@@ -126,7 +128,7 @@ class PageClient:
     @cached_property
     def _proxied(self) -> aiohttp.ClientSession:
         # A pool of its own, since the proxy's address is the operator's choice and no page may share it.
-        return open_session(aiohttp.TCPConnector(**_POOL))
+        return open_session(TolerantConnector(**_POOL))
 
 
 async def _download(target: Target, reply: aiohttp.ClientResponse, allowance: Allowance) -> Download:
@@ -170,7 +172,7 @@ class _GuardedResolver(AbstractResolver):
         """It holds nothing."""
 
 
-class _GuardedConnector(aiohttp.TCPConnector):
+class _GuardedConnector(TolerantConnector):
     """Shows each request the peer of its connection, new or reused, before a byte of it is written."""
 
     async def connect(self, *arguments: Any, **options: Any) -> Connection:

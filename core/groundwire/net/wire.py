@@ -1,16 +1,16 @@
 """What both clients do with aiohttp: a session that keeps no state, and bodies read under a cap."""
 
 import asyncio
-import zlib
 from collections.abc import AsyncIterator
 
 import aiohttp
 
 from groundwire.net.environment import USER_AGENT
+from groundwire.net.inflation import inflater_for
 
 DEFAULT_HEADERS = {"User-Agent": USER_AGENT, "Accept-Encoding": "gzip"}
 
-_STEP = 1 << 18
+_UNKNOWN_ISSUER = (2, 18, 19, 20, 21)  # OpenSSL's codes for a chain that ends at no trusted root.
 
 
 class BodyTooLarge(aiohttp.ClientPayloadError):
@@ -38,50 +38,21 @@ async def read_body(reply: aiohttp.ClientResponse, limit: int) -> AsyncIterator[
     """Yield the inflated body. Raise a `ClientError` if it is cut or passes `limit` bytes."""
     if (reply.content_length or 0) > limit:
         raise BodyTooLarge(limit)
-    inflater = _Inflater(reply.headers.get("Content-Encoding", "").lower())
+    inflater = inflater_for(reply.headers.get("Content-Encoding", "").lower())
     received = produced = 0
     while data := await reply.content.readany():
         received += len(data)
-        while data:
-            piece, data = inflater.step(data)
+        if received > limit:
+            raise BodyTooLarge(limit)
+        for step, piece in enumerate(inflater.feed(data)):
             produced += len(piece)
-            if max(received, produced) > limit:
+            if produced > limit:
                 raise BodyTooLarge(limit)
             yield piece
-            if data:
+            if step:
                 await asyncio.sleep(0)
-    inflater.finish()
-
-
-class _Inflater:
-    """Inflates in small steps. aiohttp's own takes a gzip stream that was cut short for a whole one."""
-
-    def __init__(self, coding: str) -> None:
-        self._coding = coding
-        self._stream: zlib._Decompress | None = None
-
-    def step(self, data: bytes) -> tuple[bytes, bytes]:
-        """Return some output, and the input that is left."""
-        if self._coding not in ("gzip", "x-gzip", "deflate"):
-            if self._coding in ("br", "zstd") or "," in self._coding:
-                raise aiohttp.ClientPayloadError("the reply is compressed in a way that was not asked for")
-            return data, b""
-        if self._stream is None or self._stream.eof:
-            if self._stream and data[0] != 0x1F:
-                return b"", b""  # Padding after the stream, not a further gzip member.
-            # Many servers leave zlib's header off "deflate".
-            self._stream = zlib.decompressobj(-15 if self._coding == "deflate" and data[0] & 15 != 8 else 47)
-        try:
-            piece = self._stream.decompress(data, _STEP)
-            if left := self._stream.unused_data if self._stream.eof else self._stream.unconsumed_tail:
-                return piece, left
-            return piece + self._stream.decompress(b""), b""
-        except zlib.error:
-            raise aiohttp.ClientPayloadError("the compressed reply is damaged") from None
-
-    def finish(self) -> None:
-        if self._stream and not self._stream.eof:
-            raise aiohttp.ClientPayloadError("the compressed reply was cut short")
+    if inflater.is_midway:
+        raise aiohttp.ClientPayloadError("the compressed reply was cut short")
 
 
 def describe(error: Exception) -> str:
@@ -93,6 +64,8 @@ def describe(error: Exception) -> str:
             return "the reply is not valid HTTP"
         case aiohttp.ClientConnectorCertificateError():
             reason = getattr(error.certificate_error, "verify_message", "") or "it could not be verified"
+            if getattr(error.certificate_error, "verify_code", None) in _UNKNOWN_ISSUER:
+                reason += " (to trust a private authority, set SSL_CERT_FILE to a PEM bundle that holds it)"
             return f"the certificate of {error.host} is not trusted: {reason}"
         case aiohttp.ClientSSLError():
             return f"the TLS handshake with {error.host}:{error.port} failed; it may serve only http://"

@@ -3,14 +3,22 @@
 import asyncio
 import gzip
 import sys
+from functools import partial
 
+import brotli
 import pytest
 
 from groundwire import AddressRefused, PolicyRefused, TooLarge, Unreachable
 from groundwire.net import pages
+from groundwire.net.inflation import inflater_for
 from groundwire.net.target import Target
 from groundwire.policy.addresses import AddressRules
 from tests.support.sites import PROSE, Tripwire, article, paths, proxy_to, redirect, replying
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 LOOPBACK = (
     "127.0.0.1 127.1 2130706433 0x7f.0.0.1 0177.0.0.1 127.0.0.1. LocalHost. [::ffff:127.0.0.1] any.test"
@@ -178,3 +186,94 @@ async def test_where_another_connects_every_answer_must_be_permitted():
 
     with pytest.raises(AddressRefused, match=r"10\.0\.0\.0/8"):
         await pages.PageClient(AddressRules(), resolve).check_by_name(Target.parse("http://mixed.example"))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        b"".join(b"X-Header-%d: 1\r\n" % number for number in range(900)),
+        b"X Powered By: tea\r\n",
+        b"no colon here\r\n folded\r\n: no name\r\nCaf\xc3\xa9: 1\r\n",
+        b"Content-Length : 5\r\n",
+        b"Content-Length: 5\r\n",
+    ],
+    ids=["many", "space", "junk", "space before colon", "length twice"],
+)
+@pytest.mark.parametrize("interim", [b"", b"HTTP/1.1 103 Early Hints\r\nA b: c\r\n\r\n"])
+def test_headers_that_browsers_take_are_taken(open_web, lines, interim):
+    reply = interim + b"HTTP/1.1 200 OK\r\n" + lines + b"Content-Length: 5\r\n\r\nA b:c"
+    with replying(reply) as server:
+        assert open_web(fetch={"allow_private": [server.address]}).fetch(server.url).content == "A b:c"
+
+
+async def test_a_head_may_come_byte_by_byte_on_a_connection_that_is_reused(open_web):
+    connections = []
+
+    async def serve(reader, writer):
+        connections.append(writer)
+        for _ in range(2):
+            await reader.readuntil(b"\r\n\r\n")
+            for byte in b"HTTP/1.1 200 OK\r\nA b: c\r\nContent-Length: 5\r\n\r\nTides":
+                writer.write(bytes([byte]))
+                await asyncio.sleep(0.001)
+        writer.close()
+
+    async with await asyncio.start_server(serve, "127.0.0.1") as server:
+        address = f"127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        web = open_web(fetch={"allow_private": [address]})
+        assert [(await web.afetch(f"http://{address}/{n}")).content for n in range(2)] == ["Tides"] * 2
+    assert len(connections) == 1
+
+
+@pytest.mark.parametrize(
+    ("reply", "problem"),
+    [
+        (b"HTTP/1.1 200 OK\r\n" + b"X: %b\r\n" % (b"x" * 999) * 300 + b"\r\nTides", "256 KB"),
+        (b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\nContent-Length: 5\r\n\r\nTides", "not valid HTTP"),
+        (b"SSH-2.0-server\r\n", "not valid HTTP"),
+    ],
+    ids=["huge", "two lengths", "another protocol"],
+)
+def test_a_head_that_browsers_refuse_is_refused(open_web, reply, problem):
+    with replying(reply) as server, pytest.raises(Unreachable, match=problem):
+        open_web(fetch={"allow_private": [server.address]}).fetch(server.url)
+
+
+PACKERS = {"br": partial(brotli.compress, quality=1), "zstd": zstd.compress}
+
+
+@pytest.mark.parametrize("coding", PACKERS)
+def test_a_coding_that_was_not_asked_for_is_read_whole_or_not_at_all(open_web, site, coding):
+    def fetch(body):
+        url = site.page("/", body, "text/plain", headers={"Content-Encoding": coding})
+        return open_web().fetch(url, fresh=True, max_chars=10**7)
+
+    text = " ".join(map(str, range(300_000)))
+    packed = PACKERS[coding](text.encode())
+    assert fetch(packed).content == text
+    with pytest.raises(Unreachable, match="cut short"):
+        fetch(packed[:-9])
+    with pytest.raises(Unreachable, match="damaged"):
+        fetch(b"\xff" * 99)
+    with pytest.raises(TooLarge, match="max_mb"):
+        fetch(PACKERS[coding](bytes(40_000_000)))
+
+
+@pytest.mark.parametrize("coding", PACKERS)
+def test_a_bomb_is_inflated_in_small_steps(coding):
+    sizes = list(map(len, inflater_for(coding).feed(PACKERS[coding](bytes(20_000_000)))))
+    assert sum(sizes) == 20_000_000
+    assert max(sizes) < 1_000_000
+
+
+def test_zstandard_may_come_in_several_frames():
+    assert (
+        b"".join(inflater_for("zstd").feed(zstd.compress(b"high ") + zstd.compress(b"water")))
+        == b"high water"
+    )
+
+
+def test_an_unknown_authority_names_the_remedy(open_web, tls_site, monkeypatch):
+    monkeypatch.delenv("SSL_CERT_FILE")
+    with pytest.raises(Unreachable, match="set SSL_CERT_FILE"):
+        open_web(fetch={"allow_private": [tls_site.address]}).fetch(f"https://secure.test:{tls_site.port}/")
