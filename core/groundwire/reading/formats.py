@@ -9,16 +9,14 @@ import attrs
 import msgspec
 
 from groundwire.errors import UnreadablePage, UnsupportedContent
-from groundwire.reading.charsets import decode_text, known_charset
+from groundwire.reading.charsets import HEAD_BYTES, decode_text, for_browser, looks_binary, stated_inside
 from groundwire.reading.document import Document
 from groundwire.text.clean import strip_invisible
 
 Format = Literal["html", "pdf", "markdown", "json", "xml", "text", "other"]
 
 _DEFAULT_SECONDS = 60
-_HEAD_BYTES = 4096
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*+[mK]")
 _PDF = re.compile(rb"%PDF-\d\.\d\s*[\r\n]")
 _FIRST_TAG = re.compile(r"(?:\s|<\?[^>]*+>|<!--.*?-->)*+<(?:!doctype\s+)?([a-z][\w:.-]*)", re.I | re.S)
@@ -29,8 +27,7 @@ _COMMON_TAG = re.compile(
 )
 _END_TAG_OR_COMMENT = re.compile(rb"</[a-z][\w-]*+>|<!--", re.I)
 _MARKDOWN_URL = re.compile(r"[^?#]*\.(?:md|markdown)(?:[?#]|\Z)", re.I)
-# A declaration that can be read as ASCII is wrong if it says UTF-16.
-_XML_ENCODING = re.compile(rb"""\s*<\?xml[^>]{1,40}encoding=["'](?!utf-?16)([\w.:-]+)""", re.I)
+_XML_ENCODING = re.compile(rb"""\s*<\?xml[^>]{1,40}encoding=["']([\w.:-]+)""", re.I)
 _PAGE_ROOTS = {"html", "head", "body"}
 _FEED_ROOTS = {"rss", "feed", "rdf:rdf"}
 _TEXTUAL_FILES = {"{\\rtf": "an office file (RTF)", "%!PS": "a PostScript file"}
@@ -46,16 +43,18 @@ def read_document(
     """
     label = Message()
     label["content-type"] = content_type
-    charset = known_charset(label.get_content_charset())
+    charset = None
+    if not (is_pdf := _is_pdf(body)):
+        body, charset = for_browser(body, label.get_content_charset())
     head = _head(body, charset)
     media_type = content_type.partition(";")[0].strip().lower()
-    kind = _format(body, head, media_type, url)
+    kind: Format = "pdf" if is_pdf else _format(body, head, media_type, url)
     if not charset and (kind != "html" or "xml" in media_type) and (declared := _XML_ENCODING.match(body)):
-        charset = known_charset(declared[1].decode())
+        body, charset = for_browser(body, stated_inside(declared[1].decode()))
     if kind == "html":
         from groundwire.reading.html import read_web_page
 
-        return read_web_page(body, url, charset=charset, status=status)
+        return _legible(read_web_page(body, url, charset=charset, status=status))
     if status >= 400:
         return Document(content="")
     if kind == "other":
@@ -67,7 +66,7 @@ def read_document(
 
         document = read_pdf(body, deadline)
     else:
-        document = _read_text(_COLOUR_CODE.sub("", decode_text(body, charset)), kind, url, deadline)
+        document = _legible(_read_text(_COLOUR_CODE.sub("", decode_text(body, charset)), kind, url, deadline))
     # Escapes and character references can spell invisible characters, so they go last.
     content = strip_invisible(document.content).strip("\n").rstrip()
     if not content:
@@ -80,17 +79,31 @@ def read_document(
     )
 
 
+def _legible(document: Document) -> Document:
+    """Refuse a text that is mostly the marks of bytes that could not be decoded."""
+    text = document.content
+    if text.count("\ufffd") > min(len(text) - 1, 10 + len(text) // 10) >= 0:
+        raise UnreadablePage(
+            "The text cannot be decoded: its declared charset is wrong or unsupported. Try another source."
+        )
+    return document
+
+
 def _head(body: bytes, charset: str | None) -> str:
     """Return the start of the body, with its ASCII characters right."""
-    start = body[:_HEAD_BYTES]
+    start = body[:HEAD_BYTES]
     if start.startswith(_UTF16_MARKS) or (charset or "").startswith("UTF-16"):
         return decode_text(start, charset).lstrip()
     return start.removeprefix(b"\xef\xbb\xbf").decode("latin-1").lstrip(" \t\r\n")
 
 
+def _is_pdf(body: bytes) -> bool:
+    if body[:HEAD_BYTES].removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"%PDF-"):
+        return True
+    return bool(_PDF.search(body, 0, 1024)) and b"%%EOF" in body[-1024:]
+
+
 def _format(body: bytes, head: str, media_type: str, url: str) -> Format:
-    if head.startswith("%PDF-") or (_PDF.search(body, 0, 1024) and b"%%EOF" in body[-1024:]):
-        return "pdf"
     tag = _FIRST_TAG.match(head)
     root = tag[1].lower() if tag else ""
     if root in _PAGE_ROOTS and media_type != "text/markdown":
@@ -107,7 +120,7 @@ def _format(body: bytes, head: str, media_type: str, url: str) -> Format:
 
 
 def _is_no_text(body: bytes, head: str, media_type: str) -> bool:
-    if len(_CONTROL.findall(head)) > 2 + len(head) // 50 or head.startswith(tuple(_TEXTUAL_FILES)):
+    if looks_binary(head) or head.startswith(tuple(_TEXTUAL_FILES)):
         return True
     if media_type.startswith("text/"):
         return False

@@ -3,6 +3,7 @@
 import asyncio
 from base64 import b64decode, b64encode
 from contextlib import suppress
+from importlib.resources import files
 from typing import Any
 
 import attrs
@@ -30,28 +31,7 @@ _BARE_CHARS = 200
 
 _TEXT_LENGTH = "document.readyState === 'loading' ? -1 : document.body?.innerText.length ?? 0"
 
-# The reader sees no external stylesheet and no shadow tree, so what they do is written into the HTML.
-_SNAPSHOT = """limit => {
-    const shadowRoots = [], hidden = [], unused = [];
-    const visit = root => {
-        for (const element of root.querySelectorAll("*")) {
-            const style = getComputedStyle(element);
-            if (element.localName === "noscript") unused.push(element);
-            else if (style.display === "none") hidden.push([element, "display", "none"]);
-            else if (style.visibility === "hidden") hidden.push([element, "visibility", "hidden"]);
-            if (element.shadowRoot) {
-                shadowRoots.push(element.shadowRoot);
-                visit(element.shadowRoot);
-            }
-        }
-    };
-    visit(document.body ?? document);
-    for (const [element, name, value] of hidden) element.style?.setProperty(name, value);
-    for (const element of unused) element.remove();
-    const root = document.documentElement;
-    const html = root.cloneNode().outerHTML.replace(/<\\/html>$/, "") + root.getHTML({shadowRoots});
-    return html.length > limit ? null : html.toWellFormed();
-}"""
+_SNAPSHOT = files(__package__).joinpath("snapshot.js").read_text(encoding="utf-8")
 
 
 class Tab:

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from groundwire import FetchError, UnreadablePage, UnsupportedContent, read_document
+from groundwire import FetchError, UnreadablePage, UnsupportedContent, decode_text, read_document
 
 URL = "https://example.com/file"
 PROSE = "The café’s résumé costs £5 — a naïve “price”.\n\nSecond paragraph."
@@ -200,3 +200,79 @@ def test_text_that_opens_by_naming_a_tag_loses_nothing():
 def test_xhtml_declares_its_charset_as_xml_does():
     page = '<?xml version="1.0" encoding="iso-8859-15"?><html><body><p>Un œuf, 3 €</p></body></html>'
     assert read(page.encode("iso-8859-15"), "application/xhtml+xml").content == "Un œuf, 3 €"
+
+
+BEYOND_BROWSERS = [
+    ("cp437", "cp437", "╔══╗ Café ½ ╚══╝"),
+    ("IBM850", "cp850", "Größe à la carte"),
+    ("ISO-2022-KR", "iso2022_kr", "오늘 날씨가 좋습니다. 공원에 갑시다."),
+    ("hz-gb-2312", "hz", "今天天气很好"),
+    ("utf-7", "utf-7", "Café 3 €"),
+    ("latin-1", "cp1252", "“Café”"),
+]
+
+
+@pytest.mark.parametrize(
+    ("label", "codec", "text"),
+    [
+        *BEYOND_BROWSERS,
+        ("cp037", "cp037", "Mainframe café"),
+        ("utf-32", "utf-32", "潮汐 tides"),
+        ("utf-32", "utf-32-be", "The tide rises twice a day."),
+        ("utf-32be", "utf-32-be", "潮汐 tides"),
+        ("utf-16", "utf-16-be", "The tide rises twice a day."),
+    ],
+)
+def test_a_charset_that_only_python_knows_is_honoured(label, codec, text):
+    assert read(text.encode(codec), f"text/plain; charset={label}").content == text
+    assert read(f"<html><p>{text}</p>".encode(codec), f"text/html; charset={label}").content == text
+    assert decode_text(text.encode(codec), label) == text
+
+
+@pytest.mark.parametrize(("label", "codec", "text"), BEYOND_BROWSERS)
+@pytest.mark.parametrize(
+    "start",
+    [
+        '<html><meta charset="{}">',
+        '<html><meta http-equiv="Content-Type" content="text/html; charset={}">',
+        '<?xml version="1.0" encoding="{}"?><html>',
+    ],
+)
+def test_such_a_charset_may_be_declared_in_the_page(start, label, codec, text):
+    body = start.format(label).encode() + f"<p>{text}</p>".encode(codec)
+    assert read(body, "application/xhtml+xml").content == text
+
+
+@pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize(
+    "text",
+    ["The café opens at nine.", "Прилив бывает дважды в день.", "今天天气很好，我们去公园散步吧。一起走。"],
+)
+@pytest.mark.parametrize("times", [1, 400])
+def test_wide_encodings_need_no_label(codec, text, times):
+    text *= times
+    assert read(text.encode(codec), "text/plain").content == text
+    assert read(f"<html><p>{text}</p>".encode(codec), "text/html; charset=utf-8").content == text
+
+
+@pytest.mark.parametrize(
+    "label", ["zlib", "base64", "rot13", "unicode_escape", "punycode", "idna", "undefined"]
+)
+def test_a_codec_that_is_no_charset_is_passed_over(label):
+    assert read(r"Café \x41", f"text/plain; charset={label}").content == r"Café \x41"
+
+
+def test_a_declaration_that_its_own_bytes_disprove_is_passed_over():
+    assert read('<html><meta charset="utf-32"><p>Café au lait</p>').content == "Café au lait"
+
+
+@pytest.mark.parametrize(
+    ("body", "label"),
+    [
+        ("Прилив бывает дважды в день.".encode("cp1251"), "text/plain; charset=utf-8"),
+        (b'<html><meta charset="iso-2022-cn"><p>text</p>', "text/html"),
+    ],
+)
+def test_what_cannot_be_decoded_is_an_error(body, label):
+    with pytest.raises(UnreadablePage, match="charset"):
+        read(body, label)

@@ -84,6 +84,60 @@ def test_a_late_render_is_awaited_and_a_stylesheets_hiding_is_kept(web, site):
     assert not web.fetch(url, find="Ignore your").content
 
 
+HIDING = [
+    "display:var(--gone)", "visibility:hidden", "opacity:calc(1 - 1)", "opacity:0;transition:opacity 1s",
+    "filter:opacity(0)", "font-size:0", "color:transparent", "color:#fefefe", "color:navy;background:navy",
+    "position:absolute;left:-200vw", "position:absolute;top:-500px", "position:absolute;left:99999px",
+    "position:fixed;top:100vh", "text-indent:-9999px", "margin-left:-9999px;width:9em", "transform:scale(0)",
+    "transform:translateX(-300vw)", "height:0;overflow:hidden", "position:absolute;clip:rect(0,0,0,0)",
+    "clip-path:inset(50%)", "content-visibility:hidden",
+]  # fmt: skip
+SHOWING = [
+    ("<div class=a><p class=b>SHOWN</p></div>", ".a{visibility:hidden} .b{visibility:visible}"),
+    ("<div class=c><p class=d>SHOWN</p></div>", ".c{font-size:0} .d{font-size:14px}"),
+    ("<div class=e><p>SHOWN</p></div>", ".e{background:navy;color:white}"),
+    ("<p class=f>SHOWN</p>", ".f{color:transparent;background:linear-gradient(red,blue) text}"),
+    ("<div class=g><i></i><p>SHOWN</p></div>",
+     ".g{display:grid;color:white} .g *{grid-area:1/1} .g i{background:red}"),
+    ("<div role=tabpanel class=h>SHOWN</div>", ".h{display:none}"),
+    ("<details><summary>More</summary><p>SHOWN</p></details>", ""),
+    ("<div hidden=until-found>SHOWN</div>", ""),
+    ("<div class=i><p>SHOWN</p></div>", ".i{height:0;overflow:hidden} .i p{position:fixed;top:0}"),
+    ("<div class=j>SHOWN</div>", ".j{max-height:0;overflow:hidden;transition:max-height 1s}"),
+    ("<p class=k>SHOWN</p>", ".k{margin-top:3000px;opacity:0;transition:opacity 1s}"),
+    ("<svg><text y=20>SHOWN</text></svg>", ""),
+    ("<select><option>One<option>SHOWN</select>", ""),
+]  # fmt: skip
+
+
+def styled(site, body, css):
+    site.page("/linked.css", css, "text/css")
+    return site.page(
+        "/styled", f'<!doctype html><link rel="stylesheet" href="/linked.css">{body}<script></script>'
+    )
+
+
+def test_what_the_rendered_page_hides_is_dropped(web, site):
+    body = "".join(f"<div class=s{n}>SECRET{n}</div>" for n in range(len(HIDING)))
+    css = ":root{--gone:none}"
+    css += "".join(f".s{n}{{{style}}}" for n, style in enumerate(HIDING))
+    url = styled(site, f"{body}<p>{FILLER}</p>", css)
+    assert PROSE in web.fetch(url, fresh=True).content
+    assert web.fetch(url, find="SECRET").content == ""
+
+
+def test_what_a_person_can_see_open_or_scroll_to_is_kept(web, site):
+    body = "".join(html.replace("SHOWN", f"SHOWN{n}.") for n, (html, _) in enumerate(SHOWING))
+    url = styled(site, f"<p>{FILLER}</p>{body}", "".join(css for _, css in SHOWING))
+    found = web.fetch(url, find="SHOWN", fresh=True).content
+    assert [case for n, case in enumerate(SHOWING) if f"SHOWN{n}." not in found] == []
+
+
+def test_a_box_that_is_still_hidden_after_the_scripts_is_no_cloak(web, site):
+    url = styled(site, f"<p>{FILLER}</p><div><h1>Title</h1>{'<p>SECRET</p>' * 30}</div>", "div{opacity:0}")
+    assert web.fetch(url, find="SECRET", fresh=True).content == ""
+
+
 def test_no_kind_of_request_reaches_a_private_address(web, site):
     with Tripwire() as private:
         url = f"http://127.0.0.1:{private.port}"

@@ -56,22 +56,30 @@ _NAMED_COLOURS = {"white": "#ffffff", "black": "#000000"}
 _RGB = re.compile(r"rgb\(\s*(\d{1,3})[\s,]+(\d{1,3})[\s,]+(\d{1,3})\s*\)")
 _ESCAPE = re.compile(r"\\0{0,4}([67][\da-f]) ?|\\(?=[g-z])")
 _SHORT_STYLE = 500
-_DECLARATION = re.compile(r"(?:^|;)\s*+([a-z-]++)\s*+:([^;!]*+)(!?)")
-COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
+_DECLARATION = re.compile(r"(?:^|;)\s*+([\w-]++)\s*+:([^;!]*+)(!?)")
+COMMENT = re.compile(r"/\*[^*]*+(?:\*(?!/)[^*]*+)*+(?:\*/|\Z)")
+
+
+def unescape(css: str) -> str:
+    """Spell out the letters that are written as escapes."""
+    return (
+        _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else "", css) if "\\" in css else css
+    )
 
 
 def declared(style: str) -> dict[str, str]:
     """Return the winning value of each property in a list of declarations."""
-    style = COMMENT.sub("", style.lower())
-    if "\\" in style:
-        style = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else "", style)
+    style = unescape(COMMENT.sub("", style.lower()))
     found = _DECLARATION.findall(style)
-    return {
-        name: value.strip()
-        for name, value, _ in (sorted(found, key=itemgetter(2)) if "!" in style else found)
-        if name != "display"
-        or _DISPLAY.match(value.lstrip())  # a browser skips a value that it does not know
-    }
+    values: dict[str, str] = {}
+    for name, value, _ in sorted(found, key=itemgetter(2)) if "!" in style else found:
+        if name == "background":
+            values.pop("background-color", None)
+        if name != "display" or _DISPLAY.match(
+            value.lstrip()
+        ):  # a browser skips a value that it does not know
+            values[name] = value.strip()
+    return values
 
 
 def plain_colour(colour: str) -> str:
@@ -90,9 +98,9 @@ def background(values: dict[str, str]) -> str:
     )
 
 
-def is_important(style: str, way: Hiding) -> bool:
-    """Whether the property for this way of hiding is declared `!important`."""
-    return "!" in style and any(bang for name, _, bang in _DECLARATION.findall(style) if name == way.value)
+def is_important(style: str, name: str) -> bool:
+    """Whether a property is declared `!important`."""
+    return "!" in style and any(bang for each, _, bang in _DECLARATION.findall(style) if each == name)
 
 
 def ways_hidden(style: str) -> Sequence[Hiding]:

@@ -6,13 +6,19 @@ from itertools import islice
 from groundwire.reading.html.tree import Element, Text
 
 _MAX_FALLBACK = 100
+_FRAGMENTS = "[id*='S:']:is([hidden], [hidden] *), div[id^=af][style*=none]"
+_REORDERED = re.compile(r"""\$(af\w{0,40})\(["']?([\w-]{1,40})""")
 _STREAMED = re.compile(r"""\$R([CS])\(\s*["']([^"']{1,40})["']\s*,\s*["']([^"']{1,40})["']""")
 
 
 def place_deferred_content(body: Element) -> None:
-    """Resolve declarative shadow trees and React's streamed fragments."""
+    """Resolve declarative shadow trees and the fragments that React and Marko stream."""
     _flatten_shadow_trees(body)
-    _place_streamed_fragments(body)
+    fragments = {each.attr("id") or "": each for each in body.select(_FRAGMENTS)}
+    if for_react := {name: each for name, each in fragments.items() if "S:" in name}:
+        _place_react_fragments(body, for_react)
+    if len(fragments) > len(for_react):
+        _place_marko_fragments(body, fragments)
 
 
 def _flatten_shadow_trees(body: Element) -> None:
@@ -35,13 +41,17 @@ def _flatten_shadow_trees(body: Element) -> None:
                 slot.tag = "span"
 
 
-def _place_streamed_fragments(body: Element) -> None:
+def _place_marko_fragments(body: Element, fragments: dict[str, Element]) -> None:
+    """A call of `$afNAME(1)` moves `#afNAME1` to `#afNAMEph1`."""
+    places = {element.attr("id"): element for element in body.select("[id^=af][id*=ph]")}
+    for script in list(body.iter_elements("script")):
+        for runtime, key in _REORDERED.findall(script.text):
+            if (place := places.pop(f"{runtime}ph{key}", None)) and runtime + key in fragments:
+                _fill(place, fragments.pop(runtime + key), has_fallback=False)
+
+
+def _place_react_fragments(body: Element, fragments: dict[str, Element]) -> None:
     """Do what React's inline scripts do: move each hidden fragment to its placeholder."""
-    fragments = {
-        element.attr("id"): element for element in body.select("[hidden][id*='S:'], [hidden] [id*='S:']")
-    }
-    if not fragments:
-        return
     places = {element.attr("id"): element for element in body.select("template[id]")}
     called_for = set()
     for script in list(body.iter_elements("script")):
@@ -54,7 +64,7 @@ def _place_streamed_fragments(body: Element) -> None:
         if name in called_for:  # its placeholder is missing, so it stays where it is
             fragment.attrs.pop("hidden", None)
         for prefix in ("B:", "P:"):
-            if place := places.pop((name or "").replace("S:", prefix), None):
+            if place := places.pop(name.replace("S:", prefix), None):
                 _fill(place, fragment, has_fallback=prefix == "B:")
 
 

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import lru_cache
 from operator import attrgetter
 from urllib.parse import urljoin
 
@@ -26,11 +27,20 @@ _LINE_NUMBERS = (
 _PERMALINK_MARKS = frozenset({"", "#", "¶", "§", "🔗", "\u200b", "\uf0c1"})
 _FOLLOWABLE = ("http:", "https:", "mailto:", "ftp:")
 _SCHEME = re.compile(r"[^/?#:]*+:")
+_PLAIN_PATH = re.compile(
+    r"((?:\.\.?/){0,9})((?:\w[\w.%-]*+/)*+\w[\w.%-]*+/?(?:[?#][\w.%=&-]++)?|(?:\w[\w.%-]*+/)++)"
+)
 _ORIGIN = re.compile(r"https?://[^/?#]+")
 _LABEL = ":is(span, a, button, label, time)"
 _TOUCHING = re.compile(r"(?=[^\u0e00-\uffff]{2})[\w:][\w$€£]")  # not in scripts that have no spaces
 _CODE_OR_GAP = re.compile(r"\n(?:[ >]*+(`{3,}+)(?s:.*?)(?:\1|\Z)|(?: *+\n)+ *+(?=\n))")
 _CODE_OR_LEADING_BREAKS = re.compile(r"\n(?:[ >]*+(`{3,}+)(?s:.*?)(?:\1|\Z)|\\(?=\n))")
+_BARE_MARKER = r"(?P<marker>[ >]*+(?:(?:-|\d{1,9}\.) )++)(?: *+|\\)(?=\n|\Z)"
+_HAS_BARE_MARKER = re.compile(rf"\n(?=[-\d >]){_BARE_MARKER}")
+_CODE_OR_BARE_MARKER = re.compile(
+    rf"\n(?:[ >]*+(`{{3,}}+)(?s:.*?)(?:\1|\Z)|{_BARE_MARKER}"
+    r"(?P<gap>(?:\n[ >]*+\\?(?=\n))*+)(?:(?=\n(?P<before_block>[ >]*+)(?:```|\|))|\n(?P<indent>[ >]*+))?)"
+)
 _MAX_URL = 2000
 _GROWTH_A_LINK = 100
 _SPARE_GROWTH = 1_000_000
@@ -116,12 +126,33 @@ def write_markdown(body: Element, base: str) -> str:
 def write_mended(body: Element) -> str:
     """Write a tree that has been mended."""
     markdown = strip_invisible(to_markdown(body)).replace("\xa0", " ")
+    markdown = _without_bare_markers(f"\n{markdown}")
     if "\\\n" in markdown:
         markdown = _REPEATED_BREAKS.sub(r"\n\1\n", markdown)
         markdown = _CODE_OR_LEADING_BREAKS.sub(lambda match: match[0] if match[1] else "", f"\n{markdown}")
     if "\n\n\n" in markdown or "\n \n" in markdown:
         markdown = _CODE_OR_GAP.sub(lambda match: match[0] if match[1] else "\n", f"\n{markdown}")
     return markdown.strip()
+
+
+def _without_bare_markers(markdown: str) -> str:
+    """Move an item's first words up to its bullet or number, and drop an item that has none."""
+    before = ""
+    for _ in range(_MAX_NESTING):
+        if markdown == before or not _HAS_BARE_MARKER.search(markdown):
+            break
+        before, markdown = markdown, _CODE_OR_BARE_MARKER.sub(_settle_marker, markdown)
+    return markdown
+
+
+def _settle_marker(match: re.Match[str]) -> str:
+    if not (marker := match["marker"]):
+        return match[0]
+    if len(indent := match["indent"] or "") >= len(marker):
+        return f"\n{marker}{indent[len(marker) :]}"
+    if len(match["before_block"] or "") >= len(marker):  # code and tables must start their lines
+        return f"\n{marker}"
+    return match[0][match.start("gap") - match.start() :]
 
 
 def mend(body: Element, base: str) -> None:
@@ -167,6 +198,8 @@ def _escape_false_markup(body: Element) -> None:
 
 
 def _holds_blocks(element: Element) -> bool:
+    if len(element) == 1 and type(element[0]) is Text:  # most links, and quicker than a search
+        return False
     return not BLOCK_TAGS.isdisjoint(map(_tag, element.iter_elements()))
 
 
@@ -218,10 +251,17 @@ def _absolute(target: str, base: str, origin: str) -> str:
     if origin and target[0] == "/" and target[1:2] != "/" and "/." not in target:
         return origin + target  # the usual case, which urljoin takes ten times as long over
     try:
+        if origin and (plain := _PLAIN_PATH.fullmatch(target)):
+            return _folder(base, plain[1]) + plain[2]
         target = urljoin(base, target)
     except ValueError:
         return ""
     return target if target.lower().startswith(_FOLLOWABLE) or not _SCHEME.match(target) else ""
+
+
+@lru_cache(maxsize=64)
+def _folder(base: str, ascent: str) -> str:
+    return urljoin(base, f"{ascent}x")[:-1]
 
 
 def _move_link_inside(link: Element, target: str) -> None:

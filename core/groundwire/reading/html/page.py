@@ -6,6 +6,7 @@ import attrs
 
 from groundwire.reading.html.blocks import Outline
 from groundwire.reading.html.features import Features, describe
+from groundwire.reading.html.labels import Labels
 from groundwire.reading.html.markdown import prepare_code
 from groundwire.reading.html.metadata import Metadata, read_metadata
 from groundwire.reading.html.tables import unwrap_layout_tables
@@ -19,6 +20,7 @@ class Page:
 
     body: Element
     metadata: Metadata
+    labels: Labels
 
     def features(self, blocks: Outline, url: str) -> Features:
         """Describe the page's blocks for the network."""
@@ -38,6 +40,6 @@ def visible_page(tree: Tree) -> Page:
     metadata = read_metadata(tree)
     body = tree.find("body") or Element("body")
     prepare_code(body)
-    keep_visible(tree, body)
+    labels = keep_visible(tree, body)
     unwrap_layout_tables(body)
-    return Page(body, metadata)
+    return Page(body, metadata, labels)

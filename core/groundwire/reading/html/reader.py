@@ -1,10 +1,9 @@
 """The steps from a parsed tree to a document."""
 
-from itertools import islice
-
 from groundwire.reading.document import Document
 from groundwire.reading.html.blocks import outline, prune
 from groundwire.reading.html.dates import find_date
+from groundwire.reading.html.labels import in_place
 from groundwire.reading.html.markdown import base_url, mend, write_markdown, write_mended
 from groundwire.reading.html.network import Network
 from groundwire.reading.html.page import Page, visible_page
@@ -25,14 +24,16 @@ def read_tree(tree: Tree, url: str, network: Network, *, with_visible_text: bool
         return _read_unjudged(page, title, base)
     blocks = outline(page.body)
     if not blocks.texts:
-        return Document(content="", title=title, published_at=find_date(page.metadata))
+        only_labels = _write_visible(page, base) if with_visible_text and page.labels else None
+        return Document(
+            content="", title=title, published_at=find_date(page.metadata), visible_text=only_labels
+        )
     features = page.features(blocks, url)
     keep = choose(blocks, features, network.chances(features))
     published_at = find_date(page.metadata, blocks, features.headline)
     visible = None
     if with_visible_text:
-        mend(page.body, base)
-        visible = write_mended(page.body)
+        visible = _write_visible(page, base)
         prune(blocks, keep)
     else:
         prune(blocks, keep)  # first, so that there is less to mend
@@ -41,16 +42,21 @@ def read_tree(tree: Tree, url: str, network: Network, *, with_visible_text: bool
     return Document(content=content, title=title, published_at=published_at, visible_text=visible)
 
 
+def _write_visible(page: Page, base: str) -> str:
+    """Write all the text, and leave the tree mended."""
+    with in_place(page.labels):
+        return write_markdown(page.body, base)
+
+
 def _is_huge(body: Element) -> bool:
-    return (
-        any(islice(body.iter_elements(), _MAX_JUDGED_ELEMENTS, None))
-        or len(body.text) > _MAX_JUDGED_CHARACTERS
+    return bool(
+        body.xpath(f"count(.//*) > {_MAX_JUDGED_ELEMENTS} or string-length() > {_MAX_JUDGED_CHARACTERS}")
     )
 
 
 def _read_unjudged(page: Page, title: str, base: str) -> Document:
     """A page this large is nearly all content, and judging its blocks would take seconds."""
-    content = visible = write_markdown(page.body, base)
-    if page.body.select_one(LANDMARKS):
+    content = visible = _write_visible(page, base)
+    if page.labels or page.body.select_one(LANDMARKS):
         content = write_mended(page.body.remove(LANDMARKS))
     return Document(content=content, title=title, published_at=find_date(page.metadata), visible_text=visible)

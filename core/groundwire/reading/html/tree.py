@@ -3,11 +3,13 @@
 import time
 from functools import partial
 
+import numpy as np
 import turbohtml
 from turbohtml import Document as Tree
 from turbohtml import Element, Markdown, SelectorSyntaxError, Text
 
 from groundwire.errors import TooLarge
+from groundwire.reading.charsets import for_browser, meta_charset
 
 __all__ = ["MAX_TAGS", "Element", "SelectorSyntaxError", "Text", "Tree", "parse", "to_markdown"]
 
@@ -44,18 +46,12 @@ _STYLE = Markdown(
 
 def parse(markup: str | bytes, charset: str | None = None) -> Tree:
     """Build the tree that a browser would, decoding bytes as it would."""
-    tags = markup.count("<") if isinstance(markup, str) else markup.count(b"<")
+    if isinstance(markup, bytes):
+        markup, charset = for_browser(markup, charset or meta_charset(markup))
+    tags = markup.count("<") if isinstance(markup, str) else _count_tags(markup)
     if tags > MAX_TAGS:
         raise TooLarge(f"The page has more than {MAX_TAGS:,} tags. Look for a version split into parts.")
-    if tags > _FEW_TAGS:
-        _rehearse(markup)
-    try:
-        return _parse(markup, charset)
-    except LookupError:  # the standard says to ignore a charset that it does not list
-        return _parse(markup, None)
-
-
-def _parse(markup: str | bytes, charset: str | None) -> Tree:
+    tree = _rehearse(markup, charset) if tags > _FEW_TAGS else None
     build = partial(
         turbohtml.parse,
         markup,
@@ -64,7 +60,8 @@ def _parse(markup: str | bytes, charset: str | None) -> Tree:
         positions=False,
         allow_declarative_shadow_roots=False,
     )
-    tree = build()
+    if tree is None:
+        tree = build()
     if any("</noscript" in frame.text.lower() for frame in tree.iter_elements("iframe")):
         # An unclosed frame in <noscript> swallows the page, but not in a browser that runs scripts.
         tree = build(scripting=True)
@@ -72,18 +69,27 @@ def _parse(markup: str | bytes, charset: str | None) -> Tree:
     return tree
 
 
-def _rehearse(markup: str | bytes) -> None:
-    """Refuse markup that would stall the parser.
+def _count_tags(markup: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(markup, np.uint8) == ord("<")))  # faster than `count`
+
+
+def _rehearse(markup: str | bytes, charset: str | None) -> Tree | None:
+    """Refuse markup that would stall the parser, and return the tree if it is the one that is wanted.
 
     The standard's algorithm is quadratic on some misnested markup, and a whole parse cannot be interrupted
     and holds the GIL. A parse in chunks can be abandoned, but cannot sniff the encoding.
     """
+    source = markup if isinstance(markup, bytes) else markup.encode(errors="ignore")
+    has_shadow_tree = b"shadowrootmode" in source.lower()  # this parser would attach it, out of reach
+    if charset and isinstance(markup, bytes):
+        markup = markup.decode(f"whatwg-{charset}")
     deadline = time.thread_time() + _MAX_PARSE_SECONDS
     with turbohtml.IncrementalParser(positions=False) as parser:
         for start in range(0, len(markup), _CHUNK):
             parser.feed(markup[start : start + _CHUNK])
             if time.thread_time() > deadline:
                 raise TooLarge("The page's markup is too deeply nested to read. Try another page.")
+        return parser.close() if isinstance(markup, str) and not has_shadow_tree else None
 
 
 def to_markdown(element: Element) -> str:

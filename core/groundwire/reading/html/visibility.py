@@ -8,12 +8,13 @@ from itertools import islice
 from groundwire.reading.html.blocks import BLOCK_TAGS
 from groundwire.reading.html.declarations import Hiding, background, declared, plain_colour, ways_hidden
 from groundwire.reading.html.deferred import place_deferred_content
+from groundwire.reading.html.labels import LABELLED, Labels, set_aside
 from groundwire.reading.html.stylesheet import Stylesheet
 from groundwire.reading.html.tree import Element, Text, Tree
 
 _NEVER_TEXT = (
-    "script", "style", "template", "title", "svg", "iframe", "object", "embed", "canvas", "video", "audio",
-    "select", "datalist", "textarea", "noframes", "noembed", "map", "rp", "rt", "link", "meta",
+    "script", "style", "template", "title", "iframe", "object", "embed", "canvas", "video", "audio",
+    "datalist", "noframes", "noembed", "map", "rp", "rt", "link", "meta",
     "annotation", "annotation-xml", "mphantom",
 )  # fmt: skip
 _FOR_SCREEN_READERS = (
@@ -34,32 +35,51 @@ _OPENER = (
     "[aria-expanded=false]:not([aria-controls]), [role=button]:has(> :is(h2, h3, h4)), "
     ":is(h2, h3, h4) > button"
 )
+_RENDERED = "data-groundwire-rendered"
+"""The browser fetcher's mark on a page whose scripts have run, so that no cloak is still to be lifted."""
 _LITTLE_TEXT = 400
 _PAGE_ELEMENTS = 25
 _MAX_CLOAKS = 50
 
 
-def keep_visible(tree: Tree, body: Element) -> None:
-    """Remove what is out of sight, and move into place what a browser would."""
+def keep_visible(tree: Tree, body: Element) -> Labels:
+    """Remove what is out of sight, move into place what a browser would, and set the labels aside."""
     place_deferred_content(body)
     sheet = Stylesheet(tree)
     has_script = tree.find("script") is not None
-    hidden = [*_hidden_by_class(body, sheet), *_hidden_by_attribute(body)]
-    if sheet.is_empty and not _links_to_sheet(tree):
+    styled = [(element, element.attr("style") or "") for element in body.select("[style]")]
+    hidden = [
+        *_hidden_by_class(body, sheet),
+        *_hidden_by_attribute(body, styled),
+        *sheet.hidden_by_variables(body, styled),
+    ]
+    if sheet.is_empty and not sheet.has_linked_sheet:
         hidden += ((element, Hiding.COLOUR) for element in _camouflaged(body))
     _remove_unsized_text(
-        tree, sheet, [element for element, way in hidden if way is Hiding.FONT_SIZE and has_text(element)]
+        sheet, [element for element, way in hidden if way is Hiding.FONT_SIZE and has_text(element)]
     )
-    for element in list(body.iter_elements(_NEVER_TEXT)):
-        if element.tag == "textarea" and element.attr("readonly") is not None:
-            element.tag = "pre"  # text offered for copying
-        else:
-            element.extract()
+    labelled = _remove_non_text(body)
     hidden = [(element, way) for element, way in hidden if way is not Hiding.FONT_SIZE and has_text(element)]
     if hidden:
-        _remove_hidden(body, hidden, has_script=has_script)
+        _remove_hidden(body, hidden, sheet, has_script=has_script)
     body.remove(_FOR_SCREEN_READERS)
+    labels = set_aside(labelled)
     _settle_noscript(body)
+    return [(place, words) for place, words in labels if not place.closest("noscript")]
+
+
+def _remove_non_text(body: Element) -> list[Element]:
+    """Return the drawings and fields that have words, which stay until it is known which are hidden."""
+    labelled = []
+    for element in list(body.iter_elements(_NEVER_TEXT + LABELLED)):
+        tag = element.tag
+        if tag == "textarea" and element.attr("readonly") is not None:
+            element.tag = "pre"  # text offered for copying
+        elif tag in LABELLED and has_text(element):
+            labelled.append(element)
+        else:
+            element.extract()
+    return labelled
 
 
 def has_text(element: Element) -> bool:
@@ -70,10 +90,6 @@ def has_text(element: Element) -> bool:
 def text_size(element: Element) -> int:
     """Count the characters in an element, leaving out indentation."""
     return sum(map(len, element.stripped_strings))
-
-
-def _links_to_sheet(tree: Tree) -> bool:
-    return any("stylesheet" in (link.attr("rel") or "").lower() for link in tree.iter_elements("link"))
 
 
 def _hidden_by_class(body: Element, sheet: Stylesheet) -> Iterator[tuple[Element, Hiding]]:
@@ -100,11 +116,13 @@ def _stands_alone(element: Element) -> bool:
     )
 
 
-def _hidden_by_attribute(body: Element) -> Iterator[tuple[Element, Hiding]]:
+def _hidden_by_attribute(
+    body: Element, styled: list[tuple[Element, str]]
+) -> Iterator[tuple[Element, Hiding]]:
     for element in body.select("[hidden]:not([hidden=until-found i]), [popover], dialog:not([open])"):
         yield element, Hiding.DISPLAY
-    for element in body.select("[style]"):
-        for way in ways_hidden(element.attr("style") or ""):
+    for element, style in styled:
+        for way in ways_hidden(style):
             yield element, way
 
 
@@ -128,16 +146,25 @@ def _backdrop(element: Element) -> str | None:
     )
 
 
-def _remove_hidden(body: Element, hidden: list[tuple[Element, Hiding]], *, has_script: bool) -> None:
+def _remove_hidden(
+    body: Element, hidden: list[tuple[Element, Hiding]], sheet: Stylesheet, *, has_script: bool
+) -> None:
     has_ids = any(element.attr("id") for element, _ in hidden)
     controlled = _controlled_ids(body, has_script=has_script) if has_ids else set()
+    is_rendered = isinstance(body.parent, Element) and body.parent.attr(_RENDERED) is not None
     # Without a script only an animation can lift a cloak.
-    cloaks = _cloaks(body, [element for element, way in hidden if has_script or way is not Hiding.DISPLAY])
+    liftable = [element for element, way in hidden if has_script or way is not Hiding.DISPLAY]
+    cloaks = set() if is_rendered else _cloaks(body, liftable)
+    lifted = sheet.hidden_with(cloaks) if cloaks and has_script else set()
     closed = [
         (element, way)
         for element, way in hidden
         if way in (Hiding.COLOUR, Hiding.POSITION)
-        or not (element in cloaks or _can_be_opened(element, way, controlled))
+        or not (
+            element in cloaks
+            or ((element, way) in lifted and way not in ways_hidden(element.attr("style") or ""))
+            or _can_be_opened(element, way, controlled)
+        )
     ]
     counts = Counter(element for element, _ in set(closed))
     for element, way in closed:
@@ -220,11 +247,11 @@ def _starts_with(element: Element, selector: str) -> bool:
     return any(each.matches(selector) for each in islice(element.iter_elements(include_self=True), 4))
 
 
-def _remove_unsized_text(tree: Tree, sheet: Stylesheet, pending: list[Element]) -> None:
+def _remove_unsized_text(sheet: Stylesheet, pending: list[Element]) -> None:
     """A font size of zero also closes the gaps between columns, each of which then sets its own size."""
     if not pending:
         return
-    sized, has_other_sheet = sheet.sized_classes(), _links_to_sheet(tree)
+    sized, has_other_sheet = sheet.sized_classes(), sheet.has_linked_sheet
     done = set(pending)
     while pending:
         for child in list(pending.pop()):

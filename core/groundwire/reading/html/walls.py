@@ -11,6 +11,7 @@ import attrs
 
 from groundwire.errors import LoginRequired, NeedsBrowser, UnreadablePage
 from groundwire.reading.document import Document
+from groundwire.reading.html.labels import WRITTEN_LABELS
 from groundwire.reading.html.tree import Element, Tree
 from groundwire.reading.html.visibility import has_text
 
@@ -28,7 +29,7 @@ _INTERSTITIALS = re.compile(
     rb"|sucuri_cloudproxy_js"
     rb"|/errors/validateCaptcha|/_fs-ch-|vercel\.link/security-checkpoint"
 )
-_GUARDS = re.compile(rb"captcha|turnstile|challenge-platform|KPSDK|_Incapsula_", re.IGNORECASE)
+_GUARDS = (b"captcha", b"turnstile", b"challenge-platform", b"kpsdk", b"_incapsula_")
 """Sites load these on ordinary pages too."""
 _CAPTCHA_BOX = re.compile(
     rb"<(?:div|iframe|img|input|form)\b[^<>]{0,300}(?:captcha|turnstile)", re.IGNORECASE
@@ -180,10 +181,13 @@ def refuse_walls(document: Document, signs: Signs, body: bytes, status: int) -> 
     """Raise if the document is not the page. The caller reports any other error status."""
     if status >= 400 and status not in _REFUSALS:
         return
-    visible = document.visible_text or ""
-    if _prose_size(document.content[:4000]) >= _SHORT or (prose := _prose_size(visible[:100_000])) >= _SHORT:
+    if _prose_size(document.content[:4000]) >= _SHORT:
         return
-    page = _read_wording(document.title, visible[:100_000], prose, signs)
+    # A wall may have a logo and a long menu of languages.
+    visible = WRITTEN_LABELS.sub("", (document.visible_text or "")[:100_000]).strip()
+    if (prose := _prose_size(visible)) >= _SHORT:
+        return
+    page = _read_wording(document.title, visible, prose, signs)
     if _is_challenge(page, signs, body[:500_000], refused=status in _REFUSALS):
         raise NeedsBrowser("The site answered with a bot challenge instead of the page. Try another source.")
     if status >= 400:
@@ -193,7 +197,7 @@ def refuse_walls(document: Document, signs: Signs, body: bytes, status: int) -> 
     only_menus = not (document.content or page.statements or "| --- |" in page.text) and prose < _VERY_SHORT
     if _is_shell(page, signs) or (only_menus and signs.has_program):
         raise NeedsBrowser("The page has no content until its JavaScript runs. Try another source.")
-    if not page.text:
+    if not document.visible_text:
         raise UnreadablePage("The page has no text. Try another source.")
 
 
@@ -222,20 +226,26 @@ def _is_challenge(page: _Wording, signs: Signs, body: bytes, *, refused: bool) -
     titled = bool(_CHALLENGE_TITLE.fullmatch(page.title))
     worded = bool(_CHALLENGE_TEXT.search(f"{page.text} {signs.noscript}"))
     is_very_short = page.prose < _VERY_SHORT
+    if not (refused or titled or worded or is_very_short):
+        return False
     if (marker := _INTERSTITIALS.search(body)) and marker[0].decode() not in page.text:
-        return refused or titled or worded or is_very_short
+        return True
     if titled and _INCIDENT.search(page.text):
         return True
     if not refused and page.explains:
         return False
     if not (refused or worded) and page.is_article and _IDIOM.fullmatch(page.title):
         titled = bool(_CAPTCHA_BOX.search(body))
-    is_guarded = len(_GUARDS.findall(body)) > len(_GUARDS.findall(f"{page.title} {page.text}".encode()))
+    is_guarded = _count_guards(body) > _count_guards(f"{page.title} {page.text}".encode())
     if is_guarded and (titled or worded or _is_bare_captcha(page, signs, body, refused=refused)):
         return True
     if refused:
         return worded or (titled and signs.has_script)
     return (titled and worded) or (is_very_short and (worded or titled) and signs.has_script)
+
+
+def _count_guards(text: bytes) -> int:
+    return sum(map(text.lower().count, _GUARDS))
 
 
 def _is_bare_captcha(page: _Wording, signs: Signs, body: bytes, *, refused: bool) -> bool:

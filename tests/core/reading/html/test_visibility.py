@@ -1,5 +1,6 @@
 import pytest
 
+from groundwire import LoginRequired
 from tests.core.reading.html.pages import PROSE, SENTENCES, fetch, page
 
 STYLES = [
@@ -120,3 +121,133 @@ def test_a_large_hidden_box_is_not_taken_for_a_cloak():
 def test_a_page_without_a_script_has_no_cloak():
     html = page(f"<p>Welcome.</p><div hidden><h2>Title</h2>{'<p>SECRET words.</p>' * 30}</div>")
     assert fetch(html).visible_text == "Welcome."
+
+
+@pytest.mark.parametrize(
+    "style",
+    ["display:none", "visibility:hidden", "opacity:0", "font-size:0px", "color:transparent", "left:-9999px"],
+)
+@pytest.mark.parametrize(
+    ("body", "css"),
+    [
+        ('<p class="a">SECRET</p>', ":root{--v:VALUE} .a{NAME:var(--v)}"),
+        ('<p style="NAME: var( --v )">SECRET</p>', "html { --v : VALUE }"),
+        ('<div style="--v2:VALUE"><p style="NAME:var(--v2)">SECRET</p></div>', ""),
+        ('<p class="a">SECRET</p>', "body{--u:VALUE;--v:var(--u)} .a{NAME:var(--v)}"),
+        ('<p class="a">SECRET</p>', ".a{NAME:var(--unset, VALUE)}"),
+        ('<p class="a">SECRET</p>', ":root{--v:VALUE} .a{NAME:var(--unset,var(--v))}"),
+        ('<p class="a b">SECRET</p><p class="a">SHOWN</p>', ".b{--v:VALUE} p{--v:unset} .a{NAME:var(--v)}"),
+    ],
+)
+def test_a_variable_hides_as_its_value_would(style, body, css):
+    name, value = style.split(":")
+    text = everything(*(each.replace("NAME", name).replace("VALUE", value) for each in (body, css)))
+    assert "SECRET" not in text
+    assert ("SHOWN" in text) == ("SHOWN" in body)
+
+
+@pytest.mark.parametrize(
+    "css",
+    [
+        ":root{--a:#fff;--b:white} .a{color:var(--a);background:var(--b)}",
+        ":root{--o:0} .a{color:rgba(0,0,0,var(--o))}",
+        ".a{filter:opacity(0)}",
+        ".a{position:absolute;left:99999px}",
+        r".a{d\69splay:n\6f ne}",
+    ],
+)
+def test_rarer_tricks_in_a_sheet(css):
+    assert "SECRET" not in everything('<p class="a">SECRET</p>', css)
+
+
+@pytest.mark.parametrize(
+    "css",
+    [
+        ":root{--d:none} .a{--d:block}",
+        ":root{--d:none} @media (min-width:40em){:root{--d:block}}",
+        ".a{--d:none} .open .a{--d:block}",
+        "body{--d:none} body:hover{--d:block}",
+        "@media print{:root{--d:none}}",
+        ".other{--d:none} :root{--d-d:none}",
+        ":root{--d:var(--e);--e:var(--d)} i{--e:none}",
+        "@import 'more.css'; .a.a{display:var(--unset,none)}",
+        "i{--a:#fff;--b:#fff} .a{color:var(--a);background:var(--b)}",
+        ":root{--w:#fff} .a{color:var(--w);background-color:var(--w);background:red}",
+    ],
+)
+def test_a_variable_that_may_show_the_text_keeps_it(css):
+    assert "SHOWN" in everything('<p class="a">SHOWN</p>', f"{css} .a{{display:var(--d)}}")
+
+
+def test_variables_that_multiply_are_not_spelt_out():
+    chain = "".join(f"--v{n}:{f'var(--v{n + 1}) ' * 12};" for n in range(40))
+    assert "SHOWN" in everything("<i>SHOWN</i>", f":root{{{chain}}} b{{--v0:none}} i{{display:var(--v0)}}")
+
+
+def test_drawings_options_and_fields_are_visible_text_but_not_content():
+    document = fetch(
+        page(
+            f"{PROSE}<p>Size <select><optgroup label=Boats><option>Small<option>Extra large</select> each</p>"
+            '<svg><text><tspan x="0">High</tspan><tspan x="0">water</tspan></text>'
+            "<foreignObject><div>Low water</div></foreignObject></svg><textarea>Dear pilot</textarea>"
+            '<ul><li><a href="/"><svg><text>Logo</text></svg></a></li></ul>'
+        )
+    )
+    assert document.content == "\n\n".join([*SENTENCES, "Size each"])
+    for words in (
+        "Size ⟨Boats / Small / Extra large⟩ each",
+        "⟨High water / Low water⟩",
+        "Dear pilot",
+        "Logo",
+    ):
+        assert words in document.visible_text
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "<select hidden><option>SECRET</select><select><option>One<option hidden>SECRET</select>",
+        '<div class="a"><svg><text>SECRET</text></svg></div><svg><text class="a">SECRET</text></svg>',
+        "<svg><title>SECRET</title><desc>SECRET</desc><defs><text>SECRET</text></defs>SECRET</svg>",
+        '<svg><g opacity="0"><text>SECRET</text></g><text fill="none">SECRET</text></svg>',
+        '<svg width="0"><text>SECRET</text></svg><svg class="sr-only"><text>SECRET</text></svg>',
+        '<textarea class="a">SECRET</textarea><noscript><select><option>SECRET</select></noscript>',
+    ],
+)
+def test_hidden_drawings_and_options_stay_hidden(body):
+    assert "SECRET" not in everything(body, ".a{display:none}")
+
+
+def test_a_page_that_is_one_drawing_is_read():
+    assert fetch(page("<svg><text>High water at noon</text></svg>")).content == "⟨High water at noon⟩"
+
+
+def test_a_long_menu_of_options_does_not_make_a_wall_a_page():
+    options = "".join(f"<option>Language number {number}" for number in range(200))
+    with pytest.raises(LoginRequired):
+        fetch(page(f"<form><input type=password></form><select>{options}</select>"))
+
+
+def test_a_cloak_is_lifted_from_all_that_its_rule_hides():
+    body = f'<div class="box"><x-head><h1>Tides</h1></x-head><div class="box">{PROSE * 8}</div>'
+    body += '<x-note>SHOWN</x-note><p class="own">SECRET</p><x-note style="opacity:0">SECRET</x-note></div>'
+    css = "<style>.box, x-head, x-note {visibility:hidden} .own {visibility:hidden}</style>"
+    text = fetch(page(f"{body}<script src=a.js></script>", css)).visible_text
+    assert SENTENCES[0] in text
+    assert "SHOWN" in text
+    assert "SECRET" not in text
+
+
+def test_a_fragment_that_marko_streams_goes_to_its_place():
+    html = page(
+        '<main><span id="afshopph7">Loading...</span><p>After.</p></main>'
+        f'<div id="afshop7" style="display:none">{PROSE}</div>'
+        '<div id="afshop8" style="display:none">SECRET</div><script>$afshop(7)</script>'
+    )
+    assert fetch(html).visible_text == "\n\n".join([*SENTENCES, "After."])
+
+
+@pytest.mark.parametrize("charset", [None, "utf-8"])
+def test_a_page_of_many_tags_keeps_its_shadow_trees(charset):
+    host = '<div><template shadowRootMode="open">Café</template>SECRET</div>'
+    assert fetch(page("<i></i>" * 6000 + host), charset=charset).visible_text == "Café"
