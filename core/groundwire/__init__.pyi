@@ -1,81 +1,71 @@
-from .access import Access as Access
-from .asking.answer import Action as Action
-from .asking.answer import Answer as Answer
-from .asking.answer import Step as Step
-from .asking.checkup import ModelCheck as ModelCheck
-from .asking.checkup import check_model as check_model
-from .asking.options import AskOptions as AskOptions
-from .conversation import Conversation as Conversation
-from .conversation import Spent as Spent
-from .diagnostics import find_problems as find_problems
-from .errors import AddressRefused as AddressRefused
-from .errors import BadKey as BadKey
-from .errors import BadRequest as BadRequest
-from .errors import BudgetExceeded as BudgetExceeded
-from .errors import ConfigError as ConfigError
-from .errors import ConversionError as ConversionError
-from .errors import DeadlineExceeded as DeadlineExceeded
-from .errors import FetchError as FetchError
-from .errors import GroundwireError as GroundwireError
-from .errors import HttpError as HttpError
-from .errors import InvalidRequest as InvalidRequest
-from .errors import LoginRequired as LoginRequired
-from .errors import MissingExtra as MissingExtra
-from .errors import ModelError as ModelError
-from .errors import NeedsBrowser as NeedsBrowser
-from .errors import NoCredit as NoCredit
-from .errors import NotCached as NotCached
-from .errors import Outage as Outage
-from .errors import PluginError as PluginError
-from .errors import PolicyRefused as PolicyRefused
-from .errors import ProviderError as ProviderError
-from .errors import Refused as Refused
-from .errors import StoreError as StoreError
-from .errors import Throttled as Throttled
-from .errors import TooLarge as TooLarge
-from .errors import UnknownUrl as UnknownUrl
-from .errors import Unreachable as Unreachable
-from .errors import UnreadablePage as UnreadablePage
-from .errors import UnsupportedContent as UnsupportedContent
-from .history.conversion import convert as convert
-from .plugin.provider import Location as Location
-from .plugin.records import Attempt as Attempt
-from .plugin.records import CallRecord as CallRecord
-from .plugin.records import Evidence as Evidence
-from .plugin.records import Usage as Usage
-from .policy.urls import canonical_url as canonical_url
-from .reading.charsets import decode_text as decode_text
-from .reading.document import Document as Document
-from .reading.formats import read_document as read_document
-from .reading.html import read_html as read_html
-from .results import Page as Page
-from .results import SearchResults as SearchResults
-from .results import Source as Source
-from .runtime.registry import PluginInfo as PluginInfo
-from .search.batch import Progress as Progress
-from .settings.budget import Budget as Budget
-from .settings.explain import SettingOrigin as SettingOrigin
-from .settings.schema import Settings as Settings
-from .text.clean import strip_invisible as strip_invisible
-from .text.passages import select_passages as select_passages
-from .text.words import terms as terms
-from .tools.arguments import fetch_arguments as fetch_arguments
-from .tools.arguments import search_arguments as search_arguments
-from .tools.contract import ToolOptions as ToolOptions
-from .tools.contract import ToolSpec as ToolSpec
-from .tools.prompt import SYSTEM_PROMPT as SYSTEM_PROMPT
-from .tools.render import render_results as render_results
-from .tools.runner import Tools as Tools
-from .tools.runner import Turn as Turn
-from .tools.toolbox import Toolbox as Toolbox
-from .tools.toolbox import ToolOutput as ToolOutput
-from .verification.citations import Citation as Citation
-from .verification.citations import find_citations as find_citations
-from .verification.claims import ClaimCheck as ClaimCheck
-from .verification.claims import check_claim as check_claim
-from .verification.report import CitationCheck as CitationCheck
-from .verification.report import Opinion as Opinion
-from .verification.report import Quotation as Quotation
-from .verification.report import Verification as Verification
-from .verification.verify import verify as verify
-from .web import Web as Web
+from ._ask.answer import Action as Action, Answer as Answer, Step as Step
+from ._ask.model_check import ModelCheck as ModelCheck, check_model as check_model
+from ._ask.options import AskOptions as AskOptions
+from ._base.urls import canonical_url as canonical_url
+from ._reader.charsets import decode_text as decode_text
+from ._reader.formats import read_document as read_document
+from ._reader.html import read_html as read_html
+from ._runtime.registry import PluginInfo as PluginInfo
+from ._settings.schema import Budget as Budget, Settings as Settings
+from ._text.clean import strip_invisible as strip_invisible
+from ._text.passages import select_passages as select_passages
+from ._text.words import terms as terms
+from ._tools.arguments import fetch_arguments as fetch_arguments, search_arguments as search_arguments
+from ._tools.runner import Tools as Tools, Turn as Turn
+from ._tools.toolbox import Toolbox as Toolbox
+from ._types.options import Location as Location
+from ._types.records import Attempt as Attempt, CallRecord as CallRecord, Evidence as Evidence, Usage as Usage
+from ._types.render import render_results as render_results
+from ._types.results import (
+    Document as Document,
+    Page as Page,
+    SearchResults as SearchResults,
+    Source as Source,
+    ToolOutput as ToolOutput,
+)
+from ._types.tools import SYSTEM_PROMPT as SYSTEM_PROMPT, ToolOptions as ToolOptions, ToolSpec as ToolSpec
+from ._verify.citations import Citation as Citation, find_citations as find_citations
+from ._verify.claims import ClaimCheck as ClaimCheck, check_claim as check_claim
+from ._verify.report import (
+    CitationCheck as CitationCheck,
+    Opinion as Opinion,
+    Quotation as Quotation,
+    Verification as Verification,
+)
+from ._verify.verify import verify as verify
+from ._web.access import Access as Access, Conversation as Conversation, Spent as Spent
+from ._web.batch import Progress as Progress
+from ._web.conversion import convert as convert
+from ._web.diagnostics import SettingOrigin as SettingOrigin, find_problems as find_problems
+from ._web.web import Web as Web
+from .errors import (
+    AddressRefused as AddressRefused,
+    BadKey as BadKey,
+    BadRequest as BadRequest,
+    BudgetExceeded as BudgetExceeded,
+    ConfigError as ConfigError,
+    ConversionError as ConversionError,
+    DeadlineExceeded as DeadlineExceeded,
+    FetchError as FetchError,
+    GroundwireError as GroundwireError,
+    HttpError as HttpError,
+    InvalidRequest as InvalidRequest,
+    LoginRequired as LoginRequired,
+    MissingExtra as MissingExtra,
+    ModelError as ModelError,
+    NeedsBrowser as NeedsBrowser,
+    NoCredit as NoCredit,
+    NotCached as NotCached,
+    Outage as Outage,
+    PluginError as PluginError,
+    PolicyRefused as PolicyRefused,
+    ProviderError as ProviderError,
+    Refused as Refused,
+    StoreError as StoreError,
+    Throttled as Throttled,
+    TooLarge as TooLarge,
+    UnknownUrl as UnknownUrl,
+    Unreachable as Unreachable,
+    UnreadablePage as UnreadablePage,
+    UnsupportedContent as UnsupportedContent,
+)

@@ -28,7 +28,7 @@ def listen(app: "ASGIApp", web: "Web", host: str, port: int, path: str = "") -> 
     web.check()
     config = uvicorn.Config(
         app,
-        http="groundwire.serving.connections:HttpProtocol",
+        http="groundwire.serving:HttpProtocol",
         lifespan="on",
         ws="none",
         log_config=None,

@@ -10,7 +10,7 @@ from starlette.requests import Request
 
 from groundwire import ConversionError, GroundwireError, InvalidRequest, Web
 from groundwire.history import Json, ModelClient
-from groundwire.serving import Caller
+from groundwire.serving import KeyHolder
 from groundwire_gateway.delivery import Outlet
 from groundwire_gateway.state.memory import Memory
 from groundwire_gateway.upstreams import Upstreams
@@ -22,7 +22,7 @@ T = TypeVar("T")
 class Exchange:
     web: Web
     upstreams: Upstreams
-    caller: Caller
+    caller: KeyHolder
     memory: Memory
     request: Request
     raw: bytes

@@ -15,7 +15,16 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import Request
 
 from groundwire import Access, Web
-from groundwire.serving import ASGIApp, Caller, Guard, Message, Receive, Rejected, Scope, Send
+from groundwire.serving import (
+    ASGIApp,
+    AsgiMessage as Message,
+    Guard,
+    KeyHolder,
+    Receive,
+    Rejected,
+    Scope,
+    Send,
+)
 from groundwire_mcp.server import build_server
 
 _SESSION = "mcp-session-id"
@@ -62,7 +71,7 @@ def _with_sessions(app: ASGIApp) -> ASGIApp:
 
 def _access(context: ServerRequestContext[Any]) -> Access:
     request = _request(context)
-    caller: Caller = request.scope["user"]
+    caller: KeyHolder = request.scope["user"]
     if named := _named(request):
         return caller.conversation(named)
     if session := request.headers.get(_SESSION):

@@ -14,8 +14,8 @@ from pathlib import Path
 from statistics import mean
 
 from groundwire import FetchError, check_claim, select_passages
-from groundwire.reading.html import read_web_page
-from groundwire.text.excerpt import excerpt
+from groundwire._reader.html import read_web_page
+from groundwire._text.excerpt import excerpt
 
 BUDGET = 1500
 

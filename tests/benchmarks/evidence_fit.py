@@ -8,11 +8,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 from groundwire import select_passages
-from groundwire.text import ranking
-from groundwire.text.matching import match
-from groundwire.text.selection import longest_unit
-from groundwire.text.units import split_units
-from groundwire.verification import claims
+from groundwire._text import ranking
+from groundwire._text.matching import match
+from groundwire._text.selection import longest_unit
+from groundwire._text.units import split_units
+from groundwire._verify import claims
 from tests.benchmarks.evidence import (
     BUDGET,
     data_folder,

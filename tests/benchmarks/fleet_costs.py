@@ -17,9 +17,9 @@ import attrs
 import psutil
 
 from groundwire import Web
+from groundwire._testing.records import sample_record
 from groundwire.plugin import Spend
 from groundwire.testing import make_plugin
-from groundwire.testing.records import sample_record
 from groundwire_plugins.caches.redis import RedisCache
 from groundwire_plugins.caches.sqlite import SqliteCache
 from groundwire_plugins.records.postgres import PostgresRecords

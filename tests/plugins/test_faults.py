@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from groundwire import ConfigError, StoreError
-from groundwire.cache import tolerant
+from groundwire._runtime import cache
 from tests.support import fleet
 from tests.support.providers import MockProvider
 from tests.support.services import PASSWORD
@@ -35,7 +35,7 @@ def web_with(brave, tmp_path, make_web):
 
 @pytest.fixture(autouse=True)
 def _short_rest(monkeypatch):
-    monkeypatch.setattr(tolerant, "RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(cache, "RETRY_SECONDS", 0.05)
 
 
 @contextmanager
@@ -96,10 +96,10 @@ async def test_only_one_call_waits_to_see_whether_the_cache_is_back(monkeypatch)
             await asyncio.sleep(0)
             raise TimeoutError
 
-    backend = tolerant.TolerantBackend(Hanging(), str)
+    backend = cache.TolerantBackend(Hanging(), str)
     await backend.get("first")
-    await asyncio.sleep(2 * tolerant.RETRY_SECONDS)
-    monkeypatch.setattr(tolerant, "RETRY_SECONDS", 600)
+    await asyncio.sleep(2 * cache.RETRY_SECONDS)
+    monkeypatch.setattr(cache, "RETRY_SECONDS", 600)
     assert await asyncio.gather(*map(backend.get, "abc")) == [None] * 3
     assert asked == ["first", "a"]
 

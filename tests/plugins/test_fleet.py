@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from groundwire import Web
-from groundwire.cache import shared
+from groundwire._runtime import cache as shared
 from tests.support import fleet
 from tests.support.providers import MockProvider
 

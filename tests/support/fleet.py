@@ -21,9 +21,9 @@ _processes = multiprocessing.get_context("forkserver" if _forks else "spawn")
 if _forks:
     _processes.set_forkserver_preload(
         [
-            "groundwire.net.clients",
-            "groundwire.search.service",
-            "groundwire.web",
+            "groundwire._net.service_client",
+            "groundwire._search.service",
+            "groundwire._web.web",
             "groundwire_plugins.caches.redis",
             "groundwire_plugins.records.postgres",
             "groundwire_plugins.records.sqlite",

@@ -55,7 +55,7 @@ def dns(monkeypatch):
             return names.get(name, ["127.0.0.1"])
         raise socket.gaierror(socket.EAI_NONAME, "unknown name")
 
-    monkeypatch.setattr("groundwire.net.pages.look_up", look_up)
+    monkeypatch.setattr("groundwire._net.page_client.look_up", look_up)
     return names
 
 

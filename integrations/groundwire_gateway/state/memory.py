@@ -8,7 +8,7 @@ import msgspec
 
 from groundwire import Evidence
 from groundwire.history import Json, ToolCall
-from groundwire.serving import Caller, Rejected
+from groundwire.serving import KeyHolder, Rejected
 from groundwire_gateway.state.ids import locate
 from groundwire_gateway.state.sealing import PREFIX, Sealer
 
@@ -78,7 +78,7 @@ class Stored:
 class Memory:
     """One request's access to its caller's state. What it restores is bounded, as tokens can be repeated."""
 
-    def __init__(self, caller: Caller, sealer: Sealer, limit: int) -> None:
+    def __init__(self, caller: KeyHolder, sealer: Sealer, limit: int) -> None:
         self._caller = caller
         self._sealer = sealer
         self._owner = caller.name or ""

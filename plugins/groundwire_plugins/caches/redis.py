@@ -12,8 +12,12 @@ from redis.asyncio import Redis
 from redis.asyncio.client import Pipeline
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
-from redis.exceptions import AuthenticationError, NoPermissionError, ResponseError
-from redis.exceptions import ConnectionError as ConnectionLost
+from redis.exceptions import (
+    AuthenticationError,
+    ConnectionError as ConnectionLost,
+    NoPermissionError,
+    ResponseError,
+)
 
 from groundwire import ConfigError
 from groundwire.plugin import CacheBackend, Context

@@ -11,8 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import attrs
-from playwright.async_api import Browser as Chromium
-from playwright.async_api import BrowserContext, Error, Playwright, async_playwright
+from playwright.async_api import Browser as Chromium, BrowserContext, Error, Playwright, async_playwright
 
 from groundwire import ConfigError, Outage
 from groundwire.plugin import Context, Download, Fetcher, PageRequest, ServiceSettings

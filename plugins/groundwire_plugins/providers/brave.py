@@ -18,12 +18,12 @@ from groundwire.plugin import (
     parse_date,
     read_hits,
 )
-from groundwire_plugins.providers import filters, locales
+from groundwire_plugins.providers import filters
 
 if TYPE_CHECKING:
     import httpx
 
-_LANGUAGES = {tag: tag for tag in locales.COMMON_LANGUAGES} | {"ja": "jp"}
+_LANGUAGES = {tag: tag for tag in filters.COMMON_LANGUAGES} | {"ja": "jp"}
 _PERIODS: dict[int | None, str] = {1: "pd", 7: "pw", 31: "pm", 365: "py"}
 _DECORATION = re.compile(r"</strong>|&#x27;|\w&amp;\w")
 _NO_HIGHLIGHT = re.compile("<(?!/?strong>)")
@@ -64,7 +64,7 @@ class Brave(SearchProvider[BraveSettings]):
     }
 
     def adapt(self, query: Query) -> Query:
-        return locales.narrow(query, languages=_LANGUAGES, countries=locales.COMMON_COUNTRIES)
+        return filters.narrow(query, languages=_LANGUAGES, countries=filters.COMMON_COUNTRIES)
 
     def query_fits(self, text: str) -> bool:
         return super().query_fits(text) and len(text.split()) <= 50
@@ -76,8 +76,8 @@ class Brave(SearchProvider[BraveSettings]):
             "freshness": _PERIODS.get(query.freshness_days)
             or filters.date_range(query, self.context.clock(), "to"),
             "goggles": _goggle(query),
-            "search_lang": _LANGUAGES.get(locales.language(query, _LANGUAGES) or ""),
-            "country": locales.country(query),
+            "search_lang": _LANGUAGES.get(filters.language(query, _LANGUAGES) or ""),
+            "country": filters.country(query),
         }
         return await (self._web(params) if self.settings.mode == "web" else self._context(params))
 

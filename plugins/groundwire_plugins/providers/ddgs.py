@@ -19,7 +19,7 @@ from msgspec import Meta
 
 from groundwire import BadRequest, Outage, ProviderError, Throttled
 from groundwire.plugin import Capabilities, Context, Hit, ProviderSettings, Query, SearchProvider
-from groundwire_plugins.providers import filters, locales
+from groundwire_plugins.providers import filters
 
 T = TypeVar("T")
 
@@ -67,7 +67,7 @@ class Ddgs(SearchProvider[DdgsSettings]):
         self._threads = asyncio.Semaphore(self.settings.concurrency)
 
     def adapt(self, query: Query) -> Query:
-        return locales.narrow(query, countries=_REGIONS)
+        return filters.narrow(query, countries=_REGIONS)
 
     async def search(self, query: Query) -> list[Hit]:
         failures: dict[str, ProviderError] = {}
@@ -117,7 +117,7 @@ class Ddgs(SearchProvider[DdgsSettings]):
         engine.http_client.request = partial(self._request, engine.http_client.request, pages)
         rows = engine.search(
             filters.with_sites(_COMMAND_MARK.sub("", query.text) or query.text, query),
-            region=_REGIONS[locales.country(query) or "US"],
+            region=_REGIONS[filters.country(query) or "US"],
             safesearch=self.settings.safesearch,
             timelimit=filters.window_letter(query),
         )

@@ -18,7 +18,7 @@ from groundwire.plugin import (
     html_to_text,
     read_hits,
 )
-from groundwire_plugins.providers import filters, locales
+from groundwire_plugins.providers import filters
 
 _PRICES = {"lite": 0.004, "deep-lite": 0.012, "deep": 0.012, "deep-reasoning": 0.015}
 _RESULTS_INCLUDED = 10
@@ -68,7 +68,7 @@ class Exa(SearchProvider[ExaSettings]):
             self.capabilities = attrs.evolve(self.capabilities, rate_per_second=5, timeout=60)
 
     def adapt(self, query: Query) -> Query:
-        return locales.narrow(query)
+        return filters.narrow(query)
 
     def price(self, query: Query) -> float:
         further = max(0, query.count - _RESULTS_INCLUDED)
@@ -86,7 +86,7 @@ class Exa(SearchProvider[ExaSettings]):
                 "startPublishedDate": filters.since(query, self.context.clock(), "%Y-%m-%dT%H:%M:%S.000Z"),
                 "includeDomains": query.allowed_domains or None,
                 "excludeDomains": query.blocked_domains or None,
-                "userLocation": locales.country(query),
+                "userLocation": filters.country(query),
             },
             headers={"x-api-key": self.settings.api_key or ""},
         )

@@ -1,8 +1,11 @@
 """Spellings of freshness and domain filters that several providers share."""
 
+from collections.abc import Container
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
-from groundwire.plugin import Query
+import attrs
+
+from groundwire.plugin import Location, Query
 
 BEIJING = timezone(timedelta(hours=8))
 WINDOW_NAMES = {1: "day", 7: "week", 30: "month", 365: "year"}
@@ -42,3 +45,84 @@ def with_sites(text: str, query: Query) -> str:
     if len(query.allowed_domains) > 1:
         allowed = f"({allowed})"
     return " ".join(filter(None, [text, allowed, *(f"-site:{domain}" for domain in query.blocked_domains)]))
+
+
+_COUNTRIES = """
+    AR AU AT BE BR CA CL DK FI FR DE HK IN ID IT JP KR MY MX NL NZ NO CN PL PT PH RU SA ZA ES SE CH TW TR
+    GB US
+"""
+_LANGUAGES = """
+    ar eu bn bg ca zh-hans zh-hant hr cs da nl en en-gb et fi fr gl de gu he hi hu is it ja kn ko lv lt ms ml
+    mr nb pl pt-br pt-pt pa ro ru sr sk sl es sv ta te th tr uk vi
+"""
+_NAMES = """
+    AE united arab emirates, AF afghanistan, AL albania, AM armenia, AO angola, AR argentina, AT austria,
+    AU australia, AZ azerbaijan, BA bosnia and herzegovina, BD bangladesh, BE belgium, BG bulgaria,
+    BH bahrain, BO bolivia, BR brazil, BY belarus, CA canada, CH switzerland, CL chile, CM cameroon, CN china,
+    CO colombia, CR costa rica, CU cuba, CY cyprus, CZ czech republic, DE germany, DK denmark,
+    DO dominican republic, DZ algeria, EC ecuador, EE estonia, EG egypt, ES spain, ET ethiopia, FI finland,
+    FR france, GB united kingdom, GE georgia, GH ghana, GR greece, GT guatemala, HN honduras, HR croatia,
+    HU hungary, ID indonesia, IE ireland, IL israel, IN india, IQ iraq, IR iran, IS iceland, IT italy,
+    JM jamaica, JO jordan, JP japan, KE kenya, KH cambodia, KR south korea, KW kuwait, KZ kazakhstan,
+    LB lebanon, LK sri lanka, LT lithuania, LU luxembourg, LV latvia, MA morocco, MD moldova, MN mongolia,
+    MT malta, MX mexico, MY malaysia, NG nigeria, NL netherlands, NO norway, NP nepal, NZ new zealand,
+    OM oman, PA panama, PE peru, PH philippines, PK pakistan, PL poland, PT portugal, PY paraguay, QA qatar,
+    RO romania, RS serbia, RU russia, SA saudi arabia, SE sweden, SG singapore, SI slovenia, SK slovakia,
+    SN senegal, TH thailand, TN tunisia, TR turkey, TW taiwan, TZ tanzania, UA ukraine, UG uganda,
+    US united states, UY uruguay, UZ uzbekistan, VE venezuela, VN vietnam, ZA south africa, ZW zimbabwe
+"""
+
+COMMON_COUNTRIES = frozenset(_COUNTRIES.split())
+"""The closed list that Brave and You.com share, like `COMMON_LANGUAGES`."""
+
+COMMON_LANGUAGES = frozenset(_LANGUAGES.split())
+COUNTRY_NAMES = dict(entry.strip().split(" ", 1) for entry in _NAMES.split(","))
+
+_NEAREST = {"zh-cn": "zh-hans", "zh-tw": "zh-hant", "no": "nb", "pt": "pt-br"}
+
+
+def language(query: Query, known: Container[str] | None = None) -> str | None:
+    """Return the nearest of the `known` tags; without them, the two-letter code."""
+    subtags = (query.language or "").split("-")
+    if known is None:
+        return subtags[0] if len(subtags[0]) == 2 else None
+    nearest = _NEAREST.get(chinese_by_region(query) or subtags[0])
+    return next((tag for tag in ("-".join(subtags[:2]), subtags[0], nearest) if tag and tag in known), None)
+
+
+def chinese_by_region(query: Query) -> str | None:
+    """Return `zh-cn` or `zh-tw` for any spelling of Chinese, and None for another language."""
+    first, *rest = (query.language or "").split("-")
+    if first != "zh":
+        return None
+    return "zh-tw" if rest and rest[0] in ("hant", "tw", "hk", "mo") else "zh-cn"
+
+
+def country(query: Query) -> str | None:
+    return query.location.country if query.location else None
+
+
+def place(query: Query) -> str | None:
+    """Write the city and the region as Google does: `Austin,Texas,United States`."""
+    where = query.location
+    if not where or not (where.city or where.region):
+        return None
+    land = COUNTRY_NAMES.get(where.country or "", "").title()
+    return ",".join(filter(None, (where.city, where.region, land)))
+
+
+def narrow(
+    query: Query,
+    *,
+    languages: Container[str] | None = None,
+    countries: Container[str] | None = None,
+    places: bool = False,
+) -> Query:
+    """Drop a language or a location that the service cannot be told."""
+    code = country(query)
+    location = Location(country=code) if code and (countries is None or code in countries) else None
+    return attrs.evolve(
+        query,
+        language=query.language if language(query, languages) else None,
+        location=query.location if places and place(query) else location,
+    )

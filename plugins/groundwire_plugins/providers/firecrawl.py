@@ -16,7 +16,7 @@ from groundwire.plugin import (
     find_rows,
     read_hits,
 )
-from groundwire_plugins.providers import filters, locales
+from groundwire_plugins.providers import filters
 
 
 @attrs.frozen(kw_only=True)
@@ -42,7 +42,7 @@ class Firecrawl(SearchProvider[FirecrawlSettings]):
     errors: ClassVar = {403: BadRequest}  # a site that it does not support
 
     def adapt(self, query: Query) -> Query:
-        return locales.narrow(query, places=True)
+        return filters.narrow(query, places=True)
 
     def price(self, query: Query) -> float:
         return super().price(query) * ceil(query.count / 10)
@@ -55,8 +55,8 @@ class Firecrawl(SearchProvider[FirecrawlSettings]):
                 "limit": query.count,
                 "categories": [{"type": category} for category in self.settings.categories] or None,
                 "tbs": filters.window_letter(query, "qdr:"),
-                "country": locales.country(query),
-                "location": locales.place(query),
+                "country": filters.country(query),
+                "location": filters.place(query),
                 "includeDomains": query.allowed_domains or None,
                 "excludeDomains": query.blocked_domains or None,
             },

@@ -5,7 +5,7 @@ from typing import Literal
 import attrs
 
 from groundwire.plugin import Capabilities, Hit, ProviderSettings, Query, SearchProvider, find_rows, read_hits
-from groundwire_plugins.providers import filters, locales
+from groundwire_plugins.providers import filters
 
 
 @attrs.frozen(kw_only=True)
@@ -33,7 +33,7 @@ class Parallel(SearchProvider[ParallelSettings]):
     )
 
     def adapt(self, query: Query) -> Query:
-        return locales.narrow(query)
+        return filters.narrow(query)
 
     def price(self, query: Query) -> float:
         first_ten = 0.001 if self.settings.mode in ("turbo", "fast") else super().price(query)
@@ -48,7 +48,7 @@ class Parallel(SearchProvider[ParallelSettings]):
                 "max_chars_total": self.settings.max_chars_total,
                 "advanced_settings": {
                     "max_results": query.count,
-                    "location": locales.country(query),
+                    "location": filters.country(query),
                     "source_policy": {
                         "after_date": filters.since(query, self.context.clock()),
                         "include_domains": query.allowed_domains or None,

@@ -6,7 +6,7 @@ import attrs
 
 from groundwire import NoCredit
 from groundwire.plugin import Capabilities, Hit, ProviderSettings, Query, SearchProvider, find_rows, read_hits
-from groundwire_plugins.providers import filters, locales
+from groundwire_plugins.providers import filters
 
 
 @attrs.frozen(kw_only=True)
@@ -35,13 +35,13 @@ class Perplexity(SearchProvider[PerplexitySettings]):
     errors: ClassVar = {"insufficient_quota": NoCredit}
 
     def adapt(self, query: Query) -> Query:
-        return locales.narrow(query)
+        return filters.narrow(query)
 
     def price(self, query: Query) -> float:
         return 0.001 if self.settings.search_type == "fast" else super().price(query)
 
     async def search(self, query: Query) -> list[Hit]:
-        language = locales.language(query)
+        language = filters.language(query)
         domains = query.allowed_domains or [f"-{domain}" for domain in query.blocked_domains]
         body = await self.request(
             "/search",
@@ -54,7 +54,7 @@ class Perplexity(SearchProvider[PerplexitySettings]):
                 "search_after_date_filter": filters.since(query, self.context.clock(), "%m/%d/%Y"),
                 "search_domain_filter": domains or None,
                 "search_language_filter": language and [language],
-                "country": locales.country(query),
+                "country": filters.country(query),
             },
             headers={"Authorization": f"Bearer {self.settings.api_key}"},
         )

@@ -16,7 +16,7 @@ from groundwire.plugin import (
     find_rows,
     read_hits,
 )
-from groundwire_plugins.providers import filters, locales
+from groundwire_plugins.providers import filters
 
 if TYPE_CHECKING:
     import httpx
@@ -87,7 +87,7 @@ class Searxng(SearchProvider[SearxngSettings]):
 
 
 def _language(query: Query) -> str | None:
-    found = _LANGUAGE.match(locales.chinese_by_region(query) or query.language or "")
+    found = _LANGUAGE.match(filters.chinese_by_region(query) or query.language or "")
     return found and (f"{found[1]}-{found[2].upper()}" if found[2] else found[1])
 
 

@@ -17,7 +17,7 @@ from groundwire.plugin import (
     find_rows,
     read_hits,
 )
-from groundwire_plugins.providers import filters, locales
+from groundwire_plugins.providers import filters
 
 _AGE = re.compile(r"(\d{1,3}) (day|week|month|year)s? ago")
 _FEWEST_DAYS = {"day": 1, "week": 7, "month": 28, "year": 365}
@@ -46,22 +46,22 @@ class Serper(SearchProvider[SerperSettings]):
     )
 
     def adapt(self, query: Query) -> Query:
-        return locales.narrow(query, places=True)
+        return filters.narrow(query, places=True)
 
     def price(self, query: Query) -> float:
         return super().price(query) * (2 if query.count > 10 else 1)
 
     async def search(self, query: Query) -> list[Hit]:
-        country = locales.country(query)
+        country = filters.country(query)
         body = await self.request(
             "/search",
             json={
                 "q": filters.with_sites(query.text, query),
                 "num": query.count,
                 "tbs": filters.window_letter(query, "qdr:"),
-                "hl": locales.chinese_by_region(query) or locales.language(query),
+                "hl": filters.chinese_by_region(query) or filters.language(query),
                 "gl": country and country.lower(),
-                "location": locales.place(query),
+                "location": filters.place(query),
                 "autocorrect": self.settings.autocorrect,
             },
             headers={"X-API-KEY": self.settings.api_key or ""},

@@ -16,7 +16,7 @@ from groundwire.plugin import (
     find_rows,
     read_hits,
 )
-from groundwire_plugins.providers import filters, locales
+from groundwire_plugins.providers import filters
 
 if TYPE_CHECKING:
     import httpx
@@ -56,10 +56,10 @@ class Tavily(SearchProvider[TavilySettings]):
 
     def adapt(self, query: Query) -> Query:
         is_general = self.settings.topic in (None, "general")
-        return locales.narrow(query, countries=locales.COUNTRY_NAMES if is_general else ())
+        return filters.narrow(query, countries=filters.COUNTRY_NAMES if is_general else ())
 
     async def search(self, query: Query) -> list[Hit]:
-        language = locales.chinese_by_region(query) or locales.language(query)
+        language = filters.chinese_by_region(query) or filters.language(query)
         body = await self.request(
             "/search",
             json={
@@ -74,7 +74,7 @@ class Tavily(SearchProvider[TavilySettings]):
                 "exclude_domains": query.blocked_domains or None,
                 "language": language,
                 "filter_by_language": language and True,
-                "country": locales.COUNTRY_NAMES.get(locales.country(query) or ""),
+                "country": filters.COUNTRY_NAMES.get(filters.country(query) or ""),
             },
             headers=self._credentials(),
         )

@@ -14,9 +14,9 @@ from groundwire.plugin import (
     find_rows,
     read_hits,
 )
-from groundwire_plugins.providers import filters, locales
+from groundwire_plugins.providers import filters
 
-_LANGUAGES = locales.COMMON_LANGUAGES | {"el"}
+_LANGUAGES = filters.COMMON_LANGUAGES | {"el"}
 
 
 @attrs.frozen(kw_only=True)
@@ -42,10 +42,10 @@ class You(SearchProvider[YouSettings]):
     )
 
     def adapt(self, query: Query) -> Query:
-        return locales.narrow(query, languages=_LANGUAGES, countries=locales.COMMON_COUNTRIES)
+        return filters.narrow(query, languages=_LANGUAGES, countries=filters.COMMON_COUNTRIES)
 
     async def search(self, query: Query) -> list[Hit]:
-        language = locales.language(query, _LANGUAGES)
+        language = filters.language(query, _LANGUAGES)
         body = await self.request(
             "/v1/search",
             json={
@@ -53,7 +53,7 @@ class You(SearchProvider[YouSettings]):
                 "count": query.count,
                 "freshness": filters.date_range(query, self.context.clock(), "to"),
                 "language": language and language.upper(),
-                "country": locales.country(query),
+                "country": filters.country(query),
                 "include_domains": query.allowed_domains or None,
                 "exclude_domains": query.blocked_domains or None,
                 "safesearch": self.settings.safesearch,

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from groundwire import CallRecord
 from groundwire.plugin import RecordFilter
-from groundwire_plugins.records.formats import (
+from groundwire_plugins.records.schema import (
     compress,
     from_json,
     from_key,

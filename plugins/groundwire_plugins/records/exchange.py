@@ -9,7 +9,7 @@ import attrs
 from groundwire import CallRecord
 from groundwire.plugin import JournalEntry, SpendTotal, Stored, UsageTotal
 from groundwire_plugins.records import calls, journals
-from groundwire_plugins.records.formats import compress, from_json, from_key, from_micros, to_key, to_micros
+from groundwire_plugins.records.schema import compress, from_json, from_key, from_micros, to_key, to_micros
 from groundwire_plugins.records.session import Row, Session, marks
 from groundwire_plugins.records.totals import COUNTS
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from groundwire_plugins.records.calls import conditions
-from groundwire_plugins.records.formats import compress, to_key, to_micros
+from groundwire_plugins.records.schema import compress, to_key, to_micros
 from groundwire_plugins.records.session import Row, Session
 
 INSERT = "INSERT INTO groundwire_journals VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"

@@ -6,7 +6,7 @@ import attrs
 from msgspec import Meta
 
 from groundwire_plugins.records import calls, journals
-from groundwire_plugins.records.formats import from_micros
+from groundwire_plugins.records.schema import from_micros
 from groundwire_plugins.records.session import Session, Work
 from groundwire_plugins.records.sqlite import SqliteRecords
 

@@ -28,7 +28,7 @@ from psycopg_pool import ConnectionPool, PoolTimeout
 
 from groundwire import ConfigError, StoreError
 from groundwire.plugin import Context
-from groundwire_plugins.records import migrations
+from groundwire_plugins.records import schema
 from groundwire_plugins.records.session import Row, Session, Work
 from groundwire_plugins.records.sql import SqlRecords
 from groundwire_plugins.threads import aside
@@ -179,8 +179,8 @@ class PostgresRecords(SqlRecords[PostgresSettings]):
             psycopg.connect(**self._options) as connection,
             _transaction(connection, self._begin_migration) as session,
         ):
-            if migrations.pending(session):
-                migrations.migrate(session)
+            if schema.pending(session):
+                schema.migrate(session)
         self._pool.open()
 
     def _failure(self, reason: str, remedy: str) -> StoreError:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, TypeVar
 from groundwire import CallRecord, StoreError, Usage
 from groundwire.plugin import Context, RecordFilter, RecordStore, Spend
 from groundwire_plugins.batches import Batches
-from groundwire_plugins.records import calls, journals, migrations, totals
+from groundwire_plugins.records import calls, journals, schema, totals
 from groundwire_plugins.records.session import Row, Session, Work
 
 if TYPE_CHECKING:
@@ -152,7 +152,7 @@ class SqlRecords(RecordStore[S]):
 
     async def _write(self, work: Work[T], *, long: bool) -> T:
         def checked(session: Session) -> T:
-            migrations.check_version(session)  # A newer release may have migrated the store meanwhile.
+            schema.check_version(session)  # A newer release may have migrated the store meanwhile.
             return work(session)
 
         return await self._run(checked, write=True, long=long)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeVar
 
 from groundwire import ConfigError, StoreError
 from groundwire.plugin import Context
-from groundwire_plugins.records import migrations
+from groundwire_plugins.records import schema
 from groundwire_plugins.records.session import Row, Session, Work
 from groundwire_plugins.records.sql import SqlRecords
 from groundwire_plugins.sqlite import Database, error_code, transaction
@@ -57,7 +57,7 @@ class SqliteRecords(SqlRecords[S]):
         self._path = self._location()
         self._database = Database(
             self._path,
-            check=lambda connection: migrations.pending(SqliteSession(connection)),
+            check=lambda connection: schema.pending(SqliteSession(connection)),
             prepare=_prepare,
             patience=_PATIENCE,
         )
@@ -103,6 +103,6 @@ def _prepare(connection: sqlite3.Connection) -> None:
     connection.execute("PRAGMA synchronous = NORMAL")
     connection.execute("PRAGMA secure_delete = ON")
     session = SqliteSession(connection)
-    if migrations.pending(session):
+    if schema.pending(session):
         with transaction(connection):
-            migrations.migrate(session)
+            schema.migrate(session)

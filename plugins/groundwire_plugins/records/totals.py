@@ -11,7 +11,7 @@ from datetime import UTC, date, datetime
 
 from groundwire import CallRecord, Usage
 from groundwire.plugin import Spend
-from groundwire_plugins.records.formats import from_key, to_key, to_micros
+from groundwire_plugins.records.schema import from_key, to_key, to_micros
 from groundwire_plugins.records.session import Row, Session, marks
 
 _BUCKET_RATIO = 1.05

@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from groundwire.reading.html.features import SEPARATOR
-from groundwire.reading.html.network import ROUNDS, Bag, Graph, Maths, bags_of, forward, graph_of, vocabulary
+from groundwire._reader.html.features import SEPARATOR
+from groundwire._reader.html.network import ROUNDS, Bag, Graph, Maths, bags_of, forward, graph_of, vocabulary
 
 # JAX compiles for one shape, so pages are packed into batches of these sizes, the last row of each spare.
 BLOCKS, GROUPS, NAMES, WORDS, PAGES = 2048, 768, 14336, 4096, 32

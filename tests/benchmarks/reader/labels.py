@@ -5,10 +5,10 @@ from collections import Counter
 import attrs
 import numpy as np
 
-from groundwire.reading.html.blocks import outline
-from groundwire.reading.html.features import Features
-from groundwire.reading.html.page import visible_page
-from groundwire.reading.html.tree import parse
+from groundwire._reader.html.blocks import outline
+from groundwire._reader.html.features import Features
+from groundwire._reader.html.page import visible_page
+from groundwire._reader.html.tree import parse
 from tests.benchmarks.reader.corpus import fold_of, host_of, ngrams, words
 
 SHINGLE = 4

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import trafilatura
 
+from groundwire._reader.html import read_html, read_web_page
 from groundwire.errors import UnreadablePage
-from groundwire.reading.html import read_html, read_web_page
 from tests.benchmarks.reader.corpus import CORPORA, load, words
 
 TURN = 25

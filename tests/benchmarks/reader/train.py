@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from groundwire.reading.html.network import Network
-from groundwire.reading.html.reader import read_tree
-from groundwire.reading.html.tree import parse
+from groundwire._reader.html.network import Network
+from groundwire._reader.html.reader import read_tree
+from groundwire._reader.html.tree import parse
 from tests.benchmarks.reader.corpus import CORPORA, FOLDS, corpus_f1, fold_of, load
 from tests.benchmarks.reader.fitting import Recipe, fit
 from tests.benchmarks.reader.labels import example_of
@@ -38,7 +38,7 @@ def main():
     if arguments.cross_validate:
         cross_validate(pages, examples)
     else:
-        np.savez_compressed(files("groundwire.reading.html") / "network.npz", **fit(examples, Recipe()))
+        np.savez_compressed(files("groundwire._reader.html") / "network.npz", **fit(examples, Recipe()))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from itertools import count
 import pytest
 
 from groundwire import BadKey, ConfigError, InvalidRequest, ModelError
-from groundwire.asking.prompts import queries_in
+from groundwire._ask.prompts import queries_in
 from tests.support.models import PROTOCOLS, MockModel, Say, researcher
 
 PRICES = {"usd_per_million_input": 100, "usd_per_million_output": 500}

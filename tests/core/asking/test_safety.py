@@ -5,8 +5,8 @@ import json
 import pytest
 
 from groundwire import ModelError
+from groundwire._models.masking import without_keys
 from groundwire.history import MAX_WEB_CALLS, Citation, Message, Text
-from groundwire.history.masking import without_keys
 from tests.support.models import KEY, PROTOCOLS, MockModel, Say
 from tests.support.stalling import KEEP_ALIVES, keep_alive, think_aloud
 

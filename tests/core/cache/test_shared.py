@@ -57,7 +57,7 @@ async def test_identical_calls_and_another_process_share_one_request(brave, web_
 
 
 async def test_two_webs_share_a_request_through_a_lease_that_is_renewed(brave, web_on, monkeypatch):
-    monkeypatch.setattr("groundwire.cache.shared.LEASE_SECONDS", 1.0)
+    monkeypatch.setattr("groundwire._runtime.cache.LEASE_SECONDS", 1.0)
     brave.delay = 2
     results = await asyncio.gather(web_on(brave).asearch("tea"), web_on(brave).asearch("tea"))
     assert (sorted(hits.cached for hits in results), len(brave.requests)) == ([False, True], 1)

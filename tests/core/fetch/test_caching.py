@@ -6,8 +6,8 @@ import pytest
 from aiohttp import web as server
 
 from groundwire import AddressRefused, Document, NotCached, Page, PolicyRefused
-from groundwire.fetch.entry import Entry
-from groundwire.fetch.recent import Recent
+from groundwire._fetch.cached_page import CachedPage
+from groundwire._fetch.recent import RecentPages
 from tests.support.sites import PROSE, Clock, article, long_article, paths, redirect
 
 DAY = 86400
@@ -166,9 +166,9 @@ async def test_a_shared_flight_neither_widens_nor_narrows_anyone(open_web, site,
 
 
 def test_the_copies_for_paging_are_bounded():
-    recent = Recent(Clock())
+    recent = RecentPages(Clock())
     for key in range(5):
-        entry = Entry.of(Document(content="x" * 20_000_000), "url", "http", None)
+        entry = CachedPage.of(Document(content="x" * 20_000_000), "url", "http", None)
         recent.put(key, entry)
         recent.put(("also", key), entry)
     assert [key for key in range(5) if recent.get(key)] == [3, 4]

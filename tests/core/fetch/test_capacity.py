@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from groundwire.fetch.capacity import SHARED_BYTES, Lanes, Memory
+from groundwire._fetch.quotas import SHARED_BYTES, MemoryQuota, ThreadQuotas
 from tests.support.awkward import ENDING, fetch_under_cap, serve_awkward_pages
 from tests.support.server import Server
 
@@ -46,7 +46,7 @@ def test_many_big_bodies_are_not_all_held_at_once(awkward, tmp_path):
 
 
 async def test_when_memory_is_short_one_big_download_goes_on_and_small_ones_always_do():
-    memory = Memory()
+    memory = MemoryQuota()
     with memory.share(10**9) as second, memory.share(10**9) as small:
         with memory.share(10**9) as first:
             await first.take(SHARED_BYTES + 1)
@@ -60,7 +60,7 @@ async def test_when_memory_is_short_one_big_download_goes_on_and_small_ones_alwa
 
 
 async def test_an_abandoned_big_read_keeps_its_place_and_delays_no_small_one():
-    lanes, release, large = Lanes(), threading.Event(), 10**7
+    lanes, release, large = ThreadQuotas(), threading.Event(), 10**7
     abandoned = asyncio.create_task(lanes.for_size(large).run(release.wait))
     await asyncio.sleep(0.01)
     abandoned.cancel()

@@ -1,9 +1,8 @@
 import pytest
 from aiohttp import web as server
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from groundwire.fetch.known import urls_in
+from groundwire._fetch.known_urls import urls_in
 from tests.support.sites import PROSE, article, paths
 
 

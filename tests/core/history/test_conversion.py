@@ -5,8 +5,7 @@ import json
 from itertools import permutations
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from groundwire import ConfigError, ConversionError, convert
 from groundwire.history import dump_messages, load_messages

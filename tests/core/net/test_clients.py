@@ -9,7 +9,7 @@ from aiohttp import web
 from yarl import URL
 
 from groundwire import ConfigError
-from groundwire.net.environment import Proxies
+from groundwire._net.wire import Proxies
 from groundwire.plugin import service_client
 from tests.support.sites import Tripwire, cut_short, gzip_bomb, paths, proxy_to, redirect, replying, streaming
 

@@ -9,10 +9,10 @@ import brotli
 import pytest
 
 from groundwire import AddressRefused, PolicyRefused, TooLarge, Unreachable
-from groundwire.net import pages
-from groundwire.net.inflation import inflater_for
-from groundwire.net.target import Target
-from groundwire.policy.addresses import AddressRules
+from groundwire._base.addresses import AddressRules
+from groundwire._net import page_client as pages
+from groundwire._net.inflation import inflater_for
+from groundwire._net.target import Target
 from tests.support.sites import PROSE, Tripwire, article, paths, proxy_to, redirect, replying
 
 if sys.version_info >= (3, 14):

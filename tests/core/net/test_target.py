@@ -1,11 +1,10 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from yarl import URL
 
 from groundwire import InvalidRequest, PolicyRefused
-from groundwire.net.target import Target
-from groundwire.policy.urls import host_of
+from groundwire._base.urls import host_of
+from groundwire._net.target import Target
 
 
 @pytest.mark.parametrize(

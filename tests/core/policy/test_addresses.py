@@ -1,12 +1,11 @@
 from ipaddress import IPv4Address, IPv6Address
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from groundwire import AddressRefused, ConfigError, Web
-from groundwire.net.target import Target
-from groundwire.policy.addresses import AddressRules, is_private, special_network
+from groundwire._base.addresses import AddressRules, is_private, special_network
+from groundwire._net.target import Target
 
 NOTHING = AddressRules()
 

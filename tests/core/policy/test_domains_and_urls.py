@@ -1,10 +1,9 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from groundwire import canonical_url
-from groundwire.policy.domains import DomainRules
-from groundwire.policy.urls import host_of
+from groundwire._base.domains import DomainRules
+from groundwire._base.urls import host_of
 
 hosts = st.lists(st.sampled_from("abc"), min_size=1, max_size=3).map(".".join)
 rules = st.builds(DomainRules.parse, st.lists(hosts, max_size=3), st.lists(hosts, max_size=2))

@@ -8,8 +8,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from groundwire import FetchError, UnreadablePage, UnsupportedContent, decode_text, read_document
 

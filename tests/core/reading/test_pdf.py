@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from groundwire import DeadlineExceeded, TooLarge, UnreadablePage, UnsupportedContent, read_document
-from groundwire.reading.pdf_text import tidy
+from groundwire._reader.pdf_text import tidy
 from tests.support.pdfs import encrypted_pdf, endless_pdf, pdf, pdf_bomb, scanned_pdf
 
 URL = "https://example.com/paper"
@@ -19,7 +19,7 @@ URL = "https://example.com/paper"
 
 def workers():
     running = [child for child in psutil.Process().children() if child.status() != psutil.STATUS_ZOMBIE]
-    return [child for child in running if "groundwire.reading.pdf_worker" in child.cmdline()]
+    return [child for child in running if "groundwire._reader.pdf_worker" in child.cmdline()]
 
 
 def test_pages_are_numbered_and_the_metadata_is_read():

@@ -79,7 +79,7 @@ def test_records_stay_until_keep_days_or_a_prune(brave, web_on):
 
 
 def test_records_are_read_in_batches(brave, web_on, monkeypatch):
-    monkeypatch.setattr("groundwire.web._RECORDS_AT_ONCE", 2)
+    monkeypatch.setattr("groundwire._web.web._RECORDS_AT_ONCE", 2)
     brave.hits = some_hits(1)
     web = web_on(brave)
     web.search_many(["a", "b", "c", "d", "e"], concurrency=1)

@@ -3,11 +3,10 @@
 from urllib.parse import quote
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from groundwire import Evidence, InvalidRequest, PolicyRefused, canonical_url
-from groundwire.policy.urls import mask_credentials
+from groundwire._base.urls import mask_credentials
 from groundwire.testing import FakeWeb, ScriptedModel, call
 from tests.support.providers import KEY, Hit
 

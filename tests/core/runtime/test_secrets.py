@@ -4,10 +4,9 @@ import json
 from urllib.parse import quote
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
-from groundwire.runtime.secrets import MASK, Secrets, shifted
+from groundwire._base.secrets import MASK, Secrets, shifted
 
 KEY = "sk-9/a+Zs"
 RANDOM = "Zq81hG7c2Lm09xTe"

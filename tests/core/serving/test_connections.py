@@ -9,7 +9,8 @@ from http.client import HTTPConnection
 import pytest
 from uvicorn.protocols.http import auto, h11_impl, httptools_impl
 
-from groundwire.serving import connections, send_json
+from groundwire._server import connections
+from groundwire.serving import send_json
 from tests.support.serving import serving
 
 SECONDS = 0.3

@@ -1,8 +1,7 @@
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
-from groundwire.text.clean import (
+from groundwire._text.clean import (
     html_to_text,
     one_line,
     shorten,

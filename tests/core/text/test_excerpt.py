@@ -1,11 +1,10 @@
 import re
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from groundwire import InvalidRequest, select_passages
-from groundwire.text.excerpt import excerpt
+from groundwire._text.excerpt import excerpt
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=200)
 PARTS = [

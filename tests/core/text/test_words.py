@@ -1,6 +1,6 @@
 import pytest
 
-from groundwire.text.words import terms
+from groundwire._text.words import terms
 
 
 @pytest.mark.parametrize(

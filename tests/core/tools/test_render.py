@@ -1,12 +1,11 @@
 import re
 from datetime import UTC, datetime
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from groundwire import Source
-from groundwire.text.clean import tidy_lines
-from groundwire.tools.render import render_hosted, render_results
+from groundwire._text.clean import tidy_lines
+from groundwire._types.render import render_hosted, render_results
 
 
 def source(place, title_words, snippet_words):

@@ -2,11 +2,10 @@ import json
 import re
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from groundwire import InvalidRequest
-from groundwire.tools.arguments import fetch_arguments, search_arguments
+from groundwire._tools.arguments import fetch_arguments, search_arguments
 from tests.support.providers import Hit, some_hits
 
 json_values = st.recursive(

@@ -5,8 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from groundwire import check_claim, verify
 from tests.core.verification.test_verify import BRIDGE, EVIDENCE, INVENTED, TEXT

@@ -2,8 +2,7 @@ import json
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from groundwire import (
     Evidence,
@@ -15,7 +14,7 @@ from groundwire import (
     select_passages,
     verify,
 )
-from groundwire.verification.verify import judge
+from groundwire._verify.verify import judge
 
 BRIDGE = "https://news.example/bridge"
 FERRY = "https://wiki.example/Ferry_(Lyse)"

@@ -14,8 +14,7 @@ import httpx
 import openai
 import pytest
 from aiohttp import web
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from groundwire_gateway.responses import writer
 from tests.integrations.gateway.conftest import (

@@ -1,8 +1,7 @@
 """The options of the Messages front."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from groundwire import Evidence, Source
 from groundwire_gateway.messages.citing import BlockCutter, Cut

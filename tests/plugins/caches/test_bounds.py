@@ -4,8 +4,7 @@ import sqlite3
 from contextlib import aclosing, closing
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from groundwire.testing import make_plugin
 from groundwire_plugins.caches.memory import MemoryCache

@@ -7,8 +7,7 @@ import json
 import threading
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, given, settings, strategies as st
 
 from groundwire import ConversionError, InvalidRequest
 from groundwire.history import MAX_WEB_CALLS

@@ -12,8 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import groundwire
 from groundwire import ConfigError, DeadlineExceeded, Document, GroundwireError, PolicyRefused, ProviderError

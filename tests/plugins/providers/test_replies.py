@@ -6,8 +6,7 @@ from datetime import UTC, datetime
 import attrs
 import httpx
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from groundwire import BadKey, NoCredit, Outage, ProviderError, Throttled
 from groundwire.plugin import Found, Query

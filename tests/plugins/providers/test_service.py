@@ -6,8 +6,7 @@ import logging
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from groundwire import BadKey, BadRequest, Outage, Throttled
 from groundwire.plugin import HttpService, parse_date

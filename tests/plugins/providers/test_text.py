@@ -5,9 +5,9 @@ import html
 import pytest
 
 from groundwire import BadRequest, Document
+from groundwire._testing.plugins import web_with
 from groundwire.plugin import Download, Fetcher, Found, Hit, SearchProvider, read_hits
 from groundwire.testing import FakeWeb
-from groundwire.testing.plugins import web_with
 from tests.plugins.providers.test_replies import URL, answered
 from tests.support.providers_vendors import VENDORS
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from groundwire import BudgetExceeded, StoreError
-from groundwire_plugins.records import migrations
+from groundwire_plugins.records import schema
 from groundwire_plugins.records.sqlite import FILE_NAME
 from tests.support.providers import MockProvider
 
@@ -19,7 +19,7 @@ WRITTEN_AT = datetime(2026, 3, 1, 12, tzinfo=UTC)
 RELEASED_MIGRATIONS = ["549474692d657545"]
 
 
-@pytest.fixture(params=range(1, len(migrations.MIGRATIONS) + 1))
+@pytest.fixture(params=range(1, len(schema.MIGRATIONS) + 1))
 def home(request, tmp_path):
     stored = (RELEASES / f"format-{request.param}.sqlite3.gz").read_bytes()
     (tmp_path / FILE_NAME).write_bytes(gzip.decompress(stored))
@@ -57,18 +57,16 @@ def test_its_days_spend_still_counts(home, make_web):
 
 
 def test_a_migration_is_applied_whole_or_not_at_all(home, make_web, monkeypatch):
-    released, addition = migrations.MIGRATIONS, "ALTER TABLE groundwire_store ADD COLUMN label {name}"
-    monkeypatch.setattr(migrations, "MIGRATIONS", [*released, f"{addition}; not SQL"])
+    released, addition = schema.MIGRATIONS, "ALTER TABLE groundwire_store ADD COLUMN label {name}"
+    monkeypatch.setattr(schema, "MIGRATIONS", [*released, f"{addition}; not SQL"])
     with pytest.raises(StoreError):
         make_web(home=home).usage()
-    monkeypatch.setattr(migrations, "MIGRATIONS", [*released, addition])
+    monkeypatch.setattr(schema, "MIGRATIONS", [*released, addition])
     assert_whole(make_web(home=home))
     with closing(sqlite3.connect(home / FILE_NAME)) as connection:
         assert connection.execute("SELECT label FROM groundwire_store").fetchall() == [(None,)]
 
 
 def test_released_migrations_never_change():
-    digests = [
-        hashlib.sha256(" ".join(sql.split()).encode()).hexdigest()[:16] for sql in migrations.MIGRATIONS
-    ]
+    digests = [hashlib.sha256(" ".join(sql.split()).encode()).hexdigest()[:16] for sql in schema.MIGRATIONS]
     assert digests == RELEASED_MIGRATIONS

@@ -6,14 +6,13 @@ import sqlite3
 from contextlib import aclosing, closing
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from groundwire import StoreError
+from groundwire._testing.records import NOON, sample_record
 from groundwire.plugin import RecordFilter, Spend
 from groundwire.testing import make_plugin
-from groundwire.testing.records import NOON, sample_record
-from groundwire_plugins.records import formats
+from groundwire_plugins.records import schema as formats
 from groundwire_plugins.records.memory import MemoryRecords
 from groundwire_plugins.records.postgres import PostgresRecords
 from groundwire_plugins.records.sqlite import FILE_NAME, SqliteRecords

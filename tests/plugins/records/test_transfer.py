@@ -4,9 +4,9 @@ from contextlib import aclosing
 import pytest
 
 from groundwire import StoreError
+from groundwire._testing.records import sample_record
 from groundwire.plugin import RecordFilter, Spend, copy_records
 from groundwire.testing import make_plugin
-from groundwire.testing.records import sample_record
 from groundwire_plugins.records.memory import MemoryRecords
 from groundwire_plugins.records.postgres import PostgresRecords
 from groundwire_plugins.records.sqlite import SqliteRecords

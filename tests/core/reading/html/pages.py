@@ -1,6 +1,6 @@
 """Small pages to read."""
 
-from groundwire.reading.html import read_web_page
+from groundwire._reader.html import read_web_page
 
 URL = "https://example.com/guide/tides.html"
 SENTENCES = [

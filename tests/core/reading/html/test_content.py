@@ -1,12 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
+from groundwire._reader.html import read_html, read_web_page
+from groundwire._reader.html.tree import MAX_TAGS
 from groundwire.errors import TooLarge
-from groundwire.reading.html import read_html, read_web_page
-from groundwire.reading.html.tree import MAX_TAGS
 from tests.core.reading.html.pages import PROSE, SENTENCES, URL, fetch, in_template, page
 
 

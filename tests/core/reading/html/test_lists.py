@@ -1,11 +1,10 @@
 from urllib.parse import urljoin
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from groundwire.reading.html.markdown import write_markdown
-from groundwire.reading.html.tree import parse
+from groundwire._reader.html.markdown import write_markdown
+from groundwire._reader.html.tree import parse
 
 
 def written(html, base=""):

@@ -1,6 +1,6 @@
 import pytest
 
-from groundwire.reading.html import read_html
+from groundwire._reader.html import read_html
 from tests.core.reading.html.pages import PROSE, URL, page
 
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from groundwire.reading.html.blocks import outline
-from groundwire.reading.html.network import Maths, bags_of, vocabulary
-from groundwire.reading.html.page import visible_page
-from groundwire.reading.html.tree import parse
+from groundwire._reader.html.blocks import outline
+from groundwire._reader.html.network import Maths, bags_of, vocabulary
+from groundwire._reader.html.page import visible_page
+from groundwire._reader.html.tree import parse
 
 
 def test_each_element_gets_the_known_words_of_its_own_name():

@@ -4,8 +4,7 @@ import shutil
 from html.parser import HTMLParser
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from groundwire import verify
 from groundwire_cli.comparing.prose import answer_html

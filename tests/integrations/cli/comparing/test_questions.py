@@ -5,8 +5,7 @@ import io
 import json
 
 import pytest
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
+from hypothesis import example, given, settings, strategies as st
 
 from groundwire import InvalidRequest
 from groundwire_cli.comparing.questions import MAX_BYTES, MAX_QUESTIONS, read_questions

@@ -1,0 +1,61 @@
+"""The history that `ask` keeps in a conversation, so that any process or model can go on with it."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from groundwire._models.pairing import without_reasoning
+from groundwire._models.storage import dump_messages, load_messages
+from groundwire._types.messages import Json, Message
+from groundwire.errors import StoreError
+
+if TYPE_CHECKING:
+    from groundwire._web.access import Conversation
+
+_NAME = "history"
+_VERSION = 1
+
+
+class Journal:
+    """One question's view of the history. Each entry is a whole step, so an interruption leaves it valid."""
+
+    def __init__(self, conversation: "Conversation", setup: str) -> None:
+        self._conversation = conversation
+        self._question = os.urandom(8).hex()
+
+        self._setup = setup
+        """A digest of the system prompt and the tools."""
+
+        self.messages: list[Message] = []
+        self._stored = 0
+
+    async def load(self, binds_reasoning: bool) -> None:
+        """Read the earlier questions, each in one piece even if several were asked at once."""
+        questions: dict[str, list[Json]] = {}
+        unchanged = True
+        for entry in await self._conversation.aentries(_NAME):
+            if entry["version"] > _VERSION:
+                raise StoreError(
+                    "A newer groundwire wrote this conversation's history. Upgrade to go on with it."
+                )
+            unchanged &= entry["setup"] == self._setup and entry["after"] == self._stored
+            questions.setdefault(entry["question"], []).extend(entry["messages"])
+            self._stored += len(entry["messages"])
+        self.messages = [message for steps in questions.values() for message in load_messages(steps)]
+        if binds_reasoning and not unchanged:
+            self.messages = without_reasoning(self.messages)
+
+    async def append(self, *messages: Message, stored_as: Sequence[Message] | None = None) -> None:
+        """Add a step, and store it with all that was put into `messages` since the last one."""
+        new = [*self.messages[self._stored :], *(stored_as or messages)]
+        entry = {
+            "version": _VERSION,
+            "question": self._question,
+            # A history that is stored otherwise than it was sent matches no later setup.
+            "setup": None if stored_as else self._setup,
+            "after": self._stored,
+            "messages": dump_messages(new),
+        }
+        await self._conversation.aappend(_NAME, entry)
+        self.messages += messages
+        self._stored = len(self.messages)

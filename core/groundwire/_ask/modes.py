@@ -1,0 +1,86 @@
+"""The three ways of answering."""
+
+from collections.abc import Awaitable, Callable
+from itertools import zip_longest
+
+from groundwire._ask import prompts
+from groundwire._ask.answer import Limit
+from groundwire._ask.research import Research
+from groundwire._base.urls import canonical_url
+from groundwire._types.exchange import Reply
+from groundwire.errors import ModelError
+
+Outcome = tuple[Reply, Limit | None]
+
+_LONGEST_QUERY = 400
+_SUB_QUESTIONS = 5
+
+
+async def quick(research: Research, question: str) -> Outcome:
+    """Search once. The model words the query only if the question is long, or may lean on earlier ones."""
+    queries = [question]
+    if len(question) > _LONGEST_QUERY or len(research.journal.messages) > 1:
+        queries = await research.plan(question, 1) or queries
+    [output] = await research.call(research.toolbox.search.name, [{"query": queries[0]}])
+    if output.error:
+        # There is no second try in this mode, and an answer without evidence would pass for a researched one.
+        raise output.error
+    return await research.conclude(), None
+
+
+async def agentic(research: Research, question: str) -> Outcome:
+    """Let the model call the tools until it answers."""
+    return await _rounds(research, 8)
+
+
+async def deep(research: Research, question: str) -> Outcome:
+    """Search for each sub-question and read the best pages, all at once; then let the model go on."""
+    queries = await research.plan(question, _SUB_QUESTIONS) or [question]
+    research.step("plan", "; ".join(queries))
+    searches = await research.call(research.toolbox.search.name, [{"query": query} for query in queries])
+    ranked = [
+        [{"url": source.url, "query": query} for source in search.sources]
+        for query, search in zip(queries, searches, strict=True)
+    ]
+    pages: dict[str, dict[str, str]] = {}
+    for page in (page for rank in zip_longest(*ranked) for page in rank if page):
+        pages.setdefault(canonical_url(page["url"]), page)
+    most = research.options.get("max_pages")
+    wanted = list(pages.values())[: 12 if most is None else most]
+    await research.call(research.toolbox.fetch.name, wanted[: research.affordable_pages(len(wanted))])
+    research.tell(prompts.WRITE_REPORT)
+    return await _rounds(research, 3)
+
+
+async def _rounds(research: Research, usual: int) -> Outcome:
+    most = research.options.get("max_rounds")
+    limit: Limit = "rounds"
+    for _ in range(usual if most is None else most):
+        if research.over_budget():
+            limit = "budget"
+            break
+        reply = await _whole_turn(research)
+        if reply.stop == "tool_calls":
+            await research.run_calls(reply.message)
+        else:
+            silent = reply.stop == "end" and not reply.message.text.strip()
+            return await research.conclude() if silent else reply, None
+    research.step("limit", limit)
+    return await research.conclude(), limit
+
+
+async def _whole_turn(research: Research) -> Reply:
+    for _ in range(2):
+        if (reply := await research.turn()).stop != "lost_calls":
+            return reply
+    raise ModelError(
+        f"The model {research.model!r} tried twice to call a tool, but no call arrived. "
+        f"Try `groundwire doctor --model {research.model}`."
+    )
+
+
+MODES: dict[str, Callable[[Research, str], Awaitable[Outcome]]] = {
+    "quick": quick,
+    "agentic": agentic,
+    "deep": deep,
+}

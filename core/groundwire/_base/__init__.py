@@ -1,0 +1,1 @@
+"""URLs, addresses, domains, secrets and dates, which need nothing else of groundwire."""

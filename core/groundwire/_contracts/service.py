@@ -1,0 +1,207 @@
+"""The one HTTP path of plugins that call a JSON API."""
+
+import json as lenient_json
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from urllib.parse import SplitResult, quote, unquote, urlencode, urlsplit
+
+import attrs
+import msgspec
+
+from groundwire._base.dates import seconds_to_wait
+from groundwire._base.secrets import MASK
+from groundwire._contracts.plugin import NotNegative, Plugin, Price
+from groundwire._text.clean import one_line, shorten
+from groundwire.errors import BadKey, BadRequest, NoCredit, Outage, ProviderError, Throttled
+
+if TYPE_CHECKING:
+    import httpx
+
+_LONGEST_QUOTATION = 200
+_BY_STATUS = {401: BadKey, 402: NoCredit, 403: BadKey, 408: Outage, 429: Throttled}
+_WORDING: Mapping[type[ProviderError], tuple[str, str]] = {
+    BadKey: ("does not accept the key", "check its api_key, whose origin `groundwire doctor` shows"),
+    NoCredit: ("has no credit or quota left", "top up the account or wait for the quota to renew"),
+    Throttled: ("is getting too many requests", "wait a little, or lower its rate_per_second"),
+    BadRequest: ("refused the request", "change the request or its options"),
+    Outage: ("failed", "try again later"),
+}
+
+
+@attrs.frozen(kw_only=True)
+class ServiceSettings:
+    """The settings that every service has."""
+
+    api_key: str | None = attrs.field(default=None, repr=False)
+    """Any setting with `repr=False` is treated as a secret."""
+
+    base_url: str | None = None
+    rate_per_second: NotNegative | None = None
+    usd_per_call: Price | None = None
+
+
+S = TypeVar("S", bound=ServiceSettings)
+
+
+class HttpService(Plugin[S]):
+    """A plugin that talks to a service that the operator chose."""
+
+    Settings: ClassVar[type[Any]] = ServiceSettings
+
+    base_url: ClassVar[str] = ""
+    """Scheme and host of the real service."""
+
+    needs_key: ClassVar[bool] = False
+
+    errors: ClassVar[Mapping[str | int, type[ProviderError]]] = {}
+    """What the service's error codes (text) and unusual statuses (numbers) mean. Codes come first."""
+
+    advice: ClassVar[Mapping[type[ProviderError], str]] = {}
+    """What to do about a kind of error, where the usual advice does not fit."""
+
+    stated_rate: float | None = None
+    """Set it to the requests a second that the service's headers allow, and the core slows to that."""
+
+    async def request(
+        self,
+        path: str,
+        *,
+        json: object = None,
+        params: Mapping[str, object] | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Any:
+        """POST `json`, or GET without it, and return the decoded reply or raise what `failure` finds.
+
+        Fields and parameters that are None are left out, and so are objects with no field left.
+        """
+        import httpx
+
+        sent = {"Accept": "application/json", **(headers or {})}
+        if json is not None:
+            sent["Content-Type"] = "application/json"
+        content = None if json is None else msgspec.json.encode(_without_none(json))
+        try:
+            base = urlsplit(self.settings.base_url or self.base_url)
+            # A password left in the URL would reach httpx's log and its errors.
+            login = base.username and (unquote(base.username), unquote(base.password or ""))
+            reply = await self.context.http.request(
+                "GET" if json is None else "POST",
+                _address(base, path, params or {}),
+                headers=sent,
+                content=content,
+                auth=login or None,
+                follow_redirects=False,
+            )
+        except (ValueError, httpx.InvalidURL):
+            raise BadRequest("has a base_url or a key that cannot be sent; check both") from None
+        except httpx.HTTPError as error:
+            cause = str(error) or type(error).__name__
+            advice = "check the network, any proxy and its base_url, or try again later"
+            raise Outage(f"no reply came from {_host(base)} ({cause}); {advice}") from None
+        body = _decode(reply)
+        if failure := self.failure(reply, body):
+            raise failure
+        return body
+
+    def failure(self, reply: "httpx.Response", body: Any) -> ProviderError | None:
+        """Judge a reply by `errors` and its status. Override it to read more; `body` is None if not JSON."""
+        status = reply.status_code
+        if reply.is_success and body is None:
+            return Outage("answered with something other than JSON; check its base_url and any proxy")
+        if reply.is_success and not self.is_error(body):
+            return None
+        if 300 <= status < 400:
+            return BadRequest(f"redirected (HTTP {status}), which is never followed; check its base_url")
+        return self.error(self.error_kind(status, body), reply, body)
+
+    def is_error(self, body: Any) -> bool:
+        """Say whether a body that came with a 200 is an error all the same."""
+        return bool(dig(body, "error"))
+
+    def error_kind(self, status: int, body: Any) -> type[ProviderError]:
+        """Say which error a failed reply is."""
+        marks: list[str | int] = [*error_codes(body), status]
+        for mark in marks:
+            if mark in self.errors:
+                return self.errors[mark]
+        return _BY_STATUS.get(status, BadRequest if 400 <= status < 500 else Outage)
+
+    def error(self, kind: type[ProviderError], reply: "httpx.Response", body: Any) -> ProviderError:
+        """Make an error that quotes the service's own words and says what to do."""
+        what, advice = _WORDING.get(kind, _WORDING[Outage])
+        is_plain = reply.headers.get("content-type", "").startswith("text/plain")
+        said = reply.text if body is None and is_plain else error_text(body)
+        # Secrets go before the cut, since half a key would no longer be recognised.
+        for secret in (self.settings.api_key, reply.request.headers.get("authorization", "").split(" ")[-1]):
+            if secret:
+                said = said.replace(secret, MASK)
+        said = shorten(one_line(said[: 10 * _LONGEST_QUOTATION]).rstrip("."), _LONGEST_QUOTATION)
+        return kind(
+            f"{what} (HTTP {reply.status_code}{said and ': '}{said}); {self.advice.get(kind, advice)}",
+            retry_after=seconds_to_wait(reply.headers, self.context.clock()),
+        )
+
+
+def _host(base: SplitResult) -> str:
+    return base.netloc.rpartition("@")[2]
+
+
+def _address(base: SplitResult, path: str, params: Mapping[str, object]) -> str:
+    prefix = base.path
+    # People give a base as their vendor's SDK takes it, ending in the "/v1" with which the path begins.
+    for start in (index for index, character in enumerate(prefix) if character == "/"):
+        if path == prefix[start:] or path.startswith(prefix[start:].rstrip("/") + "/"):
+            prefix = prefix[:start]
+            break
+    given = {
+        name: str(value).lower() if isinstance(value, bool) else value
+        for name, value in params.items()
+        if value is not None
+    }
+    query = urlencode(given, quote_via=quote)
+    return f"{base.scheme}://{_host(base)}{prefix.rstrip('/')}{path}{query and '?'}{query}"
+
+
+def _without_none(value: object) -> object:
+    if isinstance(value, dict):
+        fields = ((name, _without_none(field)) for name, field in value.items())
+        return {name: field for name, field in fields if field is not None and field != {}}
+    return [_without_none(item) for item in value] if isinstance(value, list) else value
+
+
+def _decode(reply: "httpx.Response") -> Any:
+    try:
+        try:
+            return msgspec.json.decode(reply.content)
+        except ValueError:
+            # Services cut snippets in the middle of a character, and one such must not lose the whole reply.
+            return lenient_json.loads(reply.content.decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        return None
+
+
+_CODE_FIELDS = ("error.code", "error.type", "tag", "code")
+_TEXT_FIELDS = ("error.message", "error.detail", "detail.error", "error", "message", "msg", "detail")
+
+
+def dig(body: Any, path: str) -> Any:
+    """Return the value at a dotted path such as `web.results`, or None where the body has no such thing."""
+    for name in path.split("."):
+        body = body.get(name) if isinstance(body, dict) else None
+    return body
+
+
+def error_codes(body: Any) -> list[str]:
+    """Return the error codes in a body, the most specific first."""
+    return [str(code) for path in _CODE_FIELDS if isinstance(code := dig(body, path), str | int)]
+
+
+def error_text(body: Any) -> str:
+    """Return the service's own account of an error."""
+    for path in _TEXT_FIELDS:
+        said = dig(body, path)
+        if isinstance(said, list):  # a validation error for each field
+            said = "; ".join(str(dig(fault, "msg") or fault) for fault in said)
+        if said and isinstance(said, str):
+            return said
+    return next(iter(error_codes(body)), "")

@@ -1,0 +1,186 @@
+"""The contracts of a record store and of a cache backend."""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Sequence
+from datetime import date, datetime
+from typing import Any, TypeAlias
+
+import attrs
+
+from groundwire._contracts.plugin import Plugin, S
+from groundwire._types.records import CallRecord, Usage
+from groundwire.errors import StoreError
+
+
+@attrs.frozen(kw_only=True)
+class Spend:
+    """A change to one running total, such as a day's or a conversation's. It may be negative."""
+
+    scope: str
+    micro_usd: int = 0
+    calls: int = 0
+    max_micro_usd: int | None = None
+    max_calls: int | None = None
+
+
+@attrs.frozen(kw_only=True)
+class RecordFilter:
+    """Which records are meant."""
+
+    namespace: str
+    conversation: str | None = None
+    id: str | None = None
+    since: datetime | None = None
+    before: datetime | None = None
+
+    containing: str | None = None
+    """Text in the request or in a source's URL, title or snippet, in any case."""
+
+
+class RecordStore(Plugin[S], ABC):
+    """Durable records and spend. Each write is committed when it returns; each failure is a `StoreError`."""
+
+    @abstractmethod
+    async def add(self, record: CallRecord, spend: Sequence[Spend] = ()) -> None:
+        """Keep the record, count it in the usage totals and apply `spend` whatever its caps, all or nothing.
+
+        The write goes on if the caller is cancelled. Adding a record that is there already changes nothing.
+        """
+
+    @abstractmethod
+    async def reserve(self, spend: Sequence[Spend]) -> Spend | None:
+        """Apply all of `spend`, or apply none and return the first that would take its total past a cap."""
+
+    @abstractmethod
+    async def spent(self, scope: str) -> Spend:
+        """Return a running total."""
+
+    @abstractmethod
+    async def calls(
+        self, which: RecordFilter, *, limit: int | None = None, after: str | None = None, newest: bool = False
+    ) -> list[CallRecord]:
+        """Return records in the order of their ids, or its reverse, going on from the id `after`."""
+
+    @abstractmethod
+    async def usage(self, namespace: str, since: date | None = None) -> list[Usage]:
+        """Return the totals by provider from a UTC day on. Deleting records does not change them."""
+
+    @abstractmethod
+    async def append(self, namespace: str, conversation: str, journal: str, entry: bytes) -> None:
+        """Add to one of a conversation's journals, such as its history with a model."""
+
+    @abstractmethod
+    async def entries(self, namespace: str, conversation: str, journal: str) -> list[bytes]:
+        """Return a journal, oldest first."""
+
+    @abstractmethod
+    async def delete(
+        self, namespace: str, *, conversation: str | None = None, before: datetime | None = None
+    ) -> int:
+        """Remove records with their texts, and journals (whole, once their last entry is that old).
+
+        Return the number of records removed. Spend and usage totals stay.
+        """
+
+    async def reset(self, prefix: str, before: datetime | None = None) -> None:
+        """Set to zero the totals whose scope begins with `prefix`, unless they have changed since `before`.
+
+        This default knows only the scope that is the prefix itself. Override it to do the rest, atomically.
+        """
+        total = await self.spent(prefix)
+        if before is None and (total.micro_usd or total.calls):
+            await self.reserve([Spend(scope=prefix, micro_usd=-total.micro_usd, calls=-total.calls)])
+
+    def export(self) -> AsyncIterator[Sequence["Stored"]]:
+        """Yield all that the store holds, in every namespace, a batch at a time. Optional, with `merge`."""
+        raise StoreError(f"The {self.context.name} record store cannot export its records.")
+
+    async def merge(self, batch: Sequence["Stored"]) -> int:
+        """Take in what is new in another store's batch, all or nothing, and return the number of new records.
+
+        The records are not counted in the usage totals, which come as items of their own.
+        """
+        raise StoreError(f"The {self.context.name} record store cannot take in another's records.")
+
+
+class CacheBackend(Plugin[S], ABC):
+    """Three atomic operations on expiring keys, on which the core builds caching, leases, pacing and rests.
+
+    A backend may drop any key early to stay within its size, and may raise anything when it is down:
+    the core then carries on without it for a moment. A `PermissionError` says that its login was refused,
+    which stops `web.check()`.
+    """
+
+    @abstractmethod
+    async def get(self, key: str) -> bytes | None:
+        """Return the value, or None if there is none or it has expired."""
+
+    @abstractmethod
+    async def set(self, key: str, value: bytes, ttl: float) -> None:
+        """Keep the value for `ttl` seconds."""
+
+    @abstractmethod
+    async def swap(self, key: str, expected: bytes | None, value: bytes | None, ttl: float) -> bool:
+        """Write `value` only if the key holds `expected`, and say whether it did. None means absent."""
+
+
+@attrs.frozen(kw_only=True)
+class JournalEntry:
+    """One entry of a conversation's journal, which is ordered by `at` and then by `id`."""
+
+    namespace: str
+    conversation: str
+    journal: str
+    at: datetime
+    id: str
+    entry: bytes
+
+
+@attrs.frozen(kw_only=True)
+class UsageTotal:
+    """What one store counted for a provider on a UTC day, for attempts of about one duration."""
+
+    namespace: str
+    day: date
+    provider: str
+
+    bucket: int
+    """The attempts took about `1.05 ** bucket` microseconds. Bucket 0 holds what has no duration."""
+
+    origin: str
+    """Names the store that counted."""
+
+    calls: int
+    cached_calls: int
+    attempts: int
+    failed_attempts: int
+    nano_usd: int
+    nano_usd_saved: int
+
+
+@attrs.frozen(kw_only=True)
+class SpendTotal:
+    """One store's share of a running total."""
+
+    scope: str
+    origin: str
+    micro_usd: int
+    calls: int
+    changed_at: datetime
+
+    revision: int
+    """Grows with each change, and so tells the newer of two copies."""
+
+
+Stored: TypeAlias = CallRecord | JournalEntry | UsageTotal | SpendTotal
+
+
+async def copy_records(source: RecordStore[Any], target: RecordStore[Any]) -> int:
+    """Copy records, texts, journals, usage and spend, and return the number of records that were new.
+
+    The source is not changed. Running it again, as after an interruption, copies only what is missing.
+    """
+    copied = 0
+    async for batch in source.export():
+        copied += await target.merge(batch)
+    return copied

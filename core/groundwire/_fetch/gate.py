@@ -1,0 +1,158 @@
+"""The way from a fetcher to the web. Every request passes the caller's rules, and leaves a trace."""
+
+import html
+import math
+import re
+from collections.abc import Awaitable, Callable, Mapping
+
+from groundwire._contracts.fetcher import Download
+from groundwire._fetch.cached_page import CachedPage, Hop, conditions
+from groundwire._fetch.quotas import PageQuota
+from groundwire._net.page_client import PageClient
+from groundwire._net.target import Target
+from groundwire._net.wire import USER_AGENT
+from groundwire._runtime.call import Call
+from groundwire.errors import (
+    AddressRefused,
+    DeadlineExceeded,
+    InvalidRequest,
+    PolicyRefused,
+    Throttled,
+    TooLarge,
+    Unreachable,
+)
+
+MAX_PARTS = 300
+
+_CREDENTIALS = ("authorization", "cookie")
+_LARGEST_STUB = 4096
+_NOT_IN_FORCE = re.compile(rb"<!--.*?(?:-->|\Z)|<(noscript|script)\b.*?(?:</\1|\Z)", re.I | re.S)
+_META_REFRESH = re.compile(rb"""<meta\s(?=[^<>]*http-equiv\s*=\s*["']?refresh)[^<>]*>""", re.I)
+_AT_ONCE_TO = re.compile(rb"""content\s*=\s*["']\s*[01]\s*[;,]\s*(?:url\s*=\s*)?['"]?([^"'<>]+)""", re.I)
+
+
+class CallGate:
+    """The gate of one fetcher's try at one page."""
+
+    def __init__(
+        self,
+        call: Call,
+        client: PageClient,
+        share: PageQuota,
+        *,
+        stale: CachedPage | None = None,
+        check_robots: Callable[[Target], Awaitable[None]] | None = None,
+    ) -> None:
+        self._call, self._client, self._share = call, client, share
+        self._stale, self._check_robots = stale, check_robots
+        self._settings = call.engine.settings.fetch
+        self._pages_asked = self._parts_asked = 0
+
+        self.hops: list[Hop] = []
+        self.parts: set[Hop] = set()
+        self.refused_a_part = False
+
+        self.redirect_headers: list[Mapping[str, str]] = []
+        """A page is no fresher than the redirects that lead to it."""
+
+    async def get(self, url: str, headers: Mapping[str, str] | None = None) -> Download:
+        target = first = Target.parse(url)
+        given = {name.lower(): value for name, value in (headers or {}).items()}
+        # Some sites redirect until their cookie comes back. It goes nowhere else and ends with this call.
+        jars: dict[str, dict[str, str]] = {}
+        while True:
+            sent = {n: v for n, v in given.items() if target.origin == first.origin or n not in _CREDENTIALS}
+            if jar := jars.setdefault(target.origin, {}):
+                sent.setdefault("cookie", "; ".join(jar.values()))
+            if self._stale and self._stale.is_from(target.url):
+                sent |= conditions(self._stale.headers)
+            download = await self._send(target, sent, "GET", b"", part=False)
+            following = _following(download)
+            if following is None:
+                return download
+            for line in download.headers.get("set-cookie", "").splitlines():
+                if (pair := line.partition(";")[0]).isascii() and pair.isprintable():
+                    jar[pair.partition("=")[0]] = pair
+            target = following
+
+    async def send(
+        self,
+        url: str,
+        headers: Mapping[str, str] | None = None,
+        *,
+        method: str = "GET",
+        body: bytes = b"",
+        part: bool = False,
+    ) -> Download:
+        sent = {name.lower(): value for name, value in (headers or {}).items()}
+        try:
+            return await self._send(Target.parse(url), sent, method, body, part)
+        except PolicyRefused:
+            self.refused_a_part |= part
+            raise
+
+    async def _send(
+        self, target: Target, headers: dict[str, str], method: str, body: bytes, part: bool
+    ) -> Download:
+        def admit(addresses: tuple[str, ...]) -> None:
+            hop = Hop.to(target, addresses)
+            from_public_page = (part or method != "GET") and self.hops and not self.hops[-1].is_private
+            if from_public_page and hop.is_private:
+                raise AddressRefused("A public page may not make requests to a private address.")
+            if part:
+                self.parts.add(hop)
+            else:
+                self.hops.append(hop)
+
+        self._call.domains.check(target.url)
+        if part:
+            self._count_part()
+        else:
+            await self._take_turn(target)
+        ours = self._settings.user_agent or USER_AGENT
+        headers["user-agent"] = f"{headers.get('user-agent', '')} {ours}".lstrip()
+        for name in ("host", "accept-encoding", "content-length"):
+            headers.pop(name, None)
+        download = await self._client.send(target, method, headers, body, admit, self._share)
+        if download.redirect and not part:
+            self.redirect_headers.append(download.headers)
+        return download
+
+    def _count_part(self) -> None:
+        self._parts_asked += 1
+        if self._parts_asked > MAX_PARTS:
+            raise TooLarge(f"The page makes more than {MAX_PARTS} requests.")
+
+    async def _take_turn(self, target: Target) -> None:
+        if self._pages_asked > (most := self._settings.max_redirects):
+            raise Unreachable(
+                f"The page redirects in a loop, or more than {most} times (fetch.max_redirects)."
+            )
+        self._pages_asked += 1
+        if self._check_robots:
+            await self._check_robots(target)
+        rate = self._settings.rate_per_host
+        try:
+            await self._call.engine.pacer.wait(
+                f"pace:host:{target.host}", rate, deadline=self._call.deadline, burst=math.ceil(rate)
+            )
+        except Throttled as error:
+            message = f"No turn at {target.host}: {error} (fetch.rate_per_host). Try again later."
+            raise DeadlineExceeded(message) from None
+
+
+def _following(download: Download) -> Target | None:
+    """Return where a redirect points, or a stub page that only sends its reader on."""
+    location = download.redirect
+    is_stub = download.status == 200 and len(download.body) <= _LARGEST_STUB
+    if is_stub and "html" in download.headers.get("content-type", ""):
+        tag = _META_REFRESH.search(_NOT_IN_FORCE.sub(b"", download.body))
+        if found := tag and _AT_ONCE_TO.search(tag[0]):
+            location = html.unescape(found[1].decode(errors="surrogateescape"))
+    if location is None:
+        return None
+    try:
+        following = Target.parse(location, download.url)
+    except InvalidRequest:
+        raise Unreachable("The page redirects to something that is not a valid URL.") from None
+    return None if is_stub and following.url == download.url else following

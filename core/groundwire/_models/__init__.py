@@ -1,0 +1,1 @@
+"""A client for any model, on one neutral history."""

@@ -1,0 +1,271 @@
+"""A client for any model whose protocol has a `HistoryAdapter`."""
+
+import asyncio
+import inspect
+import random
+import re
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from contextlib import aclosing, asynccontextmanager
+from typing import TYPE_CHECKING, Any, Self
+
+import attrs
+import httpx
+import msgspec
+from httpx_sse import EventSource
+
+from groundwire._base.dates import seconds_to_wait
+from groundwire._base.secrets import RESTORABLE, names_a_secret
+from groundwire._contracts.adapter import HistoryAdapter
+from groundwire._contracts.service import error_text
+from groundwire._models.endpoints import Endpoint, find_endpoint
+from groundwire._models.incoming import Incoming, receive, refuses_streams
+from groundwire._models.masking import MaskedEvents, with_keys
+from groundwire._models.pairing import without_reasoning
+from groundwire._types.exchange import Reply, Request, StreamEvent, TextDelta, Tokens
+from groundwire._types.messages import Json
+from groundwire.errors import ConfigError, ConversionError, ModelError
+
+if TYPE_CHECKING:
+    from groundwire._web.access import Access
+    from groundwire._web.engine import Engine
+
+_BUSY = frozenset({408, 429, 500, 502, 503, 504, 529})
+_LONGEST_WAIT = 60
+_STALE_REASONING = re.compile(r"signature|thinking.{0,40}(block|prefix)|encrypted.content", re.IGNORECASE)
+
+
+class _Failure(ModelError):
+    """A failure, with the seconds after which another try may help."""
+
+    def __init__(self, message: str, status: int | None = None, *, wait: float | None = None) -> None:
+        super().__init__(message, status)
+        self.wait = wait
+
+
+class ModelClient:
+    """Sends neutral requests to one model. It belongs to the event loop of its httpx client.
+
+    Keep one for each model: it serves many requests at once, and remembers the quirks that it meets.
+    Every failure is a `ModelError`, with the HTTP status if there was one. No known key is in
+    a failure, a delta or a reply.
+    """
+
+    def __init__(self, engine: "Engine", name: str, endpoint: Endpoint, http: httpx.AsyncClient) -> None:
+        self.name = name
+        """As the settings know it."""
+
+        self.model = endpoint.model
+        """As its vendor knows it."""
+
+        self.origin = f"{endpoint.protocol} {endpoint.base_url} {endpoint.model}"
+        """The tag of the opaque data in its replies. Data with another tag is never sent to it."""
+
+        self.protocol, self.settings = endpoint.protocol, endpoint.settings
+        self._engine, self._endpoint, self._http = engine, endpoint, http
+        self.adapter = self._adapter(endpoint.quirks)
+        self._streams = self.settings.stream
+
+        self.url = endpoint.base_url + self.adapter.path
+        """Where requests are posted."""
+
+        self.secrets = engine.secrets
+        self.secrets.keep(endpoint.key or "")
+
+    @classmethod
+    def for_model(cls, web: "Access", name: str, http: httpx.AsyncClient) -> Self:
+        """Return the client for an entry of `[models]`, a preset, or `preset/model`; else a `ConfigError`."""
+        engine = web._engine
+        return cls(engine, name, find_endpoint(engine.settings.models, name), http)
+
+    @property
+    def plain_headers(self) -> dict[str, str]:
+        """The headers in its settings that hold no key."""
+        return {name: value for name, value in self.settings.headers.items() if not names_a_secret(name)}
+
+    async def headers(self) -> dict[str, str]:
+        """Return the headers for a request to `url`, with the key or a fresh token."""
+        key, header = self._endpoint.key, self._endpoint.key_header
+        if self.settings.token_provider:
+            headers = {**self.adapter.headers(None), "Authorization": f"Bearer {await self._token()}"}
+        elif key and header:
+            headers = {**self.adapter.headers(None), header: key}
+        else:
+            headers = self.adapter.headers(key)
+        return {"Content-Type": "application/json", **headers, **self.settings.headers}
+
+    def stream(self, request: Request) -> AsyncGenerator[StreamEvent, None]:
+        """Yield deltas, then the `Reply`. A busy model is asked again, unless something was yielded.
+
+        Closing the generator closes the connection.
+        """
+        return self._exchange(request, self._streams)
+
+    async def complete(self, request: Request) -> Reply:
+        """Return the reply without streaming it."""
+        [reply] = [event async for event in self._exchange(request, False) if isinstance(event, Reply)]
+        return reply
+
+    @asynccontextmanager
+    async def send(
+        self, body: bytes, method: str = "POST", suffix: str = "", headers: Mapping[str, str] | None = None
+    ) -> AsyncIterator[Incoming]:
+        """Send bytes once, and give the reply unmasked. It may raise what `describe` takes."""
+        sent = httpx.Headers(await self.headers())
+        sent.update(headers)
+        async with receive(self._http, method, self.url + suffix, body, sent, self.settings.timeout) as reply:
+            yield reply
+
+    def describe(self, error: TimeoutError | httpx.HTTPError) -> str:
+        """Return the rest of a sentence that begins with the model's name."""
+        if isinstance(error, TimeoutError):
+            return f"was silent for {self.settings.timeout:g} s. Raise its timeout."
+        why = str(error) or type(error).__name__
+        return f"could not be reached at {self.url} ({why}). Check its base_url and the network."
+
+    def cost(self, tokens: Tokens) -> float | None:
+        """Return US dollars, or None where the settings give no price."""
+        prices = self.settings
+        usual, output = prices.usd_per_million_input, prices.usd_per_million_output
+        if usual is None or output is None:
+            return None
+        usd = (tokens.input * usual) + (tokens.output * output)
+        for count, price in (
+            (tokens.cached, prices.usd_per_million_cached),
+            (tokens.cache_write, prices.usd_per_million_cache_write),
+        ):
+            usd += 0 if price is None else count * (price - usual)
+        return usd / 1e6
+
+    async def _exchange(self, request: Request, stream: bool) -> AsyncGenerator[StreamEvent, None]:
+        request = attrs.evolve(
+            request,
+            max_tokens=request.max_tokens or self.settings.max_tokens,
+            effort=request.effort or self.settings.effort,
+        )
+        adapter, tries, stream_refused = self.adapter, 0, False
+        while True:
+            body, started = self._body(adapter, request, stream), False
+            masked = MaskedEvents(self.secrets)
+            try:
+                async with aclosing(self._attempt(adapter, body)) as events:
+                    async for event in events:
+                        if not started:
+                            started, self.adapter = True, adapter
+                            self._streams &= not stream_refused
+                        for shown in masked.of(event):
+                            yield shown
+                return
+            except ModelError as error:
+                wait = error.wait if isinstance(error, _Failure) else 0 if error.status in _BUSY else None
+                if not started and (mended := self._mended(error, adapter, request, stream)):
+                    adapter, request = mended
+                elif stream and not started and refuses_streams(error.status, str(error)):
+                    stream, stream_refused = False, True
+                elif started or wait is None or wait > _LONGEST_WAIT or tries >= self.settings.retries:
+                    message = self._engine.redact(f"The model {self.name!r} {error}")
+                    raise ModelError(message, error.status) from None
+                else:
+                    await asyncio.sleep(wait or min(0.5 * 2**tries, 8) * random.uniform(0.5, 1))
+                    tries += 1
+
+    def _mended(
+        self, error: ModelError, adapter: HistoryAdapter[Any], request: Request, stream: bool
+    ) -> tuple[HistoryAdapter[Any], Request] | None:
+        """Find a change that answers a refusal and really alters the request."""
+        if error.status not in (400, 422):
+            return None
+        quirks = attrs.asdict(adapter.settings)
+        changes = [
+            (self._adapter({**quirks, **change}), request)
+            for pattern, change in adapter.refusals.items()
+            if re.search(pattern, str(error), re.IGNORECASE) and not change.keys() & self.settings.quirks
+        ]
+        if _STALE_REASONING.search(str(error)):
+            changes.append((adapter, attrs.evolve(request, messages=without_reasoning(request.messages))))
+        refused = self._body(adapter, request, stream)
+        return next((change for change in changes if self._body(*change, stream) != refused), None)
+
+    def _body(self, adapter: HistoryAdapter[Any], request: Request, stream: bool) -> bytes:
+        def encoded(request: Request) -> bytes:
+            body = adapter.write_request(request, model=self.model, stream=stream)
+            return msgspec.json.encode({**body, **self._endpoint.body, **request.extra})
+
+        try:
+            if RESTORABLE.encode() not in (body := encoded(request)):
+                return body
+            signed = [with_keys(message, self.secrets, self.origin) for message in request.messages]
+            return encoded(attrs.evolve(request, messages=signed))
+        except UnicodeEncodeError:
+            raise ConversionError("The history holds half of a surrogate pair. Remove it.") from None
+
+    async def _attempt(self, adapter: HistoryAdapter[Any], body: bytes) -> AsyncGenerator[StreamEvent, None]:
+        shown = 0
+        try:
+            async with self.send(body) as received:
+                if await received.is_stream():
+                    reader = adapter.stream_reader()
+                    async with aclosing(_event_source(received).aiter_sse()) as frames:
+                        async for frame in frames:
+                            for delta in reader.feed(received.hear(frame.data)) if frame.data.strip() else ():
+                                if delta.text.strip():
+                                    received.note_progress()
+                                if isinstance(delta, TextDelta):
+                                    if not shown and (begun := reader.so_far()):
+                                        opening = adapter.read_reply(begun).message.parts
+                                        delta = TextDelta(delta.text, opening=opening)
+                                    shown += len(delta.text)
+                                yield delta
+                    reply = adapter.read_reply(reader.finish())
+                else:
+                    reply = adapter.read_reply(self._whole(received, await received.whole()))
+        except (TimeoutError, httpx.HTTPError) as error:
+            raise _Failure(
+                self.describe(error), wait=None if isinstance(error, TimeoutError) else 0
+            ) from None
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            problem = f"does not answer in the {self.protocol} protocol ({type(error).__name__}: {error})"
+            raise ModelError(f"{problem}. Check its base_url and protocol.", 200) from None
+        if rest := reply.message.text[shown:]:
+            yield TextDelta(rest, opening=() if shown else reply.message.parts)
+        yield reply
+
+    def _whole(self, http: Incoming, content: bytes) -> Json:
+        if http.is_success:
+            return msgspec.json.decode(content, type=Json)
+        status = http.status
+        try:
+            detail = error_text(msgspec.json.decode(content))
+        except ValueError:
+            detail = content.decode(errors="replace")
+        detail = " ".join(self._engine.redact(detail[:20_000]).split())[:600]
+        advice = {401: " Check its key.", 404: " Check its base_url and model."}.get(status, "")
+        wait = seconds_to_wait(http.headers, self._engine.clock()) or 0
+        busy = status in _BUSY and b"insufficient_quota" not in content
+        raise _Failure(f"answered HTTP {status}: {detail}{advice}", status, wait=wait if busy else None)
+
+    async def _token(self) -> str:
+        provider = self.settings.token_provider
+        try:
+            token = await asyncio.to_thread(provider)
+            token = await token if inspect.isawaitable(token) else token
+        except Exception as error:
+            raise ModelError(f"got no token from its token_provider ({error!r}).", 401) from None
+        if not isinstance(token, str) or not token:
+            raise ConfigError(f"models.{self.name}.token_provider must return the token as a string.")
+        self.secrets.keep(token)
+        return token
+
+    def _adapter(self, quirks: Json) -> HistoryAdapter[Any]:
+        adapter = self._engine.adapter(self.protocol, quirks)
+        if not isinstance(adapter, HistoryAdapter):
+            raise ConfigError(f"models.{self.name}.protocol must be responses, anthropic or chat.")
+        return adapter.at(self.origin)
+
+
+def _event_source(received: Incoming) -> EventSource:
+    async def content() -> AsyncIterator[bytes]:
+        async for chunk in received.chunks():
+            yield chunk
+        yield b"\n"  # The last event may lack its blank line.
+
+    return EventSource(httpx.Response(200, headers={"Content-Type": "text/event-stream"}, content=content()))

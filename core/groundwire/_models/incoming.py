@@ -1,0 +1,129 @@
+"""A model's reply as it arrives, for as long as the model keeps saying something."""
+
+import asyncio
+import re
+from codecs import BOM_UTF8
+from collections.abc import AsyncIterator, Mapping
+from contextlib import aclosing, asynccontextmanager
+from time import monotonic
+
+import httpx
+import msgspec
+
+from groundwire._types.messages import Json
+
+_CONNECT_SECONDS = 10
+_SECONDS_AFTER_END = 1
+_LAST_EVENTS = frozenset({"message_stop", "response.completed", "response.incomplete", "response.failed"})
+_LABELS = frozenset({"type", "role", "id", "name"})
+_PLACES = ("type", "index", "output_index", "content_index", "summary_index", "partial_image_index")
+_NO_STREAMS = re.compile(r"\bstream(ing)?\b", re.IGNORECASE)
+
+
+class Incoming:
+    """Comments, pings, empty deltas and blank space keep a connection open, but count as silence.
+
+    Too much of that is a `TimeoutError`. Whoever reads a stream's `chunks` gives each event to `hear`.
+    """
+
+    def __init__(self, http: httpx.Response, timeout: float) -> None:
+        self.status, self.headers, self.is_success = http.status_code, http.headers, http.is_success
+        self._chunks = http.aiter_bytes()
+        self._first = b""
+        self._timeout = timeout
+        self._silence = 0.0
+        self._has_ended = False
+        self._kinds_heard: set[str] = set()
+
+    async def is_stream(self) -> bool:
+        """Tell a stream from a whole reply by its first byte. SDKs ignore its label, so that may be wrong."""
+        while not self._first and (chunk := await self._next()) is not None:
+            self._first = chunk.removeprefix(BOM_UTF8).lstrip()
+        # The fields are data, event, id and retry, and a colon opens a comment.
+        return self.is_success and self._first[:1] in (b"d", b"e", b"i", b"r", b":")
+
+    async def chunks(self) -> AsyncIterator[bytes]:
+        """Yield the body."""
+        yield self._first
+        while (chunk := await self._next()) is not None:
+            yield chunk
+
+    async def whole(self) -> bytes:
+        """Return a body that is no stream."""
+        pieces = []
+        async for chunk in self.chunks():
+            pieces.append(chunk)
+            if chunk.strip():
+                self.note_progress()
+        return b"".join(pieces)
+
+    def hear(self, data: str) -> Json:
+        """Decode an event's data. It ends the silence if it adds words, or is the first of its kind."""
+        is_done = data.strip() == "[DONE]"
+        event = {} if is_done else msgspec.json.decode(data, type=Json)
+        if is_done or str(event.get("type")) in _LAST_EVENTS:
+            self._has_ended, self._timeout = True, min(self._timeout, _SECONDS_AFTER_END)
+        if _adds_words(event):
+            self.note_progress()
+        elif (kind := str([event.get(place) for place in _PLACES])) not in self._kinds_heard:
+            self._kinds_heard.add(kind)
+            self.note_progress()
+        return event
+
+    def note_progress(self) -> None:
+        """Count the silence anew."""
+        self._silence = 0.0
+
+    async def _next(self) -> bytes | None:
+        began = monotonic()
+        try:
+            # Straight after content the connection's own timeout is the right one, which spares a timer.
+            if not self._silence and not self._has_ended:
+                return await anext(self._chunks, None)
+            async with asyncio.timeout(self._timeout - self._silence):
+                return await anext(self._chunks, None)
+        except (TimeoutError, httpx.ReadTimeout):
+            if self._has_ended:
+                return None
+            raise TimeoutError from None
+        finally:
+            self._silence += monotonic() - began
+
+
+@asynccontextmanager
+async def receive(
+    http: httpx.AsyncClient, method: str, url: str, body: bytes, headers: Mapping[str, str], seconds: float
+) -> AsyncIterator[Incoming]:
+    """Send a request, and give its reply, which may be silent for so many seconds."""
+    connect = min(_CONNECT_SECONDS, seconds)
+    timeout = httpx.Timeout(seconds, connect=connect)
+    request = http.build_request(method, url, content=body, headers=headers, timeout=timeout)
+    try:
+        # A server can also stall by sending interim replies, or its headers byte by byte.
+        async with asyncio.timeout(connect + seconds):
+            response = await http.send(request, stream=True)
+    except httpx.ReadTimeout:
+        raise TimeoutError from None
+    async with aclosing(response):
+        yield Incoming(response, seconds)
+
+
+def refuses_streams(status: int | None, message: str) -> bool:
+    """Say whether an error may mean that the server only gives whole replies."""
+    return status in (400, 422, 501) and _NO_STREAMS.search(message) is not None
+
+
+def _adds_words(event: Json) -> bool:
+    choices = event.get("choices")
+    holder = choices[0] if choices and isinstance(choices, list) and isinstance(choices[0], dict) else event
+    return _has_words(holder.get("delta"))
+
+
+def _has_words(delta: object) -> bool:
+    if isinstance(delta, str):
+        return bool(delta.strip())
+    if isinstance(delta, dict):
+        for name, value in delta.items():
+            if name not in _LABELS and _has_words(value):
+                return True
+    return isinstance(delta, list) and any(map(_has_words, delta))

@@ -1,0 +1,146 @@
+"""What both clients share: proxies, trusted certificates, a session without state, and capped bodies."""
+
+import asyncio
+import ipaddress
+import os
+import ssl
+import urllib.request
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from functools import lru_cache
+from importlib.metadata import version
+
+import aiohttp
+import certifi
+from yarl import URL
+
+from groundwire._net.inflation import inflater_for
+from groundwire.errors import ConfigError
+
+USER_AGENT = f"groundwire/{version('groundwire')}"
+
+
+def tls_context() -> ssl.SSLContext:
+    """Return a context that trusts `SSL_CERT_FILE` and `SSL_CERT_DIR`, or else certifi's roots."""
+    return _tls_context(os.environ.get("SSL_CERT_FILE") or None, os.environ.get("SSL_CERT_DIR") or None)
+
+
+@lru_cache(maxsize=4)
+def _tls_context(file: str | None, folder: str | None) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(
+            cafile=file if file or folder else certifi.where(), capath=folder
+        )
+    except OSError as error:
+        raise ConfigError(f"SSL_CERT_FILE must name a file of PEM certificates ({error}).") from None
+    context.set_alpn_protocols(["http/1.1"])
+    return context
+
+
+class Proxies:
+    """The proxy variables, as they were when this was made."""
+
+    def __init__(self) -> None:
+        self._variables = urllib.request.getproxies_environment()
+
+    def for_url(self, url: URL) -> URL | None:
+        """Return the proxy that a request must go through, if any."""
+        proxy = self._variables.get(url.scheme) or self._variables.get("all")
+        if not proxy or self._exempt(url):
+            return None
+        with suppress(ValueError):
+            parsed = URL(proxy if "://" in proxy else f"http://{proxy}")
+            if parsed.scheme in ("http", "https") and parsed.host:
+                return parsed
+        # Going direct instead would defeat a proxy that is there for privacy.
+        raise ConfigError(
+            f"The proxy for {url.scheme} URLs must be an http:// or https:// URL; SOCKS is not supported. "
+            f"Set {url.scheme.upper()}_PROXY to one, or add {url.host} to NO_PROXY."
+        )
+
+    def _exempt(self, url: URL) -> bool:
+        host = (url.raw_host or "").rstrip(".")
+        for entry in self._variables.get("no", "").lower().replace(",", " ").split():
+            name = entry.removesuffix(f":{url.port}").lstrip("*.").strip("[]")
+            if entry == "*" or f".{host}".endswith(f".{name}"):
+                return True
+            with suppress(ValueError):
+                if ipaddress.ip_address(host) in ipaddress.ip_network(name, strict=False):
+                    return True
+        return False
+
+
+DEFAULT_HEADERS = {"User-Agent": USER_AGENT, "Accept-Encoding": "gzip"}
+
+_UNKNOWN_ISSUER = (2, 18, 19, 20, 21)  # OpenSSL's codes for a chain that ends at no trusted root.
+
+
+class BodyTooLarge(aiohttp.ClientPayloadError):
+    """A body passed its cap, as sent or once inflated."""
+
+    def __init__(self, limit: int) -> None:
+        super().__init__(f"the reply is larger than {limit / 1e6:g} MB")
+
+
+def open_session(connector: aiohttp.BaseConnector) -> aiohttp.ClientSession:
+    """Return a session without cookies, timeouts, `.netrc` or inflation of its own."""
+    return aiohttp.ClientSession(
+        connector=connector,
+        headers=DEFAULT_HEADERS,
+        cookie_jar=aiohttp.DummyCookieJar(),
+        timeout=aiohttp.ClientTimeout(),
+        auto_decompress=False,
+        # Content-Security-Policy and Link headers pass aiohttp's 8 KB on real sites.
+        max_line_size=1 << 16,
+        max_field_size=1 << 16,
+    )
+
+
+async def read_body(reply: aiohttp.ClientResponse, limit: int) -> AsyncIterator[bytes]:
+    """Yield the inflated body. Raise a `ClientError` if it is cut or passes `limit` bytes."""
+    if (reply.content_length or 0) > limit:
+        raise BodyTooLarge(limit)
+    inflater = inflater_for(reply.headers.get("Content-Encoding", "").lower())
+    received = produced = 0
+    while data := await reply.content.readany():
+        received += len(data)
+        if received > limit:
+            raise BodyTooLarge(limit)
+        for step, piece in enumerate(inflater.feed(data)):
+            produced += len(piece)
+            if produced > limit:
+                raise BodyTooLarge(limit)
+            yield piece
+            if step:
+                await asyncio.sleep(0)
+    if inflater.is_midway:
+        raise aiohttp.ClientPayloadError("the compressed reply was cut short")
+
+
+def describe(error: Exception) -> str:
+    """Say what failed, without aiohttp's habit of quoting URLs, which can hold keys and proxy passwords."""
+    match error:
+        case aiohttp.ClientHttpProxyError():
+            return f"the proxy answered HTTP {error.status}"
+        case aiohttp.ClientResponseError():
+            return "the reply is not valid HTTP"
+        case aiohttp.ClientConnectorCertificateError():
+            reason = getattr(error.certificate_error, "verify_message", "") or "it could not be verified"
+            if getattr(error.certificate_error, "verify_code", None) in _UNKNOWN_ISSUER:
+                reason += " (to trust a private authority, set SSL_CERT_FILE to a PEM bundle that holds it)"
+            return f"the certificate of {error.host} is not trusted: {reason}"
+        case aiohttp.ClientSSLError():
+            return f"the TLS handshake with {error.host}:{error.port} failed; it may serve only http://"
+        case aiohttp.ClientConnectorDNSError():
+            return f"the name {error.host} could not be resolved"
+        case aiohttp.ClientConnectorError():
+            proxy = "the proxy " if isinstance(error, aiohttp.ClientProxyConnectionError) else ""
+            why = "it was refused" if isinstance(error.os_error, ConnectionRefusedError) else error.strerror
+            return f"no connection to {proxy}{error.host}:{error.port}: {why or 'it was reset'}"
+        case TimeoutError():
+            return "the connection timed out"
+        case aiohttp.ClientPayloadError() if not error.__cause__:
+            return str(error)
+        case ValueError():
+            return "the URL or a header is not valid"
+    return "the connection was cut before the reply was whole"

@@ -1,0 +1,293 @@
+"""Write a tree as Markdown that a reader would like, by first mending what converts badly."""
+
+import re
+from contextlib import suppress
+from functools import lru_cache
+from operator import attrgetter
+from urllib.parse import urljoin
+
+from groundwire._reader.html.blocks import BLOCK_TAGS
+from groundwire._reader.html.tables import square_up
+from groundwire._reader.html.tree import Element, Text, Tree, to_markdown
+from groundwire._reader.html.visibility import has_text
+from groundwire._text.clean import strip_invisible
+
+_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_EMPHASIS = (("b", "strong"), ("i", "em"), ("s", "del", "strike"))
+_NESTING = ("ul", "ol", "li", "blockquote")
+_MAX_NESTING = 16
+_LANGUAGE = re.compile(
+    r"(?:\blang(?:uage)?-|\bhighlight-(?:source-|text-)?|\bbrush:\s*|\bsourceCode )([\w+#]{1,20})"
+)
+_NO_LANGUAGE = frozenset({"default", "none", "plaintext", "text", "plain", "undefined"})
+_LINE_NUMBERS = (
+    "pre :is(.lineno, .linenos, .line-number, .linenumber, .ln, .lnt, .line-numbers-rows, button), "
+    "td:is(.linenos, .gutter, .rouge-gutter), td.lntd:first-child"
+)
+_PERMALINK_MARKS = frozenset({"", "#", "¶", "§", "🔗", "\u200b", "\uf0c1"})
+_FOLLOWABLE = ("http:", "https:", "mailto:", "ftp:")
+_SCHEME = re.compile(r"[^/?#:]*+:")
+_PLAIN_PATH = re.compile(
+    r"((?:\.\.?/){0,9})((?:\w[\w.%-]*+/)*+\w[\w.%-]*+/?(?:[?#][\w.%=&-]++)?|(?:\w[\w.%-]*+/)++)"
+)
+_ORIGIN = re.compile(r"https?://[^/?#]+")
+_LABEL = ":is(span, a, button, label, time)"
+_TOUCHING = re.compile(r"(?=[^\u0e00-\uffff]{2})[\w:][\w$€£]")  # not in scripts that have no spaces
+_CODE_OR_GAP = re.compile(r"\n(?:[ >]*+(`{3,}+)(?s:.*?)(?:\1|\Z)|(?: *+\n)+ *+(?=\n))")
+_CODE_OR_LEADING_BREAKS = re.compile(r"\n(?:[ >]*+(`{3,}+)(?s:.*?)(?:\1|\Z)|\\(?=\n))")
+_BARE_MARKER = r"(?P<marker>[ >]*+(?:(?:-|\d{1,9}\.) )++)(?: *+|\\)(?=\n|\Z)"
+_HAS_BARE_MARKER = re.compile(rf"\n(?=[-\d >]){_BARE_MARKER}")
+_CODE_OR_BARE_MARKER = re.compile(
+    rf"\n(?:[ >]*+(`{{3,}}+)(?s:.*?)(?:\1|\Z)|{_BARE_MARKER}"
+    r"(?P<gap>(?:\n[ >]*+\\?(?=\n))*+)(?:(?=\n(?P<before_block>[ >]*+)(?:```|\|))|\n(?P<indent>[ >]*+))?)"
+)
+_MAX_URL = 2000
+_GROWTH_A_LINK = 100
+_SPARE_GROWTH = 1_000_000
+_MAX_CELL_LABEL = 20
+_FALSE_MARKUP = re.compile(r"#{1,6}(?:\s|$)|```")
+_OPERATORS = {"mfrac": "/", "msup": "^", "msub": "_", "msubsup": "_^", "munderover": "_^", "mroot": "^"}
+_tag = attrgetter("tag")
+_REPEATED_BREAKS = re.compile(r"  \n(?:([ >]*+)\\\n)++")
+
+
+def prepare_code(body: Element) -> None:
+    """Leave each listing as its source and language alone, and each formula as its TeX."""
+    listings = list(body.iter_elements("pre"))
+    if listings:
+        body.remove(_LINE_NUMBERS)
+    for listing in listings:
+        if language := _language(listing):
+            code = listing.find("code")
+            for element in (listing, code or listing):
+                element.attrs["class"] = f"language-{language}"
+    for formula in list(body.iter_elements("math")):
+        annotation = formula.select_one("annotation[encoding*=tex]")
+        if source := (annotation.text if annotation else formula.attr("alttext")):
+            _write_formula(formula, " ".join(source.split()))
+    for part in list(body.iter_elements((*_OPERATORS, "msqrt"))):
+        _spell_out(part)
+
+
+def _spell_out(part: Element) -> None:
+    """Write the signs that MathML leaves to layout, so that a half does not read as 12."""
+    if part.tag == "msqrt":
+        _enclose(part, "√(", ")")
+        return
+    operands = [child for child in part if isinstance(child, Element)]
+    for sign, operand in zip(("", *_OPERATORS[part.tag]), operands, strict=False):
+        if sign and part.tag == "mroot":
+            _enclose(operand, "^(1/", ")")
+        elif operand.tag in ("mi", "mn", "mo"):
+            operand.insert_before(Text(sign))
+        else:
+            _enclose(operand, f"{sign}(", ")")
+    if part.tag == "mfrac" and part.matches(":not(:only-child)"):
+        _enclose(part, "(", ")")
+
+
+def _enclose(element: Element, opening: str, closing: str) -> None:
+    element.insert_before(Text(opening))
+    element.insert_after(Text(closing))
+
+
+def _write_formula(formula: Element, source: str) -> None:
+    # KaTeX and MediaWiki draw the formula a second time, in spans or as an image.
+    whole = formula.closest(".katex, .mwe-math-element, mjx-container") or formula
+    whole.tag = "span"
+    whole.text = f"${source}$"
+
+
+def _language(listing: Element) -> str | None:
+    holders = [listing.find("code"), listing, listing.parent, listing.parent and listing.parent.parent]
+    for holder in holders:
+        if isinstance(holder, Element):
+            stated = holder.attr("data-language") or holder.attr("data-lang") or ""
+            match = _LANGUAGE.search(f"lang-{stated} {holder.attr('class')}")
+            if match and match[1].lower() not in _NO_LANGUAGE:
+                return match[1].lower()
+    return None
+
+
+def base_url(tree: Tree, url: str) -> str:
+    """Return the address that the page's links are relative to."""
+    with suppress(ValueError):
+        if (base := tree.base_url(url)).lower().startswith(("http:", "https:")):
+            return base
+    return url
+
+
+def write_markdown(body: Element, base: str) -> str:
+    """Write all that is in a tree, with links made absolute against `base`."""
+    mend(body, base)
+    return write_mended(body)
+
+
+def write_mended(body: Element) -> str:
+    """Write a tree that has been mended."""
+    markdown = strip_invisible(to_markdown(body)).replace("\xa0", " ")
+    markdown = _without_bare_markers(f"\n{markdown}")
+    if "\\\n" in markdown:
+        markdown = _REPEATED_BREAKS.sub(r"\n\1\n", markdown)
+        markdown = _CODE_OR_LEADING_BREAKS.sub(lambda match: match[0] if match[1] else "", f"\n{markdown}")
+    if "\n\n\n" in markdown or "\n \n" in markdown:
+        markdown = _CODE_OR_GAP.sub(lambda match: match[0] if match[1] else "\n", f"\n{markdown}")
+    return markdown.strip()
+
+
+def _without_bare_markers(markdown: str) -> str:
+    """Move an item's first words up to its bullet or number, and drop an item that has none."""
+    before = ""
+    for _ in range(_MAX_NESTING):
+        if markdown == before or not _HAS_BARE_MARKER.search(markdown):
+            break
+        before, markdown = markdown, _CODE_OR_BARE_MARKER.sub(_settle_marker, markdown)
+    return markdown
+
+
+def _settle_marker(match: re.Match[str]) -> str:
+    if not (marker := match["marker"]):
+        return match[0]
+    if len(indent := match["indent"] or "") >= len(marker):
+        return f"\n{marker}{indent[len(marker) :]}"
+    if len(match["before_block"] or "") >= len(marker):  # code and tables must start their lines
+        return f"\n{marker}"
+    return match[0][match.start("gap") - match.start() :]
+
+
+def mend(body: Element, base: str) -> None:
+    """Make links absolute, and change whatever would come out empty, run together or as raw HTML."""
+    for table in list(body.iter_elements("table")):
+        _label_picture_cells(table)
+    body.remove("img, input")
+    _escape_false_markup(body)
+    _mend_links(body, base)
+    _separate_neighbours(body)
+    _limit_nesting(body, _NESTING, _MAX_NESTING, "div")
+    for element in list(body.iter_elements((*_HEADINGS, "li", "table", "blockquote", "pre", "hr"))):
+        if not has_text(element):
+            element.tag = "div"
+            element.clear()
+        elif element.tag == "table":
+            square_up(element)
+        elif element.tag in _HEADINGS:
+            for emphasis in list(element.iter_elements(_EMPHASIS[0])):
+                emphasis.tag = "span"
+    for family in _EMPHASIS:
+        _limit_nesting(body, family, 1, "span")
+        for emphasis in list(body.iter_elements(family)):
+            if _holds_blocks(emphasis) or not has_text(emphasis):
+                emphasis.tag = "span"
+
+
+def _label_picture_cells(table: Element) -> None:
+    """A tick or a flag that is all of a cell is its value."""
+    for picture in list(table.iter_elements("img")):
+        label = (picture.attr("alt") or "").strip()
+        if 0 < len(label) <= _MAX_CELL_LABEL:
+            cell = picture.closest("td, th, [hidden], [style*=none]")
+            if cell is not None and cell.tag in ("td", "th") and not has_text(cell):
+                picture.replace_with(Text(label))
+
+
+def _escape_false_markup(body: Element) -> None:
+    """Keep a paragraph from reading as a heading, or from opening a listing that never ends."""
+    for paragraph in list(body.iter_elements("p")):
+        if len(paragraph) and isinstance(first := paragraph[0], Text) and _FALSE_MARKUP.match(first.data):
+            first.data = f"\\{first.data}"
+
+
+def _holds_blocks(element: Element) -> bool:
+    if len(element) == 1 and type(element[0]) is Text:  # most links, and quicker than a search
+        return False
+    return not BLOCK_TAGS.isdisjoint(map(_tag, element.iter_elements()))
+
+
+def _limit_nesting(root: Element, tags: tuple[str, ...], levels: int, plain_tag: str) -> None:
+    """Make plain whatever nests deeper than Markdown can say."""
+    found = list(root.iter_elements(tags))
+    index = 0
+    while len(found) > levels and index < len(found):
+        element = found[index]
+        if not levels:
+            element.tag = plain_tag
+        elif inner := len(list(element.iter_elements(tags))):
+            if inner >= levels:
+                _limit_nesting(element, tags, levels - 1, plain_tag)
+            index += inner
+        index += 1
+
+
+def _mend_links(body: Element, base: str) -> None:
+    origin = match[0] if (match := _ORIGIN.match(base)) else ""
+    links = list(body.iter_elements("a"))
+    spare = _SPARE_GROWTH + _GROWTH_A_LINK * len(links)  # a long base must not blow a small page up
+    for link in links:
+        written = link.attr("href") or ""
+        if written.startswith(("https://", "http://")):
+            target = written.rstrip()
+        else:
+            target = _absolute(written.strip(), base, origin) if spare > 0 else ""
+            spare -= len(target) - len(written)
+        target = target.replace(" ", "%20")
+        if (label := link.text.strip()) in _PERMALINK_MARKS and (not label or "#" in written):
+            link.tag = "span"
+            link.text = " " if link.text else ""
+        elif not target or len(target) > _MAX_URL:
+            link.tag = "span"
+        elif _holds_blocks(link):
+            _move_link_inside(link, target)
+        else:
+            if target != written:
+                link.attrs["href"] = target
+            if link.attr("title") is not None:
+                del link.attrs["title"]
+
+
+def _absolute(target: str, base: str, origin: str) -> str:
+    """Return where a link leads, or nothing if a reader could not follow it to another page."""
+    if not target or target[0] == "#":
+        return ""
+    if origin and target[0] == "/" and target[1:2] != "/" and "/." not in target:
+        return origin + target  # the usual case, which urljoin takes ten times as long over
+    try:
+        if origin and (plain := _PLAIN_PATH.fullmatch(target)):
+            return _folder(base, plain[1]) + plain[2]
+        target = urljoin(base, target)
+    except ValueError:
+        return ""
+    return target if target.lower().startswith(_FOLLOWABLE) or not _SCHEME.match(target) else ""
+
+
+@lru_cache(maxsize=64)
+def _folder(base: str, ascent: str) -> str:
+    return urljoin(base, f"{ascent}x")[:-1]
+
+
+def _move_link_inside(link: Element, target: str) -> None:
+    """A Markdown link cannot hold blocks, so a linked card has its heading or its first words linked."""
+    link.tag = "div"
+    label = next(filter(has_text, link.iter_elements(_HEADINGS)), link)
+    for node in label.descendants:
+        if isinstance(node, Text) and node.data.strip():
+            node.wrap(Element("a", {"href": target}))
+            return
+
+
+def _separate_neighbours(body: Element) -> None:
+    """Put a space between labels that touch in the markup and that a stylesheet would set apart."""
+    for element in body.select(f"{_LABEL} + {_LABEL}"):
+        before = element.previous_sibling
+        if (
+            isinstance(before, Element)
+            and _run_together(before, element)
+            and not element.closest("pre, code")
+        ):
+            element.insert_before(Text(" "))
+
+
+def _run_together(before: Element, after: Element) -> bool:
+    left, right = before.text[-2:], after.text[:2]
+    if after.tag == "span" and (len(left) < 2 or len(right) < 2 or right[0].islower()):
+        return False  # one word in several styles
+    return bool(_TOUCHING.fullmatch(left[-1:] + right[:1]))

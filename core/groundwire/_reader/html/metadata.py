@@ -1,0 +1,50 @@
+"""What a page says about itself in `<title>`, `<meta>` and JSON-LD."""
+
+import re
+
+import attrs
+
+from groundwire._reader.html.tree import Tree
+
+_TYPE = re.compile(r'"@type"\s*+:\s*+\[?\s*+"(\w{1,40})"')
+
+
+@attrs.frozen
+class Metadata:
+    """A page's own statements, as written."""
+
+    title: str
+    tags: dict[str, str]
+    """The first `<meta>` of each name, the names in lower case."""
+    linked_data: str
+    """The source of every JSON-LD script. So many are invalid JSON that they are searched, not parsed."""
+
+    @property
+    def description(self) -> str:
+        """The page's summary of itself."""
+        return self.tags.get("og:description") or self.tags.get("description", "")
+
+    @property
+    def kind(self) -> str:
+        """Words for what kind of page this claims to be."""
+        kinds = {self.tags.get("og:type", ""), *_TYPE.findall(self.linked_data)}
+        return " ".join(f"kind{kind.lower()}" for kind in sorted(kinds))
+
+
+def read_metadata(tree: Tree) -> Metadata:
+    """Collect the metadata, before scripts are removed from the tree."""
+    title = ""
+    tags: dict[str, str] = {}
+    scripts = []
+    for element in tree.iter_elements(("title", "meta", "script")):
+        tag, attr = element.tag, element.attr
+        if tag == "meta":
+            name = attr("property") or attr("name") or attr("itemprop") or attr("http-equiv")
+            if name and (content := attr("content")):
+                tags.setdefault(name.lower(), content.strip())
+        elif tag == "script":
+            if attr("type") == "application/ld+json":
+                scripts.append(element.text)
+        elif not title and not element.closest("svg"):
+            title = " ".join(element.text.split())
+    return Metadata(title, tags, "\n".join(scripts))

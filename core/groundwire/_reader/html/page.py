@@ -1,0 +1,45 @@
+"""A parsed page, cut down to what a person would see."""
+
+import re
+
+import attrs
+
+from groundwire._reader.html.blocks import Outline
+from groundwire._reader.html.features import Features, describe
+from groundwire._reader.html.labels import Labels
+from groundwire._reader.html.markdown import prepare_code
+from groundwire._reader.html.metadata import Metadata, read_metadata
+from groundwire._reader.html.tables import unwrap_layout_tables
+from groundwire._reader.html.tree import Element, Tree
+from groundwire._reader.html.visibility import keep_visible
+
+
+@attrs.frozen
+class Page:
+    """The visible part of a page, and what the rest said about it."""
+
+    body: Element
+    metadata: Metadata
+    labels: Labels
+
+    def features(self, blocks: Outline, url: str) -> Features:
+        """Describe the page's blocks for the network."""
+        said = self.metadata
+        rest = url.partition("//")[2].partition("/")[2]
+        path = " ".join(f"url{word}" for word in re.findall("[a-z]+", rest[:100].lower())[:3]) or "urlhome"
+        return describe(
+            blocks,
+            f"{said.tags.get('og:title') or said.title}"[:300],
+            said.description,
+            f"{said.kind} {path}",
+        )
+
+
+def visible_page(tree: Tree) -> Page:
+    """Take a tree apart; it is of no other use afterwards."""
+    metadata = read_metadata(tree)
+    body = tree.find("body") or Element("body")
+    prepare_code(body)
+    labels = keep_visible(tree, body)
+    unwrap_layout_tables(body)
+    return Page(body, metadata, labels)

@@ -1,0 +1,45 @@
+"""Find a Markdown file's title and date."""
+
+import re
+
+from groundwire._base.dates import parse_date
+from groundwire._types.results import Document
+
+_FRONT_MATTER = re.compile(
+    r"\s*+(---|\+\+\+)[ \t]*\n(?=(?:\s|#[^\n]*+)*+[\w-]++ *[:=])(.*?\n)(?:\1|\.\.\.)[ \t]*(?:\n|\Z)", re.S
+)
+_FIELD = re.compile(r"^(title|date)[ \t]*[:=][ \t]*(?:[>|]-?\n)?(.+)", re.M | re.I)
+_FENCE = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.M | re.S)
+_HEADING = re.compile(r"^ {0,3}#{1,6}[ \t]+(\S.*)|^(\S.*)\n(?:===+|---+)[ \t]*$", re.M)
+_LINK = re.compile(r"(!?)\[([^\[\]]*+)\]\([^()]*+\)")
+_TITLE_WITHIN = 20_000
+
+
+def read_markdown(text: str) -> Document:
+    """Return the text without its front matter, titled by that or by its first heading."""
+    front = _FRONT_MATTER.match(text)
+    fields = {name.lower(): _unquoted(value) for name, value in _FIELD.findall(front[2])} if front else {}
+    content = text[front.end() :] if front and text[front.end() :].strip() else text
+    return Document(
+        content=content,
+        title=fields.get("title") or _first_heading(content),
+        published_at=parse_date(fields.get("date")),
+        visible_text=text if front else None,
+    )
+
+
+def _unquoted(value: str) -> str:
+    value = value.strip()
+    quote = value[:1]
+    if quote in ("'", '"') and value.endswith(quote):
+        return value[1:-1].replace("''" if quote == "'" else '\\"', quote)
+    return value
+
+
+def _first_heading(content: str) -> str:
+    heading = _HEADING.search(_FENCE.sub("", content[:_TITLE_WITHIN]))
+    title = (heading[1] or heading[2]) if heading else ""
+    for _ in range(2):  # A badge is an image inside a link.
+        title = _LINK.sub(lambda link: "" if link[1] else link[2], title)
+    bare = title.rstrip().rstrip("#")
+    return (bare if bare.endswith(" ") else title).replace("`", "").strip("* ")

@@ -1,0 +1,1 @@
+"""What every call runs on: the event loop, the cache, budgets, pacing and records."""

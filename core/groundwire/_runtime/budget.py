@@ -1,0 +1,116 @@
+"""Who is calling, and the caps on their dollars and calls."""
+
+from collections.abc import Iterable
+from datetime import date
+from typing import Any
+
+import attrs
+
+from groundwire._base.domains import ANYWHERE, DomainRules
+from groundwire._contracts.stores import RecordStore, Spend
+from groundwire._settings.schema import Budget
+from groundwire.errors import BudgetExceeded, StoreError
+
+
+@attrs.frozen(kw_only=True)
+class Caller:
+    """The limits that a view of a `Web` adds to the operator's."""
+
+    conversation: str | None = None
+    domains: DomainRules = ANYWHERE
+
+    budgets: tuple[tuple[str, Budget], ...] = ()
+    """Each with the account whose days it caps; `""` is the whole namespace."""
+
+    live_fetch: bool = True
+    known_urls_only: bool = False
+
+
+MICRO = 1_000_000
+
+
+def conversation_scope(namespace: str, conversation: str | None) -> str:
+    """Name a conversation's running total, or give the beginning of all their names."""
+    return f"conversation {namespace!r} {'' if conversation is None else repr(conversation)}"
+
+
+class Spending:
+    """Charges one call's attempts to the totals that they count against.
+
+    A capped total is reserved before the request is sent, so that it holds under concurrency. The others
+    cost no write of their own: they are `owed`, and go with the call's record. With `prepay` those are
+    reserved too, which proves that the store can be written.
+    """
+
+    def __init__(self, namespace: str, budget: Budget, caller: Caller, day: date, *, prepay: bool) -> None:
+        self._prepay = prepay
+        self._caps: dict[str, Spend] = {}
+        self._owed: dict[str, tuple[int, int]] = {}
+        for account, caps in (("", budget), *caller.budgets):
+            self._cap(f"day {day} {namespace!r} {account!r}", caps.usd_per_day, caps.calls_per_day)
+            if caller.conversation is not None:
+                scope = conversation_scope(namespace, caller.conversation)
+                self._cap(scope, caps.usd_per_conversation, caps.calls_per_conversation)
+
+    async def reserve(self, store: RecordStore[Any], usd: float) -> None:
+        """Charge one request, or raise if that would pass a cap or the caps cannot be checked."""
+        micro_usd = round(usd * MICRO)
+        capped = [
+            attrs.evolve(cap, micro_usd=micro_usd, calls=1, max_micro_usd=cap.max_micro_usd if usd else None)
+            for cap in self._capped(usd)
+        ]
+        if capped:
+            try:
+                refused = await store.reserve(capped)
+            except StoreError as error:
+                raise StoreError(f"The budget cannot be checked, so the call was not sent. {error}") from None
+            if refused:
+                raise BudgetExceeded(_explain(refused, await store.spent(refused.scope)))
+        self._owe(self._caps.keys() - {cap.scope for cap in capped}, micro_usd, 1)
+
+    async def correct(self, store: RecordStore[Any], reserved: float, actual: float) -> None:
+        """Change a request's charge to what it really cost."""
+        change = round(actual * MICRO) - round(reserved * MICRO)
+        if change < 0 and (capped := [cap.scope for cap in self._capped(reserved)]):
+            # At once, so that the next attempt can use the money.
+            await store.reserve([Spend(scope=scope, micro_usd=change) for scope in capped])
+            self._owe(self._caps.keys() - capped, change, 0)
+        else:
+            self._owe(self._caps, change, 0)
+
+    def owed(self) -> list[Spend]:
+        """Return the charges that are not in the store yet."""
+        return [Spend(scope=scope, micro_usd=usd, calls=calls) for scope, (usd, calls) in self._owed.items()]
+
+    def _cap(self, scope: str, usd: float | None, calls: int | None) -> None:
+        micro_usd = None if usd is None else round(min(usd, 1e9) * MICRO)
+        if held := self._caps.get(scope):
+            micro_usd, calls = _lower(micro_usd, held.max_micro_usd), _lower(calls, held.max_calls)
+        self._caps[scope] = Spend(scope=scope, max_micro_usd=micro_usd, max_calls=calls)
+
+    def _capped(self, usd: float) -> list[Spend]:
+        return [
+            cap
+            for cap in self._caps.values()
+            if self._prepay or cap.max_calls is not None or (usd and cap.max_micro_usd is not None)
+        ]
+
+    def _owe(self, scopes: Iterable[str], micro_usd: int, calls: int) -> None:
+        for scope in scopes:
+            usd_so_far, calls_so_far = self._owed.get(scope, (0, 0))
+            self._owed[scope] = usd_so_far + micro_usd, calls_so_far + calls
+
+
+def _lower(a: int | None, b: int | None) -> int | None:
+    return min((cap for cap in (a, b) if cap is not None), default=None)
+
+
+def _explain(refused: Spend, spent: Spend) -> str:
+    daily = refused.scope.startswith("day ")
+    whose, per = ("Today's", "day") if daily else ("This conversation's", "conversation")
+    if refused.max_micro_usd is None or (refused.max_calls is not None and spent.calls >= refused.max_calls):
+        return f"{whose} budget of {refused.max_calls} calls is used up (calls_per_{per})."
+    cap, used, price = (
+        micro / MICRO for micro in (refused.max_micro_usd, spent.micro_usd, refused.micro_usd)
+    )
+    return f"{whose} budget of ${cap:g} has ${used:g} spent, and this call costs ${price:g} (usd_per_{per})."

@@ -1,0 +1,131 @@
+"""A `Web` whose search service, sites and models are all in memory."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from propcache.api import cached_property
+
+from groundwire._contracts.hooks import hookimpl
+from groundwire._contracts.plugin import Spec
+from groundwire._contracts.provider import Capabilities, Hit, ProviderSettings, Query, SearchProvider
+from groundwire._runtime.budget import Caller
+from groundwire._settings.configuration import Recipe
+from groundwire._testing.models import ScriptedModel
+from groundwire._testing.pages import FakePages, PageContent
+from groundwire._web.access import Access
+from groundwire._web.engine import Engine, EngineHandle
+from groundwire._web.web import Web
+from groundwire.errors import GroundwireError
+
+if TYPE_CHECKING:
+    import httpx
+
+    from groundwire._fetch.service import FetchService
+
+Hits: TypeAlias = Sequence[Hit] | Mapping[str, Sequence[Hit]] | Callable[[Query], Sequence[Hit]]
+
+
+class FakeProvider:
+    """A plugin that offers one provider. `hits` is a list, a map from queries to lists, or a function."""
+
+    def __init__(self, hits: Hits = (), *, name: str = "fake", usd_per_call: float = 0.0) -> None:
+        self.hits, self.name, self._usd_per_call = hits, name, usd_per_call
+
+        self.queries: list[Query] = []
+        """What it was asked, oldest first."""
+
+        self.failures: list[GroundwireError] = []
+        """Raised one at a time before it answers again."""
+
+    @hookimpl
+    def groundwire_search_providers(self) -> list[Spec]:
+        answer = self._answer
+
+        class Fake(SearchProvider[ProviderSettings]):
+            capabilities = Capabilities(
+                plain_text=True, language=True, location=True, usd_per_call=self._usd_per_call
+            )
+
+            async def search(self, query: Query) -> Sequence[Hit]:
+                return answer(query)
+
+        return [Spec(self.name, Fake, automatic=False)]
+
+    def _answer(self, query: Query) -> Sequence[Hit]:
+        self.queries.append(query)
+        if self.failures:
+            raise self.failures.pop(0)
+        if isinstance(self.hits, Mapping):
+            return self.hits.get(query.text, ())
+        return self.hits(query) if callable(self.hits) else self.hits
+
+
+class FakeWeb(Web):
+    """A `Web` that uses no network, data folder, settings file or environment. All the rest of it is real.
+
+    Args:
+        hits: What a search finds, as `FakeProvider` takes it; by default every page.
+        pages: What each URL holds. Any other is a 404.
+        models: Scripted models for `ask`, by name.
+        settings: As `Web` takes them. A failed search is not tried again unless `search` sets `retries`.
+    """
+
+    def __init__(
+        self,
+        hits: Hits | None = None,
+        pages: Mapping[str, PageContent] | None = None,
+        *,
+        models: Mapping[str, ScriptedModel] | None = None,
+        plugins: Iterable[object] = (),
+        clock: Callable[[], float] = time.time,
+        **settings: Any,
+    ) -> None:
+        self.pages = FakePages(pages or {})
+        self.provider = FakeProvider(self.pages.as_hits if hits is None else hits)
+        scripts = {f"model{number}.invalid": named for number, named in enumerate((models or {}).items())}
+        defaults: dict[str, dict[str, Any]] = {
+            "search": {"retries": 0},
+            "fetch": {"fetchers": ["http"], "rate_per_host": 0},
+            "cache": {"backend": "memory"},
+            "records": {"store": "memory"},
+            "models": {
+                name: {"protocol": "chat", "base_url": f"https://{host}", "api_key": "scripted-model-key"}
+                for host, (name, _) in scripts.items()
+            },
+        }
+        tables = {name: table | settings.get(name, {}) for name, table in defaults.items()}
+        arguments = {"providers": [self.provider.name], **settings, **tables}
+        recipe = Recipe.of(os.devnull, arguments, reads_environment=False)
+        by_host = {host: model for host, (_, model) in scripts.items()}
+        engine = partial(_SealedEngine, self.pages, by_host, (self.provider, *plugins), clock)
+        Access.__init__(self, EngineHandle(recipe, engine), Caller())
+        _ = self._lifetime.configuration
+
+
+class _SealedEngine(Engine):
+    """Both of its ways out, for services and for pages, end in memory."""
+
+    def __init__(self, pages: FakePages, models: Mapping[str, ScriptedModel], *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.home = None
+        self._pages, self._models = pages, models
+
+    @cached_property
+    def http(self) -> "httpx.AsyncClient":
+        import httpx
+
+        def answer(request: httpx.Request) -> httpx.Response:
+            if request.url.host not in self._models:
+                raise httpx.ConnectError("a FakeWeb reaches no real service")
+            return httpx.Response(200, json=self._models[request.url.host].answer(request.content))
+
+        return httpx.AsyncClient(transport=httpx.MockTransport(answer))
+
+    @cached_property
+    def fetcher(self) -> "FetchService":
+        from groundwire._fetch.service import FetchService
+
+        return FetchService(self, self._pages.client)

@@ -1,0 +1,1 @@
+"""Where every interface hands over a model's call."""

@@ -1,0 +1,227 @@
+"""Running the calls in a model's reply, for a loop that the application owns."""
+
+import asyncio
+import inspect
+import logging
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import attrs
+import msgspec
+
+from groundwire._base.secrets import Secrets
+from groundwire._base.values import plain
+from groundwire._models.rationing import ration
+from groundwire._runtime import loop
+from groundwire._tools.toolbox import Toolbox
+from groundwire._types.exchange import StopReason
+from groundwire._types.messages import Json, ToolCall
+from groundwire._types.results import ToolOutput
+from groundwire.errors import ConversionError, GroundwireError, InvalidRequest
+
+if TYPE_CHECKING:
+    from groundwire._contracts.adapter import ModelTurn, ProtocolAdapter
+
+log = logging.getLogger("groundwire")
+
+Handlers: TypeAlias = Mapping[str, Callable[..., Any]]
+
+_MAX_THREADS = 32
+_NOT_RUN: dict[StopReason, str] = {
+    "length": "the reply reached its token limit, so the call may be incomplete. Make it again.",
+    "refusal": "the reply was withdrawn.",
+    "lost_calls": "the call was malformed. Make it again.",
+}
+
+
+@attrs.frozen(kw_only=True)
+class Turn:
+    """One reply of the model, with its calls answered."""
+
+    messages: list[Json]
+    """To add to the history: the model's turn, then the results in call order. A flood of calls is cut."""
+
+    done: bool
+    """The model called nothing, so `text` is its answer."""
+
+    text: str
+    stop: StopReason
+    calls: tuple[ToolCall, ...] = ()
+
+    outputs: tuple[ToolOutput, ...] = ()
+    """One for each of `calls`."""
+
+
+class Tools:
+    """The two tools in one protocol. Any number of threads and loops may share it."""
+
+    def __init__(self, toolbox: Toolbox, adapter: "ProtocolAdapter[Any]") -> None:
+        self.toolbox = toolbox
+        self._adapter = adapter
+
+    @property
+    def definitions(self) -> list[Json]:
+        """A new list of the tools, as a request takes them."""
+        return self._adapter.definitions(self.toolbox.specs)
+
+    @property
+    def system_prompt(self) -> str:
+        """The recommended instructions, with these tools' names."""
+        return self.toolbox.system_prompt
+
+    def run(self, reply: object, *, handlers: Handlers | None = None) -> Turn:
+        """Run a reply's calls, all at once. `reply` is the SDK's object or its dict.
+
+        `handlers` are the application's own tools, sync or async, and get the arguments by keyword.
+        A lone sync one runs on this thread; others get threads of their own.
+        """
+        turn, ours, theirs = self._read(reply, handlers or {})
+        if not theirs:
+            return self._finish(turn, loop.run(self._call_all(ours)) if ours else {})
+        pending = loop.submit(self._call_all(ours))
+        try:
+            if len(theirs) == 1 and not _loop_is_running():
+                handled = {place: job.run() for place, job in theirs.items()}
+            else:
+                with ThreadPoolExecutor(_MAX_THREADS) as pool:
+                    futures = {
+                        place: pool.submit(copy_context().run, job.run) for place, job in theirs.items()
+                    }
+                handled = {place: future.result() for place, future in futures.items()}
+            return self._finish(turn, pending.result() | handled)
+        finally:
+            pending.cancel()
+
+    async def arun(self, reply: object, *, handlers: Handlers | None = None) -> Turn:
+        """As `run`. Async handlers run on the caller's loop, and sync ones in threads."""
+        turn, ours, theirs = self._read(reply, handlers or {})
+        if not theirs:
+            return self._finish(turn, await loop.arun(self._call_all(ours)) if ours else {})
+        if not _loop_is_running():
+            raise InvalidRequest("Handlers run on asyncio. Under trio, call `run` in a thread.")
+        handling = asyncio.gather(*(job.arun() for job in theirs.values()))
+        outputs, handled = await asyncio.gather(loop.arun(self._call_all(ours)), handling)
+        return self._finish(turn, outputs | dict(zip(theirs, handled, strict=True)))
+
+    def _read(
+        self, reply: object, handlers: Handlers
+    ) -> tuple["_Read", dict[int, ToolCall], dict[int, "_HandlerCall"]]:
+        for name, handler in handlers.items():
+            if not callable(handler):
+                raise InvalidRequest(f"The handler of {name!r} must be a function.")
+        try:
+            turn = self._adapter.read_turn(plain(reply))
+        except (LookupError, TypeError, AttributeError, ConversionError) as error:
+            raise ConversionError(
+                f"This {type(reply).__name__} is no whole {self._adapter.context.name} reply "
+                f"({type(error).__name__}: {error}). Pass the SDK's reply, or a stream's final one."
+            ) from None
+        refusals = self._refusals(turn, handlers)
+        calls = {place: turn.calls[place] for place, refusal in enumerate(refusals) if not refusal}
+        ours = {place: call for place, call in calls.items() if call.name not in handlers}
+        theirs = {
+            place: _HandlerCall(call, handlers[call.name], self.toolbox._access._engine.secrets)
+            for place, call in calls.items()
+            if place not in ours
+        }
+        return _Read(turn, refusals), ours, theirs
+
+    def _refusals(self, turn: "ModelTurn", handlers: Handlers) -> list[str | None]:
+        refusals = ration(turn.calls, {spec.name for spec in self.toolbox.specs} - handlers.keys())
+        return [f"not run: {_NOT_RUN[turn.stop]}"] * len(refusals) if turn.stop in _NOT_RUN else refusals
+
+    async def _call_all(self, calls: dict[int, ToolCall]) -> dict[int, ToolOutput]:
+        return dict(zip(calls, await call_all(self.toolbox, list(calls.values())), strict=True))
+
+    def _finish(self, read: "_Read", by_place: dict[int, ToolOutput]) -> Turn:
+        turn, refusals = read
+        text = self.toolbox._access._engine.secrets.redact_content(turn.text)
+        if not turn.calls:
+            return Turn(messages=turn.messages, done=turn.stop != "paused", text=text, stop=turn.stop)
+        outputs = [failed_output(why) if why else by_place[place] for place, why in enumerate(refusals)]
+        outputs += [failed_output("not run.")] * (len(turn.calls) - len(outputs))
+        messages, answered = turn.messages, list(zip(turn.calls, outputs, strict=True))
+        if dropped := set(map(id, turn.call_objects[len(refusals) :])):
+            messages, answered = _without(messages, dropped), answered[: len(refusals)]
+        return Turn(
+            messages=messages + self._adapter.results(answered),
+            done=False,
+            text=text,
+            stop="tool_calls" if by_place else turn.stop,
+            calls=tuple(turn.calls),
+            outputs=tuple(outputs),
+        )
+
+
+async def call_all(toolbox: Toolbox, calls: Sequence[ToolCall]) -> list[ToolOutput]:
+    """Run calls at once, sparing a lone one the cost of a task."""
+    if len(calls) == 1:
+        return [await toolbox.acall(calls[0].name, calls[0].arguments)]
+    return await asyncio.gather(*(toolbox.acall(call.name, call.arguments) for call in calls))
+
+
+def failed_output(message: str) -> ToolOutput:
+    """Return the result of a call that failed outside the toolbox."""
+    return ToolOutput(text=f"Error: {message}", error=GroundwireError(message))
+
+
+class _Read(NamedTuple):
+    turn: "ModelTurn"
+
+    refusals: list[str | None]
+    """As `ration` gives them."""
+
+
+@attrs.frozen
+class _HandlerCall:
+    """A call of one of the application's own tools."""
+
+    call: ToolCall
+    handler: Callable[..., Any]
+    secrets: Secrets
+
+    def run(self) -> ToolOutput:
+        try:
+            value = self._start()
+            return self._output(asyncio.run(_awaited(value)) if inspect.isawaitable(value) else value)
+        except Exception as error:
+            return self._failure(error)
+
+    async def arun(self) -> ToolOutput:
+        try:
+            is_async = inspect.iscoroutinefunction(self.handler)
+            value = self._start() if is_async else await asyncio.to_thread(self._start)
+            return self._output(await value if inspect.isawaitable(value) else value)
+        except Exception as error:
+            return self._failure(error)
+
+    def _start(self) -> Any:
+        return self.handler(**msgspec.json.decode(self.call.arguments, type=Json))
+
+    def _output(self, value: object) -> ToolOutput:
+        if not isinstance(value, ToolOutput):
+            text = value if isinstance(value, str) else msgspec.json.encode(plain(value)).decode()
+            value = ToolOutput(text=text)
+        return attrs.evolve(value, text=self.secrets.redact_content(value.text))
+
+    def _failure(self, error: Exception) -> ToolOutput:
+        message = self.secrets.redact(f"{self.call.name} failed: {type(error).__name__}: {error}")
+        log.warning("The handler of %s", message)
+        return failed_output(message)
+
+
+async def _awaited(value: Awaitable[Any]) -> Any:
+    return await value
+
+
+def _loop_is_running() -> bool:
+    return asyncio._get_running_loop() is not None
+
+
+def _without(value: Any, dropped: set[int]) -> Any:
+    """Copy JSON, leaving out the members of lists that have these identities."""
+    if isinstance(value, list):
+        return [_without(each, dropped) for each in value if id(each) not in dropped]
+    return {name: _without(each, dropped) for name, each in value.items()} if type(value) is dict else value

@@ -1,0 +1,134 @@
+"""What is recorded of each call, and the evidence that follows from it."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Literal
+
+import attrs
+
+from groundwire._base.urls import canonical_url
+from groundwire._types.results import Source
+
+if TYPE_CHECKING:
+    pass
+
+
+@attrs.frozen(kw_only=True)
+class Attempt:
+    """One request to a provider or a fetcher."""
+
+    provider: str
+    started_at: datetime
+    seconds: float
+
+    outcome: str
+    """`ok`, `cancelled`, or an error's code."""
+
+    error: str | None = None
+    usd: float = 0.0
+
+
+@attrs.frozen(kw_only=True)
+class CallRecord:
+    """One search or fetch."""
+
+    id: str
+    """Unique, and sorts by the time at which the call began."""
+
+    namespace: str
+    conversation: str | None
+    tool: Literal["search", "fetch"]
+
+    request: str
+    """The query or the URL."""
+
+    options: Mapping[str, Any]
+    started_at: datetime
+    seconds: float
+
+    outcome: str
+    """`ok`, `cancelled`, or an error's code."""
+
+    error: str | None = None
+
+    provider: str | None = None
+    """Whose answer was given."""
+
+    cached: bool = False
+    """It came from the cache, or from an identical call in flight."""
+
+    usd: float = 0.0
+
+    usd_saved: float = 0.0
+    """What a cached answer cost when it was first got."""
+
+    attempts: tuple[Attempt, ...] = ()
+    sources: tuple[Source, ...] = ()
+
+    text: str | None = None
+    """The search result or the part of the page that was shown. Only a conversation keeps it."""
+
+    withheld: bool = False
+    """The provider's results may not be stored: the sources have no title or snippet, and `text` is None."""
+
+
+@attrs.frozen(kw_only=True)
+class Evidence:
+    """What one call showed a conversation of one source."""
+
+    source: Source
+    seen: Literal["read", "snippet"]
+
+    text: str | None
+    """None where it was not kept."""
+
+    aliases: tuple[str, ...] = ()
+    """URLs that redirected to the source."""
+
+
+@attrs.frozen(kw_only=True)
+class Usage:
+    """One provider's or fetcher's totals. Calls that nobody answered stand under the provider `""`."""
+
+    provider: str
+    calls: int
+    cached_calls: int
+    attempts: int
+    failed_attempts: int
+    usd: float
+    usd_saved: float
+
+    median_seconds: float | None
+    """Of its attempts, to within a few per cent."""
+
+    p95_seconds: float | None
+
+
+def evidence_in(records: Iterable[CallRecord]) -> list[Evidence]:
+    """Return one piece for each source of each call, in the order shown."""
+    evidence = []
+    for record in records:
+        for source in record.sources:
+            if record.tool == "fetch":
+                aliases = () if record.request == source.url else (record.request,)
+                evidence.append(Evidence(source=source, seen="read", text=record.text, aliases=aliases))
+            else:
+                text = None if record.withheld else source.snippet
+                evidence.append(Evidence(source=source, seen="snippet", text=text))
+    return evidence
+
+
+def distinct_sources(evidence: Iterable[Evidence]) -> list[Source]:
+    """Return each page once, as it was first shown, with the gaps filled from later sightings."""
+    sources: list[Source] = []
+    places: dict[str, int] = {}
+    for piece in evidence:
+        identities = [canonical_url(url) for url in (piece.source.url, *piece.aliases)]
+        place = next((places[identity] for identity in identities if identity in places), len(sources))
+        if place == len(sources):
+            sources.append(piece.source)
+        else:
+            sources[place] = sources[place].completed_by(piece.source)
+        for identity in identities:
+            places.setdefault(identity, place)
+    return sources

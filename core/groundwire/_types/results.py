@@ -1,0 +1,221 @@
+"""What a search and a fetch return."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+import attrs
+import msgspec
+
+from groundwire import errors
+from groundwire._base.urls import host_of
+from groundwire._text.clean import shorten, strip_invisible
+from groundwire.errors import GroundwireError
+
+if TYPE_CHECKING:
+    pass
+
+_SNIPPET_CHARS = 300
+
+Enforcement = Literal["native", "local", "unsupported"]
+
+
+@attrs.frozen(kw_only=True)
+class Source:
+    """One page that a search listed or a fetch opened."""
+
+    title: str
+    url: str
+
+    source: str
+    """The site's host name."""
+
+    published_at: datetime | None
+    retrieved_at: datetime
+    snippet: str
+
+    search_provider: str | None
+    """None for a page that was opened without a search."""
+
+    def with_text(self, title: str, snippet: str) -> "Source":
+        """Return this source with another title and snippet."""
+        if title is self.title and snippet is self.snippet:
+            return self
+        return Source(
+            title=title,
+            url=self.url,
+            source=self.source,
+            published_at=self.published_at,
+            retrieved_at=self.retrieved_at,
+            snippet=snippet,
+            search_provider=self.search_provider,
+        )
+
+    def completed_by(self, other: "Source") -> "Source":
+        """Return this source with its gaps filled from another sighting of the same page."""
+        return attrs.evolve(
+            self,
+            title=self.title or other.title,
+            snippet=self.snippet or other.snippet,
+            published_at=self.published_at or other.published_at,
+            search_provider=self.search_provider or other.search_provider,
+        )
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the seven fields as JSON values."""
+        fields: dict[str, Any] = msgspec.to_builtins(self)
+        return fields
+
+
+@attrs.frozen(kw_only=True)
+class SearchResults(Sequence[Source]):
+    """The hits of one search, best first."""
+
+    query: str
+    results: tuple[Source, ...]
+
+    text: str
+    """What a model is shown."""
+
+    provider: str
+    """Who answered; several names are joined by `+`."""
+
+    filters: Mapping[str, Enforcement]
+    """For each filter of the call, who applied it."""
+
+    notes: tuple[str, ...] = ()
+    cached: bool = False
+    usd: float = 0.0
+
+    storable: bool = True
+    """False where the provider's results must be kept out of storage."""
+
+    @overload
+    def __getitem__(self, index: int) -> Source: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Source]: ...
+    def __getitem__(self, index: int | slice) -> Source | Sequence[Source]:
+        return self.results[index]
+
+    def __iter__(self) -> Iterator[Source]:
+        return iter(self.results)
+
+    def __len__(self) -> int:
+        return len(self.results)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the fields as JSON values."""
+        return _json_fields(self)
+
+
+@attrs.frozen(kw_only=True)
+class Page:
+    """The part of a page that one fetch asked for."""
+
+    url: str
+    """The address after redirects."""
+
+    title: str
+    content: str
+    published_at: datetime | None
+    retrieved_at: datetime
+
+    next_start: int | None
+    """Pass it as `start` to go on; None when nothing is left."""
+
+    total_chars: int
+
+    note: str | None
+    """What was left out, and how to get it."""
+
+    text: str
+    """What a model is shown."""
+
+    fetcher: str
+    cached: bool = False
+
+    def as_source(self) -> Source:
+        """Describe the page in the seven fields, with the start of `content` as the snippet."""
+        return Source(
+            title=self.title,
+            url=self.url,
+            source=host_of(self.url) or "localhost",
+            published_at=self.published_at,
+            retrieved_at=self.retrieved_at,
+            snippet=shorten(" ".join(self.content[: 2 * _SNIPPET_CHARS].split()), _SNIPPET_CHARS),
+            search_provider=None,
+        )
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the fields as JSON values."""
+        return _json_fields(self)
+
+
+def _json_fields(result: SearchResults | Page) -> dict[str, Any]:
+    fields: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(result))
+    return fields
+
+
+@attrs.frozen(kw_only=True)
+class Document:
+    """A page as text."""
+
+    content: str
+    """The main content, as Markdown."""
+
+    title: str = ""
+    published_at: datetime | None = None
+
+    visible_text: str | None = None
+    """Everything that a person could see, in page order, where that is more than `content`."""
+
+
+_CARRY_ON = "Answer from what you have, and tell the user what could not be checked."
+
+# The first match wins.
+_ADVICE: tuple[tuple[type[GroundwireError], str], ...] = (
+    (errors.InvalidRequest, "Correct the call and try again."),
+    (errors.PolicyRefused, "Do not repeat this call. Use another source if one is allowed."),
+    (errors.NotCached, "Only what was retrieved earlier is available."),
+    (errors.FetchError, "Try another page."),
+    (errors.BadRequest, "Try a simpler query or fewer filters."),
+    (errors.Throttled, "Try again a little later, or answer from what you have."),
+    (errors.Outage, "Try once more, or answer from what you have."),
+    (errors.DeadlineExceeded, "Try once more, or try another source."),
+    (GroundwireError, _CARRY_ON),
+)
+
+
+@attrs.frozen(kw_only=True)
+class ToolOutput:
+    """What one tool call gave."""
+
+    text: str
+    """For the model."""
+
+    data: SearchResults | Page | None = None
+    error: GroundwireError | None = None
+
+    arguments: dict[str, Any] = attrs.field(factory=dict)
+    """As they were understood."""
+
+    @classmethod
+    def of_error(cls, error: GroundwireError, arguments: dict[str, Any] | None = None) -> "ToolOutput":
+        """Tell the model what failed and what to try."""
+        advice = next(advice for kind, advice in _ADVICE if isinstance(error, kind))
+        said = shorten(" ".join(strip_invisible(str(error)).split()), 1000)
+        return cls(text=f"Error: {said.rstrip('.')}. {advice}", error=error, arguments=arguments or {})
+
+    @property
+    def is_error(self) -> bool:
+        return self.error is not None
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        """The hits, or the page."""
+        return (self.data.as_source(),) if isinstance(self.data, Page) else tuple(self.data or ())
+
+    @property
+    def storable(self) -> bool:
+        """False where the provider's results must be kept out of storage."""
+        return not isinstance(self.data, SearchResults) or self.data.storable

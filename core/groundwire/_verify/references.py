@@ -1,0 +1,206 @@
+"""The places where an answer points to a URL."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from groundwire._types.options import string
+from groundwire._verify.code import code_blocks, inline_code
+from groundwire._verify.markers import PLAIN_DIGITS, parenthesised_markers, raised_markers
+
+_UNSPACED = r"\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7a3"
+_URL_CHAR = (
+    r"[^\s<>\"`|\\\x00\[\]“”‘’«»…—\u3000-\u3004\u3008-\u303f\uff00-\uff65\u2600-\u27bf\U0001f000-\U0001faff]"
+)
+_LINK = re.compile(
+    r"(?P<image>!)?\[(?P<anchor>(?:\\.|[^\[\]\\]|\[[^\[\]]{0,200}+\]){0,500}+)\]\( *+"
+    r"(?:<(?P<angled>[^<>\n]{1,4000}+)>|(?P<target>(?:\\.|[^\s()\\]|\([^\s()]{0,200}+\)){1,4000}+))"
+    r"""(?: ++(?:"[^"\n]{0,300}+"|'[^'\n]{0,300}+'))? *+\)"""
+    rf"|<?(?P<bare>(?:(?:https?|file)://(?:\[[\da-f:]{{2,45}}\])?|(?<![\w./@-])www\.)"
+    rf"(?=[{_UNSPACED}]|(?![,;(]https?://){_URL_CHAR}|\[\])(?:(?![,;(]https?://|[{_UNSPACED}]){_URL_CHAR}|\[\])*+"
+    # From here on it may be prose, so the next URL ends it.
+    rf"(?:(?![,;(]?(?:(?:https?|file)://|www\.)){_URL_CHAR}|\[\])*+)>?",
+    re.IGNORECASE,
+)
+_ENTRY = re.compile(
+    r"^[ \t]*+(?:[-*+] )?\**+(?:[\[【［](?P<label>[^\[\]\n】］]{1,100}+)[\]】］](?!\()\**+(?P<colon>:)?"
+    r"|(?:[(（^]|<sup>)?(?P<item>\d{1,3}(?=[.)] |[、）^]|</sup>)|[⁰¹²³⁴-⁹]{1,3}))"
+    r"[^\n]*+(?:\n[ \t]*+(?:[A-Za-z ]{3,20}: )?<?https?://[^\n]*+)?",
+    re.MULTILINE,
+)
+# An entry may also stand within a line, as in "Sources: [1] URL [2] URL" or a table's row.
+_INLINE_ENTRY = re.compile(r"[\[(](?P<label>\d{1,3})[\])][ :|]{0,4}+")
+_NUMBER_LABEL = re.compile(r"(?:(?:source|ref|来源) ?)?\d+")
+_MARKER = re.compile(
+    r"[\[【［](?P<text>[^\[\]\n【】［］]{1,300}+)[\]】］](?:\[(?P<label>[^\[\]\n]{0,100}+)\])?"
+)
+_NUMBERS = re.compile(r"\d{1,3}(?: ?[-–,，、;] ?\d{1,3})*")
+_PROSE_AFTER_URL = re.compile(rf"(?<=[A-Za-z0-9])[,.;:!?)]?[{_UNSPACED}]")
+_CLOSING = ".,;:!?*_~'"
+
+
+class Reference(NamedTuple):
+    """A link, a bare URL or a marker such as `[1]`."""
+
+    start: int
+    end: int
+
+    url: str
+    """Empty for a number that no list explains."""
+
+    anchor: str = ""
+    """The words of a link."""
+
+
+class References(NamedTuple):
+    """An answer's references in order, and its prose."""
+
+    references: list[Reference]
+
+    prose: str
+    """The answer, with spaces over its code blocks and over the entries that markers use."""
+
+
+def references_in(answer: str, is_known: Callable[[str], bool]) -> References:
+    """Find every reference outside code. `is_known` only settles where a bare URL ends."""
+    string("answer", answer)
+    prose = blanked(answer, code_blocks(answer))
+    text = blanked(prose, list(inline_code(prose)), "\0")
+    links = list(_links(text, answer, is_known))
+    entries = _entries(text, links)
+    labels = [(entry.start, entry.start + len(entry.anchor)) for entry in entries.values()]
+    unlinked = blanked(text, sorted([link[:2] for link in links] + labels), "\0")
+    markers = list(_markers(unlinked, entries))
+    markers += _other_markers(unlinked, entries, links, [marker for _, marker in markers])
+    used = {label for label, _ in markers}
+    listed = sorted(entry[:2] for label, entry in entries.items() if label in used)
+    unlisted = blanked(text, listed)
+    found = [marker for _, marker in markers] + [link for link in links if link.url]
+    kept = [reference for reference in found if unlisted[reference.start] != " " or not reference.url]
+    # An entry may list more than one URL, and none of them may pass unchecked.
+    explained = {marker.url for _, marker in markers}
+    kept += [link for link in links if link.url and unlisted[link.start] == " " and link.url not in explained]
+    return References(sorted(kept, key=lambda reference: reference.start), blanked(prose, listed))
+
+
+def blanked(text: str, spans: list[tuple[int, int]], filler: str = " ") -> str:
+    """Return the text with a filler over each of the spans, which are in order."""
+    parts: list[str] = []
+    position = 0
+    for start, end in spans:
+        if end > position:
+            parts += text[position:start], filler * (end - max(start, position))
+            position = end
+    return "".join(parts) + text[position:]
+
+
+def _links(text: str, answer: str, is_known: Callable[[str], bool]) -> Iterator[Reference]:
+    position = 0
+    while link := _LINK.search(text, position):
+        position = link.end()
+        if bare := link["bare"]:
+            written = _bare_url(bare, is_known)
+            start = link.start("bare")
+            position = start + len(written)
+            angled = link[0] == f"<{written}>"
+            yield Reference(start - angled, position + angled, _absolute(written))
+        else:
+            target = re.sub(r"\\([^\w])|\\(_)", r"\1\2", link["angled"] or link["target"])
+            is_cited = (
+                not link["image"] or text[link.start() - 1 : link.start()].isalnum()
+            )  # As in "Yes![a](b)".
+            start = link.start() + bool(link["image"] and is_cited)
+            anchor = answer[link.start("anchor") : link.end("anchor")]
+            url = _absolute(target) if is_cited else ""
+            if is_cited and not url and "://" in link[0]:  # As in "[https://a.example](source)".
+                position = link.start("anchor")
+            else:
+                yield Reference(start, position, url, anchor)
+
+
+def _absolute(target: str) -> str:
+    if target.lower().startswith(("http://", "https://", "file://")):
+        return target
+    target = target.removeprefix("//")
+    return f"https://{target}" if re.match(r"www\.|(?:[\w-]+\.)+[a-z]{2,}/", target, re.IGNORECASE) else ""
+
+
+def _bare_url(written: str, is_known: Callable[[str], bool]) -> str:
+    """Leave out the punctuation or the Chinese words that follow a URL without a space."""
+    trimmed = _without_closing(written)
+    prose = _PROSE_AFTER_URL.search(trimmed)
+    shortest = _without_closing(trimmed[: prose.start()]) if prose else trimmed
+    readings = (trimmed, written[: len(trimmed) + 1], shortest)
+    return next((url for url in readings if is_known(_absolute(url))), shortest)
+
+
+def _without_closing(url: str) -> str:
+    end, unopened = len(url), url.count(")") - url.count("(")
+    while url[end - 1] in _CLOSING or (url[end - 1] == ")" and unopened > 0):
+        unopened -= url[end - 1] == ")"
+        end -= 1
+    return url[:end]
+
+
+def _entries(text: str, links: list[Reference]) -> dict[str, Reference]:
+    """Return the last line that gives each label a URL, with what opens the line as its anchor."""
+    starts = [link.start for link in links]
+    entries = {}
+    for entry in _ENTRY.finditer(text):
+        label = (entry["label"] or entry["item"]).lower().translate(PLAIN_DIGITS)
+        place = bisect_left(starts, entry.start())
+        has_url = place < len(links) and links[place].start < entry.end() and links[place].url
+        if has_url and (entry["colon"] or _NUMBER_LABEL.fullmatch(label)):
+            opening = text[entry.start() : entry.end("label") + 1 if entry["label"] else entry.end("item")]
+            entries[label] = Reference(entry.start(), entry.end(), links[place].url, opening)
+    by_start = {link.start: link for link in links if link.url}
+    for entry in _INLINE_ENTRY.finditer(text):
+        if (link := by_start.get(entry.end())) and entry["label"] not in entries:
+            entries[entry["label"]] = Reference(entry.start(), link.end, link.url, entry[0])
+    return entries
+
+
+def _markers(text: str, entries: dict[str, Reference]) -> Iterator[tuple[str, Reference]]:
+    position = 0
+    while marker := _MARKER.search(text, position):
+        label, words = (marker["label"] or marker["text"]).lower(), marker["text"]
+        start, position = marker.start(), marker.end("text") + 1
+        if _NUMBERS.fullmatch(words) or words.startswith("^"):
+            # Without a list, `items[1]` and `[1, 2]` are more likely to be code.
+            stands_alone = words.isdigit() and not re.match(r"[\w\]\0]", text[start - 1 : start], re.ASCII)
+            for label in _labels(words.lower()):
+                if label in entries:
+                    yield label, Reference(start, position, entries[label].url)
+                elif label != "0" and (entries or stands_alone or label.startswith("^")):
+                    yield label, Reference(start, position, "")
+        elif label in entries:
+            position = marker.end()
+            yield label, Reference(start, position, entries[label].url, words)
+        elif (_NUMBER_LABEL.fullmatch(label) and not label.isdigit()) or re.match(r"[\d:]+†", label):
+            yield label, Reference(start, position, "")
+
+
+def _other_markers(
+    text: str, entries: dict[str, Reference], links: list[Reference], markers: list[Reference]
+) -> Iterator[tuple[str, Reference]]:
+    text = blanked(text, sorted(marker[:2] for marker in markers), "\0")
+    raised = list(raised_markers(text))
+    has_links, has_markers = any(link.url for link in links), bool(markers or raised)
+    # A title in a list of sources may hold an issue's number, as in "Nature 12 (3)".
+    text = blanked(text, sorted(entry[:2] for entry in entries.values()), "\0")
+    for start, end, numbers in (
+        *raised,
+        *parenthesised_markers(text, entries, has_links=has_links, has_markers=has_markers),
+    ):
+        for label in _labels(numbers):
+            yield label, Reference(start, end, entries[label].url if label in entries else "")
+
+
+def _labels(marker: str) -> Iterator[str]:
+    if marker.startswith("^"):
+        yield marker
+        return
+    for first, last in re.findall(r"(\d+)(?: ?[-–] ?(\d+))?", marker):
+        is_range = last and 0 < int(last) - int(first) <= 20
+        yield from map(str, range(int(first), int(last) + 1)) if is_range else filter(None, (first, last))

@@ -1,0 +1,1 @@
+"""The `Web`, which puts the other layers together."""

@@ -1,1 +1,0 @@
-"""Caching, shared calls and pacing, built on a cache backend's three operations."""

@@ -1,0 +1,48 @@
+from ._base.dates import parse_date as parse_date
+from ._contracts.adapter import (
+    HistoryAdapter as HistoryAdapter,
+    ModelTurn as ModelTurn,
+    ProtocolAdapter as ProtocolAdapter,
+    StreamReader as StreamReader,
+)
+from ._contracts.fetcher import (
+    Download as Download,
+    Fetcher as Fetcher,
+    Gate as Gate,
+    PageRequest as PageRequest,
+)
+from ._contracts.hooks import Event as Event, hookimpl as hookimpl
+from ._contracts.plugin import (
+    Context as Context,
+    NoSettings as NoSettings,
+    Plugin as Plugin,
+    Spec as Spec,
+    requires as requires,
+)
+from ._contracts.provider import (
+    Capabilities as Capabilities,
+    Found as Found,
+    Hit as Hit,
+    ProviderSettings as ProviderSettings,
+    Query as Query,
+    SearchProvider as SearchProvider,
+    find_rows as find_rows,
+    read_hits as read_hits,
+)
+from ._contracts.service import HttpService as HttpService, ServiceSettings as ServiceSettings, dig as dig
+from ._contracts.stores import (
+    CacheBackend as CacheBackend,
+    JournalEntry as JournalEntry,
+    RecordFilter as RecordFilter,
+    RecordStore as RecordStore,
+    Spend as Spend,
+    SpendTotal as SpendTotal,
+    Stored as Stored,
+    UsageTotal as UsageTotal,
+    copy_records as copy_records,
+)
+from ._net.service_client import service_client as service_client
+from ._runtime.forking import during_fork as during_fork
+from ._text.clean import html_to_text as html_to_text
+from ._types.options import Location as Location
+from ._types.records import Attempt as Attempt, CallRecord as CallRecord, Usage as Usage

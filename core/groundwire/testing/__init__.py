@@ -1,5 +1,0 @@
-"""Fakes for the tests of applications, and contract suites for the tests of plugins."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

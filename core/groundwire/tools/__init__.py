@@ -1,1 +1,0 @@
-"""The two tools as a model sees them."""
