@@ -1,0 +1,1 @@
+"""Commands that measure groundwire, and change nothing that it ships."""

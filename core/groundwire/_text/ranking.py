@@ -8,7 +8,7 @@ import numpy as np
 from groundwire._text.matching import Floats, Matches, rarity
 from groundwire._text.units import Unit
 
-# A logistic regression. `python -m tests.benchmarks.evidence_fit DATA` prints these.
+# A logistic regression. `python -m tests.training.evidence DATA` prints these.
 WEIGHTS = {
     "bias": -4.97,
     "match": 1.93,

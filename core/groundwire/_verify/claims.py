@@ -15,7 +15,7 @@ from groundwire._types.options import string
 from groundwire._verify.facts import Token, missing_facts, says_the_opposite, tokens
 from groundwire._verify.lexicon import FUNCTION_WORDS
 
-# A logistic regression. `python -m tests.benchmarks.evidence_fit DATA` prints these.
+# A logistic regression. `python -m tests.training.evidence DATA` prints these.
 WEIGHTS = {
     "bias": -2.21,
     "in_text": 1.51,

@@ -1,1 +1,1 @@
-"""Train and score the HTML reader."""
+"""Score the HTML reader."""

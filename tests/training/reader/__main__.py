@@ -1,4 +1,4 @@
-"""Train the reader's network: python -m tests.benchmarks.reader.train DATA [--cross-validate]"""
+"""Train the reader's network: python -m tests.training.reader DATA [--cross-validate]"""
 
 import argparse
 from importlib.resources import files
@@ -10,8 +10,8 @@ from groundwire._reader.html.network import Network
 from groundwire._reader.html.reader import read_tree
 from groundwire._reader.html.tree import parse
 from tests.benchmarks.reader.corpus import CORPORA, FOLDS, corpus_f1, fold_of, load
-from tests.benchmarks.reader.fitting import Recipe, fit
-from tests.benchmarks.reader.labels import example_of
+from tests.training.reader.fitting import Recipe, fit
+from tests.training.reader.labels import example_of
 
 
 def cross_validate(pages, examples):

@@ -1,4 +1,4 @@
-"""Fit and cross-validate both sets of weights: `python -m tests.benchmarks.evidence_fit DATA`."""
+"""Fit and cross-validate both sets of weights: `python -m tests.training.evidence DATA`."""
 
 from collections import Counter, defaultdict
 from unittest.mock import patch

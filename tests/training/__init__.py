@@ -1,0 +1,1 @@
+"""Commands that fit the weights which groundwire ships."""
