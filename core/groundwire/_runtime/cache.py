@@ -20,8 +20,9 @@ import msgspec
 from groundwire._contracts.stores import CacheBackend
 from groundwire.errors import ConfigError, DeadlineExceeded, GroundwireError, Refused, StoreError
 
-# Raise it when what is cached changes its shape or meaning: old entries then simply miss.
-_LAYOUT = 2
+# A comparison's folder keeps its evidence under these keys, so they stay the same from release to release.
+# What is cached may gain fields that have defaults.
+_LAYOUT = 1
 
 _encode = msgspec.msgpack.Encoder(enc_hook=repr).encode
 
