@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from hashlib import blake2b
 from itertools import accumulate, pairwise
@@ -11,117 +10,74 @@ from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 import attrs
-from propcache.api import cached_property
 
 from groundwire._base.values import flatten
 
-MASK = "[hidden]"
+Span = tuple[int, int]
 
+MASK = "[hidden]"
 RESTORABLE = f"{MASK}#"
 """Begins a mask that a digest follows, by which those who know the key can put it back."""
 
-# Masking a very short "key", such as a local server's "x", would only garble the text around it.
-_SHORTEST = 6
-
-_SECRET_WORD = re.compile(
-    r"auth(?:orization)?|(?<!gpg_)(?<!public_)(?<!cache_)keys?|token|secrets?|cookie|credentials?|signature"
-    r"|passw(?:or)?d|passphrase|_(?:pass|pwd|pat)\Z",
-    re.IGNORECASE,
+NOT_SECRET = re.compile(
+    r"(?i)(?:(?<![a-z])(?:gpg|pub|public|publishable|site|cache|partition|sort|s3|object|idempotency)[_-]?keys?"
+    r"|(?:\Apage|next_?page|next|continuation|(?<![a-z])(?:[be]os|pad|stop))[_-]?token"
+    r"|(?<!secret)(?<!session)(?<!app)_(?:id|ur[il]|arn|file|path|name|address))\Z"
 )
-_ENDS_IN_SECRET_WORD = re.compile(rf"(?:{_SECRET_WORD.pattern})\Z", re.IGNORECASE)
+STOCK_WORDS = (
+    r"(?i:(?:your|insert|replace)[a-z_-]*|(?:my|the|api|app|access|auth|client|key|token|secret|signature"
+    r"|pass(?:w[o0]?rd)?|pwd|here|value|x|example|demo|test|change|me|redacted|admin|root|postgres|[\W_])++)"
+)
+_STOCK_PASSWORD = re.compile(rf"{STOCK_WORDS}[\d!]*")
+_SECRET_WORD = re.compile(
+    r"(?i:auth(?:orization|entication)?|keys?|token|secrets?|cookie|credentials?|signature|connection_?string"
+    r"|(?P<password>passw(?:or)?d|passphrase|_(?:pass|pwd)\Z)|_pat\Z)(?![a-z]|(?<=[A-Z])[A-Z])|TOKEN(?=S\Z)"
+)
 _COULD_BE_A_WORD = re.compile(r"\D{,15}|\d{,9}")
-_AFTER_SCHEME = re.compile(r"\A[\w-]+ +(?=\S+\Z)")
+_AFTER_SCHEME = re.compile(r"(?i)\A(?:bearer|basic|token|[\w-]*key) +")
 _PIECE = re.compile(r"""[^\s;,="']+""")
-_RANDOM_RUN = re.compile(r"(?=[a-zA-Z]{,11}\d)[a-zA-Z\d]{12}")
-
-
-Span = tuple[int, int]
+_FILE_OR_URL = re.compile(r"://|\A[~.]+/|\.[a-z]{2,7}\Z")
+# What random characters do often and names seldom: a digit by a letter, a stray capital, four consonants.
+_UNLIKE_WORDS = re.compile(
+    r"\d(?=[a-zA-Z])|[a-zA-Z](?=\d)|[a-z](?=[A-Z](?![a-z]{2}))|[A-Z](?=[A-Z][a-z])|(?i:[b-df-hj-np-tv-xz]{4})"
+)
+_LONG_RUN = re.compile(r"[a-z\d]{24}|[A-Z\d]{24}")
 
 # JSON inside JSON doubles the backslashes.
-_ESCAPE = re.compile(r"(?:\\{1,4}u00|%)([2-7][0-9a-fA-F])|\\{1,4}/")
-_BEGUN_ESCAPE = re.compile(r"(?:\\{1,4}(?:u(?:0(?:0[2-7]?)?)?)?|%[2-7]?)\Z")
-_LONGEST_ESCAPE = len(r"\\\\u0041")
+_ESCAPE = re.compile(r"%[2-7][0-9a-fA-F]|\\\\{0,3}(?:u00[2-7][0-9a-fA-F]|/)")
+_CHARACTER_OR_END = re.compile(rf"(?s){_ESCAPE.pattern}|.|\Z")
+_BEGUN_ESCAPE = re.compile(r"(?:\\\\{0,3}(?:u(?:0(?:0[2-7]?)?)?)?|%[2-7]?)\Z")
 
 
-@attrs.frozen(slots=False)
 class Spellings:
-    """The texts to look for."""
+    """Finds some texts, also where they are escaped for a URL or for JSON."""
 
-    texts: tuple[str, ...] = ()
-    """Sorted."""
+    def __init__(self, texts: Iterable[str] = ()) -> None:
+        self.texts = sorted(set(texts))
+        self.lowered = {text.lower() for text in self.texts}
+        self.signs = (*self.texts, "%", "\\") if self.texts else ()  # A match needs one of these.
 
     def including(self, text: str) -> "Spellings":
         """Return these and one more."""
         in_json = json.dumps(text)[1:-1]
         ways = {text, quote(text, safe="", errors="replace"), in_json, json.dumps(in_json)[1:-1]}
-        return Spellings(tuple(sorted({*self.texts, *ways, *map(_unescaped, ways)})))
-
-    def is_clear(self, text: str) -> bool:
-        """Say quickly of most short texts that none of them begins there."""
-        return not ("%" in text or "\\" in text or self._beginning.search(text))
+        return Spellings([*self.texts, *ways, *map(_unescaped, ways)])
 
     def find(self, text: str) -> list[Span]:
         """Return their places in order. Those that overlap become one."""
         found = self._occurrences(text)
-        if self.texts and (plain := _unescaped(text)) != text and (more := self._occurrences(plain)):
+        if (plain := _unescaped(text)) != text and (more := self._occurrences(plain)):
             places = _places(text)
             found += ((places[start], places[end]) for start, end in more)
         spans: list[Span] = []
         for start, end in sorted(found):
-            if spans and start < spans[-1][1]:
-                spans[-1] = spans[-1][0], max(end, spans[-1][1])
-            else:
-                spans.append((start, end))
+            first, last = spans.pop() if spans and start < spans[-1][1] else (start, end)
+            spans.append((first, max(last, end)))
         return spans
-
-    def undecided(self, text: str) -> int:
-        """Return the place from which more text could complete one of them, or else the length."""
-        start = self._begun(text)
-        if self.texts and ("%" in text or "\\" in text):
-            begun = _BEGUN_ESCAPE.search(text, max(len(text) - _LONGEST_ESCAPE, 0))
-            text = text[: begun.start()] if begun else text
-            start = min(start, _places(text)[self._begun(_unescaped(text))])
-        return start
 
     def _occurrences(self, text: str) -> list[Span]:
-        spans = []
-        for wanted in filter(text.__contains__, self.texts):
-            end = 0
-            while (start := text.find(wanted, end)) >= 0:
-                spans.append((start, end := start + len(wanted)))
-        return spans
-
-    def _begun(self, text: str) -> int:
-        for found in self._beginning.finditer(text):
-            after = bisect_right(self.texts, tail := text[found.start() : found.start() + self._longest])
-            if after < len(self.texts) and self.texts[after].startswith(tail):
-                return found.start()
-        return len(text)
-
-    @cached_property
-    def _beginning(self) -> re.Pattern[str]:
-        pairs = {rf"{re.escape(each[0])}(?={re.escape(each[1:2])}|\Z)" for each in self.texts}
-        return re.compile("|".join(pairs) or "(?!)")
-
-    @cached_property
-    def _longest(self) -> int:
-        return max(map(len, self.texts))
-
-
-def _unescaped(text: str) -> str:
-    if "%" not in text and "\\" not in text:
-        return text
-    return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else "/", text)
-
-
-def _places(text: str) -> list[int]:
-    """Return where each character of the unescaped text is written, and then the end."""
-    places: list[int] = []
-    done = 0
-    for escape in _ESCAPE.finditer(text):
-        places += range(done, escape.start() + 1)
-        done = escape.end()
-    return [*places, *range(done, len(text) + 1)]
+        present = filter(text.__contains__, self.texts)
+        return [found.span() for wanted in present for found in re.finditer(re.escape(wanted), text)]
 
 
 class Secrets:
@@ -130,26 +86,28 @@ class Secrets:
     def __init__(self) -> None:
         self._all = self._unmistakable = Spellings()
 
-    def keep(self, secret: str) -> None:
-        """Mask this text from now on."""
-        if len(secret) >= _SHORTEST and secret not in self._all.texts:
+    def keep(self, secret: str, in_content: bool = True) -> None:
+        """Mask this text from now on: in errors and logs, and in content too unless it could be a word."""
+        # Masking a very short "key", such as a local server's "x", would only garble the text around it.
+        if len(secret) >= 6 and secret not in self._unmistakable.texts:
             self._all = self._all.including(secret)
-            if not _COULD_BE_A_WORD.fullmatch(secret):
+            if in_content and not _COULD_BE_A_WORD.fullmatch(secret):
                 self._unmistakable = self._unmistakable.including(secret)
 
-    def keep_named(self, values: Iterable[tuple[str, object]]) -> None:
-        """Mask the settings and variables whose names say that they are keys, used or not.
-
-        Under a name such as AUTH_DOMAIN or API_KEY_2, which may or may not hold one, the value decides.
-        """
+    def keep_named(self, values: Iterable[tuple[str, object]], in_use: bool = False) -> None:
+        """Mask what is named like a key. A mere guess changes content only if the value looks generated."""
         for name, value in values:
-            if not isinstance(value, str) or self._keep_password(value) or not names_a_secret(name):
+            if not isinstance(value, str) or self._keep_password_in(value) or not names_a_secret(name):
                 continue
-            if os.path.isabs(value) and os.path.exists(value):  # noqa: PTH110, PTH117 - these never raise
+            if NOT_SECRET.search(name) or (value[:1] == "/" and os.path.exists(value)):  # noqa: PTH110
                 continue
-            if _ENDS_IN_SECRET_WORD.search(name):
-                self.keep(_AFTER_SCHEME.sub("", value.strip()))
-            self._keep_random_pieces(value)
+            if (word := [*_SECRET_WORD.finditer(name)][-1]).end() == len(name):
+                whole = _AFTER_SCHEME.sub("", value.strip())
+                is_password = bool(word["password"]) and not _STOCK_PASSWORD.fullmatch(whole)
+                is_certain = in_use or name.lower().endswith(("api_key", "apikey"))
+                self.keep(whole, is_certain or is_password or looks_generated(whole))
+            for piece in filter(looks_generated, _PIECE.findall(value)):
+                self.keep(piece)
 
     def keep_those_of(self, settings: Any) -> None:
         """Mask what is marked `repr=False`, what `api_key_env` names, and each password in a URL."""
@@ -157,16 +115,15 @@ class Secrets:
             value = getattr(settings, field.name)
             if field.name == "api_key_env" and value:
                 self.keep(os.environ.get(value, "").strip())
-            elif isinstance(value, str):
-                if not self._keep_password(value) and not field.repr:
-                    self.keep(value.strip())
-            elif isinstance(value, Mapping):
-                for name, member in flatten(value):
-                    if attrs.has(type(member)):
-                        self.keep_those_of(member)
-                    elif isinstance(member, str) and not field.repr:
-                        self.keep_named([(name, member)])
-                        self._keep_random_pieces(member)
+            elif isinstance(value, str) and not self._keep_password_in(value) and not field.repr:
+                self.keep(value.strip())
+            for name, member in flatten(value, lists=True) if isinstance(value, Mapping) else ():
+                if attrs.has(type(member)):
+                    self.keep_those_of(member)
+                elif isinstance(member, str) and not field.repr:
+                    self.keep_named([(name, member)], in_use=True)
+                    if field.name == "headers":  # One of any name may carry a key.
+                        self.keep_named([("key_in_header", member)])
 
     def redact(self, message: str) -> str:
         """Mask every known secret in an error or a log line."""
@@ -177,24 +134,26 @@ class Secrets:
 
         Signed reasoning must go back as it came, so its masks are made restorable for its origin.
         """
-        return _masked(text, self.find(text), restorable_for)
+        for sign in self._unmistakable.signs:
+            if sign in text:
+                return _masked(text, self._unmistakable.find(text), restorable_for)
+        return text
 
     def occur_in(self, address: str) -> bool:
         """Say whether a URL holds a key, in any case or escaping that a server would undo."""
-        plain = unquote(unquote(address)).lower()
-        return any(secret.lower() in plain for secret in self._unmistakable.texts)
+        plain = unquote(unquote(address)) if "%" in address else address
+        return any(map(plain.lower().__contains__, self._unmistakable.lowered))
 
     def redact_pieces(self, pieces: Sequence[str]) -> list[str]:
         """Mask texts that are read as one. A key that runs over several is masked in the first."""
-        if not (spans := self.find(whole := "".join(pieces))):
-            return list(pieces)
+        spans = self.find(whole := "".join(pieces))
         masked, ends = _masked(whole, spans), accumulate(map(len, pieces), initial=0)
         return [masked[shifted(start, spans) : shifted(end, spans)] for start, end in pairwise(ends)]
 
     def restore(self, text: str, origin: str) -> str:
         """Put back the keys that were masked restorably for this origin."""
         for secret in self._unmistakable.texts if RESTORABLE in text else ():
-            text = text.replace(_mask(secret, origin), secret)
+            text = text.replace(_restorable_mask(secret, origin), secret)
         return text
 
     def find(self, text: str) -> list[Span]:
@@ -205,16 +164,11 @@ class Secrets:
         """Return `redact_content` for one text that comes in pieces."""
         return StreamMask(self._unmistakable, restorable_for)
 
-    def _keep_password(self, url: str) -> bool:
+    def _keep_password_in(self, url: str) -> bool:
         if password := "@" in url and password_in(url):
-            self.keep(password)
-            self.keep(unquote(password))
+            for spelling in (password, unquote(password)):
+                self.keep(spelling, not _STOCK_PASSWORD.fullmatch(password))
         return bool(password)
-
-    def _keep_random_pieces(self, value: str) -> None:
-        for piece in _PIECE.findall(value):
-            if _RANDOM_RUN.search(piece) and "://" not in piece:
-                self.keep(piece)
 
 
 class StreamMask:
@@ -222,9 +176,10 @@ class StreamMask:
 
     def __init__(self, keys: Spellings, restorable_for: str | None) -> None:
         self._keys, self._restorable_for = keys, restorable_for
-        self._tail = ""
+        pairs = {rf"{re.escape(each[0])}(?={re.escape(each[1:2])}|\Z)" for each in keys.texts}
+        self._beginning = re.compile("|".join([*pairs, "%", r"\\"]) if pairs else "(?!)")
+        self._tail, self._longest = "", max(map(len, keys.texts), default=0)
         self._before_tail = self._shown_of_tail = 0
-
         self.spans: list[Span] = []
         """What was masked so far, as places in all that was fed."""
 
@@ -234,11 +189,11 @@ class StreamMask:
 
     def feed(self, more: str) -> str:
         """Take the next piece, and return what may be shown now."""
-        if not self._tail and self._keys.is_clear(more):
+        if not self._tail and not self._beginning.search(more):
             self._before_tail += len(more)
             return more
         text = self._tail + more
-        cut, spans = self._keys.undecided(text), self._keys.find(text)
+        cut, spans = self._undecided(text), self._keys.find(text)
         cut = next((start for start, end in spans if start < cut < end), cut)
         spans = [span for span in spans if span[1] <= cut]
         shown = self._unshown(text[:cut], spans)
@@ -254,12 +209,28 @@ class StreamMask:
         return shown
 
     def _unshown(self, text: str, spans: list[Span]) -> str:
-        if skip := self._shown_of_tail:
-            text, spans = (
-                text[skip:],
-                [(max(start - skip, 0), end - skip) for start, end in spans if end > skip],
-            )
-        return _masked(text, spans, self._restorable_for)
+        skip = self._shown_of_tail
+        spans = [(max(start - skip, 0), end - skip) for start, end in spans if end > skip]
+        return _masked(text[skip:], spans, self._restorable_for)
+
+    def _undecided(self, text: str) -> int:
+        """Return the place from which more text could complete a key, or else the length."""
+        if "%" not in text and "\\" not in text:
+            return self._begun(text)
+        whole = _BEGUN_ESCAPE.sub("", text)
+        return min(self._begun(text), _places(whole)[self._begun(_unescaped(whole))])
+
+    def _begun(self, text: str) -> int:
+        starts = map(re.Match.start, self._beginning.finditer(text, len(text) - self._longest))
+        tails = (text[start:] for start in starts)
+        begun = (tail for tail in tails for key in self._keys.texts if key.startswith(tail) and key != tail)
+        return len(text) - len(next(begun, ""))
+
+
+def looks_generated(value: str) -> bool:
+    """Say whether a text reads as random characters, and not as words, numbers or the name of a file."""
+    is_random = len(_UNLIKE_WORDS.findall(value, 0, 200)) >= 4 or _LONG_RUN.search(value) is not None
+    return len(value) >= 12 and is_random and not _FILE_OR_URL.search(value)
 
 
 def names_a_secret(name: str) -> bool:
@@ -280,17 +251,22 @@ def shifted(offset: int, spans: Iterable[Span]) -> int:
     return offset + sum(len(MASK) - (min(end, offset) - start) for start, end in spans if start < offset)
 
 
-def _masked(text: str, spans: Sequence[Span], restorable_for: str | None = None) -> str:
-    if not spans:
-        return text
+def _unescaped(text: str) -> str:
+    return _ESCAPE.sub(lambda escape: "/" if escape[0][-1] == "/" else chr(int(escape[0][-2:], 16)), text)
+
+
+def _places(text: str) -> list[int]:
+    """Return where each character of the unescaped text is written, and then the end."""
+    return [*map(re.Match.start, _CHARACTER_OR_END.finditer(text))]
+
+
+def _masked(text: str, spans: Sequence[Span], origin: str | None = None) -> str:
     pieces, done = [], 0
     for start, end in spans:
-        pieces += [text[done:start], _mask(text[start:end], restorable_for)]
+        pieces += [text[done:start], MASK if origin is None else _restorable_mask(text[start:end], origin)]
         done = end
     return "".join(pieces) + text[done:]
 
 
-def _mask(secret: str, restorable_for: str | None) -> str:
-    if restorable_for is None:
-        return MASK
-    return RESTORABLE + blake2b(ascii((restorable_for, secret)).encode(), digest_size=6).hexdigest()
+def _restorable_mask(secret: str, origin: str) -> str:
+    return RESTORABLE + blake2b(ascii((origin, secret)).encode(), digest_size=6).hexdigest()

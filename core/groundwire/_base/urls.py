@@ -3,32 +3,47 @@
 import re
 from functools import lru_cache
 from hashlib import blake2b
+from itertools import filterfalse
 from operator import itemgetter
 from urllib.parse import quote, unquote, unquote_to_bytes, urlsplit
 
+from groundwire._base.secrets import NOT_SECRET, STOCK_WORDS, looks_generated
+
 _TRACKING = re.compile(
-    r"utm_\w+|[gd]clid|gclsrc|[gw]braid|gad_\w+|srsltid|fbclid|msclkid|yclid|twclid|ttclid|igshid"
-    r"|mc_[ce]id|_g[al]|_hs(?:enc|mi)|mkt_tok|ref_src",
-    re.IGNORECASE,
+    r"(?i)(?:utm_\w+|[gd]clid|gclsrc|[gw]braid|gad_\w+|srsltid|fbclid|msclkid|yclid|twclid|ttclid|igshid"
+    r"|mc_[ce]id|_g[al]|_hs(?:enc|mi)|mkt_tok|ref_src)(?:=|\Z)|\Z"
 )
 MASKED = re.compile(r"hidden-[0-9a-f]{12}")
 """What stands for a credential in a URL."""
 
-_ALWAYS_SECRET = (
-    r"(?:access|refresh|id|auth|oauth|bearer|api|private|security|session)[_-]?token|api[_-]?key|jwt|hmac"
-    r"|sig|signature|credential|secret|password|passwd|pwd|(?:aws)?access[_-]?key(?:[_-]?id)?|sess(?:ion)?[_-]?id"
+_ENDINGS = (
+    "token|key|keyid|secret|password|passwd|pwd|sig|signature|credential|hmac|jwt|auth|authorization"
+    "|session|sessid|sessionid|session_id|session-id|appid|app_id|(?<![a-z]{2})code|authcode|hdnts|hdnea"
 )
-# These also name harmless things, such as a currency or a column, but those are short or have no digit.
-_SECRET_IF_LONG = r"token|key|auth|authorization|session"
 _CREDENTIAL = re.compile(
-    rf"((?:[?&#;]|%3F|%26)(?:[a-z]{{1,12}}[_-]){{0,3}}"
-    rf"(?:(?:{_ALWAYS_SECRET})(?:=|%3D)|(?:{_SECRET_IF_LONG})(?:=|%3D)(?=[\w.~%+/=-]{{16}})(?=[a-z_.~%+/=-]{{0,80}}\d)))"
-    r"([\w.~%+/=:,!*@$-]*[\w~%+/=-])",
+    rf"((?:[?&#;~]|%3F|%26)(?P<name>(?:[\w.\[-]|%5B){{0,48}}?(?:{_ENDINGS}))(?:\]|%5D|__)?(?:=|(?P<nested>%3D))"
+    r"|://[\w.%+@-]{0,64}:(?=[^\s/?#\"<>]{1,256}@))"
+    r"(?P<value>(?(name)(?:(?(nested)(?!%26))[\w.~%+/=:,!*@$-])+(?<![.:,!*@$])|[^\s/?#\"<>]+(?=@)))",
     re.IGNORECASE | re.ASCII,
 )
+# A pattern that begins with a fixed character scans many times faster, and most texts match none of these.
+_LAST_LETTERS = "|".join(ending[-3:] for ending in _ENDINGS.split("|"))
+_HINTS = {
+    "=": re.compile(rf"=(?<=(?i:{_LAST_LETTERS}|..\]|%5D|n__)=)"),
+    "%": re.compile(rf"%3[Dd](?<=(?i:{_LAST_LETTERS}|..\]|%5D|n__)...)"),
+    "@": re.compile(r"://[\w.%+@-]{0,64}:"),
+}
+_PLACEHOLDER = re.compile(rf"{STOCK_WORDS}|[A-Z]+(?:_[A-Z]+)+|\$[A-Z_a-z]+|\$?[{{<\[]+[\w .-]*[]>}}]+|%s|null")
+_ALWAYS_SECRET = re.compile(
+    r"(?i)(?:(?:access|refresh|id|auth|bearer|api|private|security|session|sas)[_\[-]?token|__token"
+    r"|(?:api|secret|private|access|auth|subscription|rl)[_-]?key|secret|passw(?:or)?d|pwd|signature|credential"
+    r"|hmac|jwt|tempauth|hdnts|hdnea)\Z"
+)
+_SECRET_UNLESS_WORDS = re.compile(r"(?i)(?:token|sig|auth|authorization|sess(?:ion)?[_-]?id)\Z")
+_WORDS = re.compile(r"(?:(?:[A-Za-z][a-z]{,14}|[A-Z]{,10}|\d{1,9})(?:[\W_]|\Z))++|0x[\da-fA-F]{40}")
 _PLAIN = re.compile(r"https?://([a-z0-9.-]*[a-z0-9])(?::(\d{1,5}))?(/[\w./~-]*)?(?:\?([^#\s]*))?", re.ASCII)
-_NEEDS_NO_ESCAPE = re.compile(r"[\w.~:@,;-]*", re.ASCII)
-_PLAIN_HOST = re.compile(r"https?://([a-z0-9-]+(?:\.[a-z0-9-]+)*)(?::\d+)?(?:/|\Z)", re.ASCII)
+_PLAIN_QUERY = re.compile(r"(?:[\w.~:@,;-]*+=?[\w.~:@,;-]*+(?:&|\Z))*+", re.ASCII)
+_PLAIN_HOST = re.compile(r"https?://([a-z0-9-]+(?:\.[a-z0-9-]+)*)(?::\d+)?(?:[/?#]|\Z)", re.ASCII)
 
 
 @lru_cache(maxsize=1024)
@@ -57,12 +72,15 @@ def mask_credentials(text: str) -> str:
 
     The digest opens nothing, and still tells whether a later URL is the same one.
     """
-    return _CREDENTIAL.sub(_masked, text) if "=" in text else text
+    for sign, hint in _HINTS.items():
+        if sign in text and hint.search(text):
+            return _CREDENTIAL.sub(_masked, text)
+    return text
 
 
 def with_credentials_of(url: str, masked: str) -> str:
     """Put the credentials of one URL back into a masked spelling of it, escaped in one fixed way."""
-    found = {_masked(each).removeprefix(each[1]): each[2] for each in _CREDENTIAL.finditer(url)}
+    found = {_masked(each).removeprefix(each[1]): each["value"] for each in _CREDENTIAL.finditer(url)}
     return MASKED.sub(lambda mask: quote(unquote_to_bytes(found.get(mask[0], mask[0])), safe=""), masked)
 
 
@@ -89,10 +107,14 @@ def canonical_url(url: str) -> str:
 
 
 def _masked(found: re.Match[str]) -> str:
-    name, value = found.groups()
-    if MASKED.fullmatch(value):
+    name, value = found["name"] or "password", unquote(found["value"])
+    # The more harmless uses a name has, the more its value must look like a key.
+    is_odd = _SECRET_UNLESS_WORDS.search(name) or (len(value) >= 16 and looks_generated(value))
+    is_secret = _ALWAYS_SECRET.search(name) or (is_odd and not _WORDS.fullmatch(value))
+    if not is_secret or MASKED.fullmatch(value) or _PLACEHOLDER.fullmatch(value) or NOT_SECRET.search(name):
         return found[0]
-    return f"{name}hidden-{blake2b(unquote_to_bytes(value), digest_size=6).hexdigest()}"
+    digest = blake2b(unquote_to_bytes(found["value"].encode(errors="replace")), digest_size=6)
+    return f"{found[1]}hidden-{digest.hexdigest()}"
 
 
 def _site(host: str, port: int | None) -> str:
@@ -101,16 +123,13 @@ def _site(host: str, port: int | None) -> str:
 
 
 def _query(query: str) -> str:
-    kept = []
-    for pair in query.replace("+", " ").split("&"):
-        name, sign, value = pair.partition("=")
-        if pair and not _TRACKING.fullmatch(name):
-            kept.append((_escape(name), sign + _escape(value)))
-    kept.sort(key=itemgetter(0))
-    return "?" + "&".join(map("".join, kept)) if kept else ""
+    pairs = [pair.partition("=") for pair in filterfalse(_TRACKING.match, query.replace("+", " ").split("&"))]
+    if not _PLAIN_QUERY.fullmatch(query):
+        pairs = [(_escape(name), sign, _escape(value)) for name, sign, value in pairs]
+    return "?" + "&".join(map("".join, sorted(pairs, key=itemgetter(0)))) if pairs else ""
 
 
 def _escape(part: str) -> str:
-    if _NEEDS_NO_ESCAPE.fullmatch(part):
+    if "=" not in part and "&" not in part and _PLAIN_QUERY.fullmatch(part):
         return part
     return quote(unquote_to_bytes(part.encode(errors="replace")), safe=":@,;")

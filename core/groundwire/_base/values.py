@@ -26,10 +26,12 @@ def _dump(value: Any) -> Any:
     raise ConversionError(f"Expected an SDK's object or JSON values, not {type(value).__name__}.")
 
 
-def flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Yield each value of nested tables under its dotted key."""
+def flatten(table: Mapping[str, Any], prefix: str = "", lists: bool = False) -> Iterator[tuple[str, Any]]:
+    """Yield each value of nested tables under its dotted key. A list's members share the list's key."""
     for key, value in table.items():
         if isinstance(value, Mapping):
-            yield from flatten(value, f"{prefix}{key}.")
+            yield from flatten(value, f"{prefix}{key}.", lists)
+        elif lists and isinstance(value, list | tuple):
+            yield from (each for member in value for each in flatten({key: member}, prefix, lists))
         else:
             yield f"{prefix}{key}", value

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from groundwire import Evidence, InvalidRequest, PolicyRefused, canonical_url
-from groundwire._base.urls import mask_credentials
+from groundwire._base.urls import MASKED, mask_credentials
 from groundwire.testing import FakeWeb, ScriptedModel, call
 from tests.support.providers import KEY, Hit
 
@@ -90,17 +90,44 @@ def test_a_known_signed_url_opens_and_no_other_value_can_ride_in_it(web, site):
     [
         "https://a.example/?token=ETH&key=PROJ-12&sort_key=publication_date_descending",
         "https://a.example/?design=flat&signature_style=2&access_token=<YOUR_TOKEN>",
+        "tmdb ?api_key=YOUR_API_KEY 401, k8s ?sig=node or ?sig=api-machinery",
+        "/agenda?session_id=42 /bills?session=2023-2024-regular /dashboard?key=org.apache.log4j2.core",
+        "/t?token=0xdac17f958d2ee523a2206206994597c13d831ec7&page_token=CAESBggBEgIIAQ1234",
+        "?apikey=YourApiKeyToken&secret=xxxx&access_token=$TOKEN&api_key=%7Bkey%7D&password=my-password",
+        "?code=US&promocode=701OW00000fkoF8YAI&appid=730&key=10.1136%2Fbmj.i1216",
+        "postgres://user:password@db/app redis://:${PASSWORD}@cache https://a.example:8080/@bob",
     ],
 )
 def test_harmless_parameters_stay(url):
     assert mask_credentials(url) == url
 
 
+@pytest.mark.parametrize(
+    "place",
+    """?clientSecret=* ?secretKey=* ?privateKey=* ?authkey=* ;jsessionid=* ?PHPSESSID=* ?__token__=*
+    ?hdnts=exp=1~hmac=* ?t=exp=1~hmac=* ?tempauth=* ?rlkey=* ?auth[token]=* ?auth%5Btoken%5D=* ?code=*&state=a
+    ?appid=* ?sas_token=* ?AWSAccessKeyId=* ?next=%2Fa%3Fsig%3Dnode%26access_token%3D*""".split(),  # noqa: SIM905
+)
+def test_the_credentials_of_common_services_are_masked(place):
+    masked = mask_credentials("https://a.example/p" + place.replace("*", "Zq07xY7kLm9PqRs3TuVw8"))
+    assert "Zq07" not in masked
+    assert mask_credentials(masked) == masked
+
+
+@pytest.mark.parametrize("value", ["abc", "qwertyuiop", "12345", "S3cretPw99x", "p@ss!w0rd9"])
+@pytest.mark.parametrize(
+    "place", ["/?access_token=*", "/?X-Amz-Signature=*", "postgres://bob:*@db.example/app"]
+)
+def test_under_a_name_that_leaves_no_doubt_any_real_value_is_masked(place, value):
+    masked = mask_credentials(place.replace("*", value))
+    assert MASKED.sub("*", masked) == place
+
+
 @given(
     st.sampled_from(
         ["?sig", "#access_token", "?a=1&amp;X-Goog-Signature", "?apiKey", "?client_secret", "?key"]
     ),
-    st.from_regex(r"[A-Za-z0-9_-]{16,40}[0-9]", fullmatch=True),
+    st.from_regex(r"[A-Za-z0-9_-]{8,32}(?:[a-z][0-9]){4}", fullmatch=True),
 )
 def test_masking_hides_the_value_once_and_keeps_the_identity(name, value):
     url = f"https://a.example/file{name}={value}"
