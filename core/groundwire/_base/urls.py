@@ -33,7 +33,9 @@ _HINTS = {
     "%": re.compile(rf"%3[Dd](?<=(?i:{_LAST_LETTERS}|..\]|%5D|n__)...)"),
     "@": re.compile(r"://[\w.%+@-]{0,64}:"),
 }
-_PLACEHOLDER = re.compile(rf"{STOCK_WORDS}|[A-Z]+(?:_[A-Z]+)+|\$[A-Z_a-z]+|\$?[{{<\[]+[\w .-]*[]>}}]+|%s|null")
+_PLACEHOLDER = re.compile(
+    rf"{STOCK_WORDS}|[A-Z]+(?:_[A-Z]+)+|\$[A-Z_a-z]+|\$?[{{<\[]+[\w .-]*[]>}}]+|%s|null"
+)
 _ALWAYS_SECRET = re.compile(
     r"(?i)(?:(?:access|refresh|id|auth|bearer|api|private|security|session|sas)[_\[-]?token|__token"
     r"|(?:api|secret|private|access|auth|subscription|rl)[_-]?key|secret|passw(?:or)?d|pwd|signature|credential"
