@@ -1,6 +1,5 @@
 """`known_urls_only`: a model may open only what it was given, so it cannot send data out in a URL."""
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -8,6 +7,7 @@ import msgspec
 
 from groundwire._base.urls import canonical_url, host_of, with_credentials_of
 from groundwire._contracts.stores import RecordFilter
+from groundwire._text.links import urls_in
 from groundwire._types.records import CallRecord
 from groundwire.errors import UnknownUrl
 
@@ -16,22 +16,6 @@ if TYPE_CHECKING:
 
 USER_URLS = "user_urls"
 """The journal in which a conversation keeps the URLs that its user gave."""
-
-_INSIDE = r'[^\s<>"`()\]，。、；！？（）「」《》“”]'
-_REST = rf"(?:{_INSIDE}|\](?!\()|\({_INSIDE}{{0,200}}+\))"
-_BARE_HOST = r"(?<![\w@./-])(?:[a-z0-9-]{1,63}+\.){1,8}[a-z]{2,24}+(?::\d{1,5})?(?![\w@-])"
-_URL = re.compile(rf"(?ai:(https?://){_REST}++|{_BARE_HOST}(?:[/?]{_REST}*+)?)")
-_ASCII_START = re.compile(r"[!-~]*")
-
-
-def urls_in(text: str) -> list[str]:
-    """Return the URLs in prose or Markdown. Where it is unclear how far one goes, each reading is given."""
-    urls: dict[str, None] = {}
-    for match in _URL.finditer(text):
-        url = match[0] if match[1] else f"https://{match[0]}"
-        for reading in (url, *_ASCII_START.findall(url)[:1]):
-            urls |= dict.fromkeys((reading.rstrip(".,:;!?'*_~]|"), reading))
-    return list(urls)
 
 
 async def known_spelling(call: "Call", url: str) -> str:

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 
 import turbohtml
-import turbohtml.detect  # Registers the "whatwg-" codecs.
+from turbohtml.detect import detect  # The module also registers the "whatwg-" codecs.
 
 HEAD_BYTES = 4096
 
@@ -20,8 +20,8 @@ def decode_text(body: bytes, charset: str | None = None) -> str:
     """Decode by the byte order mark, else by `charset`, else by detection. Lines end in a line feed."""
     body, charset = for_browser(body, charset)
     # Without its brackets, a <meta> tag that the text merely quotes does not choose the encoding.
-    page = turbohtml.parse(body.replace(b"<", b" "), encoding=charset, detect_encoding=True)
-    text = body.decode(f"whatwg-{page.encoding}").lstrip("\ufeff")
+    codec = f"whatwg-{charset}" if charset else detect(body.replace(b"<", b" ")).codec
+    text = body.decode(codec or "utf-8").lstrip("\ufeff")
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -26,7 +26,7 @@ _LOOSE_AMPERSAND = re.compile(
 
 
 @attrs.frozen(kw_only=True)
-class _Entry:
+class _FeedItem:
     """An entry of any feed, under the names of JSON Feed."""
 
     title: str | None = None
@@ -42,7 +42,7 @@ class _JsonFeed:
     version: str
     title: str = ""
     description: str | None = None
-    items: list[_Entry]
+    items: list[_FeedItem]
 
 
 def read_json_feed(text: str, url: str, deadline: float) -> Document | None:
@@ -109,7 +109,7 @@ def _line(fields: dict[str, Element], *names: str) -> str:
     return " ".join(text.split())
 
 
-def _entry(node: Element) -> _Entry:
+def _entry(node: Element) -> _FeedItem:
     fields = _children(node)
     link = fields["link"].attr("href") if "link" in fields else None
     body = _first(fields, "content:encoded", "content", "description", "summary")
@@ -121,7 +121,7 @@ def _entry(node: Element) -> _Entry:
             markup = _text(body)
         else:
             text = _text(body)
-    return _Entry(
+    return _FeedItem(
         title=_line(fields, "title"),
         url=link or _line(fields, "link"),
         date_published=_line(fields, "pubDate", "published", "dc:date", "updated"),
@@ -130,7 +130,7 @@ def _entry(node: Element) -> _Entry:
     )
 
 
-def _document(title: str, description: str, entries: list[_Entry], url: str, deadline: float) -> Document:
+def _document(title: str, description: str, entries: list[_FeedItem], url: str, deadline: float) -> Document:
     if len(entries) > _MOST_ENTRIES:
         raise TooLarge(f"The feed has more than {_MOST_ENTRIES:,} entries.")
     parts = [f"# {title}" if title else "", description]

@@ -9,7 +9,7 @@ import attrs
 import msgspec
 
 from groundwire._reader.charsets import HEAD_BYTES, decode_text, for_browser, looks_binary, stated_inside
-from groundwire._text.clean import strip_invisible
+from groundwire._text.clean import one_line, strip_invisible
 from groundwire._types.results import Document
 from groundwire.errors import UnreadablePage, UnsupportedContent
 
@@ -74,7 +74,7 @@ def read_document(
     return attrs.evolve(
         document,
         content=content,
-        title=" ".join(strip_invisible(document.title).split()),
+        title=one_line(document.title),
         visible_text=document.visible_text and strip_invisible(document.visible_text),
     )
 

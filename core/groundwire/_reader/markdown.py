@@ -3,6 +3,7 @@
 import re
 
 from groundwire._base.dates import parse_date
+from groundwire._text.links import without_links
 from groundwire._types.results import Document
 
 _FRONT_MATTER = re.compile(
@@ -11,7 +12,6 @@ _FRONT_MATTER = re.compile(
 _FIELD = re.compile(r"^(title|date)[ \t]*[:=][ \t]*(?:[>|]-?\n)?(.+)", re.M | re.I)
 _FENCE = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.M | re.S)
 _HEADING = re.compile(r"^ {0,3}#{1,6}[ \t]+(\S.*)|^(\S.*)\n(?:===+|---+)[ \t]*$", re.M)
-_LINK = re.compile(r"(!?)\[([^\[\]]*+)\]\([^()]*+\)")
 _TITLE_WITHIN = 20_000
 
 
@@ -38,8 +38,6 @@ def _unquoted(value: str) -> str:
 
 def _first_heading(content: str) -> str:
     heading = _HEADING.search(_FENCE.sub("", content[:_TITLE_WITHIN]))
-    title = (heading[1] or heading[2]) if heading else ""
-    for _ in range(2):  # A badge is an image inside a link.
-        title = _LINK.sub(lambda link: "" if link[1] else link[2], title)
+    title = without_links(heading[1] or heading[2]) if heading else ""
     bare = title.rstrip().rstrip("#")
     return (bare if bare.endswith(" ") else title).replace("`", "").strip("* ")

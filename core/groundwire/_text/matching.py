@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from groundwire._text.links import LINK_TARGET
 from groundwire._text.units import Unit
 from groundwire._text.words import FOLDED, fold, stem, unspaced_runs
 
@@ -24,7 +25,6 @@ _MOST_CELLS = 4_000_000
 _BATCH_CHARS = 1 << 16
 _MULTIPLIER = 0x9E3779B1
 _SLOT_BITS = 16
-_LINK_TARGET = re.compile(r"\]\([^\s)]{1,2000}+\)")
 
 
 class Word(NamedTuple):
@@ -115,7 +115,7 @@ def _batches(units: Sequence[Unit]) -> Iterator[tuple[int, Sequence[Unit]]]:
 def _folded(text: str, units: Sequence[Unit]) -> Codes:
     """Return what `fold` would, many times as fast, with a line end before each unit and at the end."""
     lines = "\n".join(["", *[text[unit.start : unit.end].replace("\n", " ") for unit in units], ""])
-    codes = _codes(_LINK_TARGET.sub(" ", lines)).astype(np.intp)
+    codes = _codes(re.sub(LINK_TARGET, " ", lines)).astype(np.intp)
     seen = np.zeros(codes.max() + 1, dtype=np.bool_)
     seen[codes] = True
     folds = {code: FOLDED[code] for code in np.flatnonzero(seen).tolist()} | {ord("\n"): "\n"}

@@ -7,8 +7,9 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
 
+from groundwire._text.links import LINK_TARGET
+
 _MARKUP = "*_`~\\[]|>"
-_TARGET = r"\]\((?:[^\s()]|\([^\s()]{0,200}+\)){1,2000}+(?: \"[^\"\n]{0,200}+\")?\)"
 _WIDE = "\u2e80-\u9fff\uff00-\uffef"
 _LOOKALIKES = {"'": "‘’ʼ", '"': "“”„", "-": "‐‑–—−", "σ": "ς", " ": "\xa0\u202f"}
 
@@ -74,7 +75,7 @@ def _noise(markup: str, link_targets: bool) -> re.Pattern[str]:
     inline = re.escape(markup.replace("|", "").replace(">", ""))
     choices = [rf"(?P<space>[{space}]{quoted})"]
     if link_targets:
-        choices.append(_TARGET)
+        choices.append(LINK_TARGET)
     if inline:
         # As in `max_retries` or `3*4`, a mark between two letters or digits is no markup.
         choices.append(rf"(?!(?<=[a-z0-9])[*_~][a-z0-9])[{inline}]")

@@ -5,7 +5,7 @@ import unicodedata
 from functools import cache, lru_cache
 
 # Thai, Lao, Myanmar, Khmer, kana and Han leave no space between words, and Korean joins its particles on.
-_UNSPACED = (
+UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
     "\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
 )
@@ -51,7 +51,7 @@ def stem(word: str) -> str:
 @cache
 def unspaced_runs() -> re.Pattern[str]:
     """Return a pattern that captures each run of a script without spaces."""
-    return re.compile(f"([{_UNSPACED}]+)")
+    return re.compile(f"([{UNSPACED}]+)")
 
 
 def _grams(run: str) -> list[str]:

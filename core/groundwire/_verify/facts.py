@@ -6,9 +6,10 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from groundwire._base.dates import MONTHS, Date, dates_in
 from groundwire._text.words import fold, stem, unspaced_runs
-from groundwire._verify.figures import Date, Number, dates_in, numbers_in
-from groundwire._verify.lexicon import FALLS, FUNCTION_WORDS, MONTHS, NEGATIONS, OPENERS, RISES
+from groundwire._verify.figures import Number, numbers_in
+from groundwire._verify.lexicon import FALLS, FUNCTION_WORDS, NEGATIONS, OPENERS, RISES
 
 _CHUNK = re.compile(r"[^\s\-–—/'’]{1,100}")
 _YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
@@ -28,7 +29,7 @@ class Token(NamedTuple):
 def tokens(text: str) -> list[Token]:
     """Return the tokens of a sentence or two."""
     lowered = _lower(text)
-    dates = dates_in(lowered)
+    dates = list(dates_in(lowered))
     for date in dates:
         lowered = lowered[: date.start] + " " * (date.end - date.start) + lowered[date.end :]
     figures: list[Number | Date] = [*dates, *numbers_in(lowered)]
@@ -47,17 +48,17 @@ def missing_facts(claim: Sequence[Token], evidence: Sequence[Sequence[Token]], t
     `evidence` is the sentences that bear on the claim, the best first. A name, a date or a year may stand
     anywhere in the text, such as in its title or dateline. Any other number must be in the evidence.
     """
-    page = _Page(text)
+    whole = _WholeText(text)
     near = [token for sentence in evidence for token in sentence]
     missing = []
     for index, token in enumerate(claim):
         if not (token.figure or token.is_name) or token.written.lower() in _VAGUE_NUMBERS:
             continue
         name = claim[_edge(claim, index, -1) : _edge(claim, index, 1) + 1]
-        is_given = any(_same(token, other) for other in near) or page.has(token, name)
+        is_given = any(_same(token, other) for other in near) or whole.has(token, name)
         if not is_given or _is_replaced(claim, index, evidence) or _belongs_elsewhere(token, claim, evidence):
             missing.append(_as_doubted(token, near))
-    return list(dict.fromkeys(missing + list(_replaced_runs(claim, evidence[0], page))))
+    return list(dict.fromkeys(missing + list(_replaced_runs(claim, evidence[0], whole))))
 
 
 def _as_doubted(fact: Token, evidence: Sequence[Token]) -> str:
@@ -83,7 +84,7 @@ def says_the_opposite(claim: Sequence[Token], sentence: Sequence[Token]) -> bool
     return any(negated != theirs[pair] for pair, negated in mine.items() if pair in theirs)
 
 
-class _Page:
+class _WholeText:
     def __init__(self, text: str) -> None:
         self._text = text
 
@@ -93,7 +94,7 @@ class _Page:
 
     @cached_property
     def _dates(self) -> list[Date]:
-        return dates_in(_lower(self._text))
+        return list(dates_in(_lower(self._text)))
 
     def has(self, token: Token, name: Sequence[Token]) -> bool:
         if isinstance(token.figure, Date):
@@ -239,7 +240,7 @@ def _shared_context(claim: Sequence[Token], index: int, sentence: Sequence[Token
     return shared
 
 
-def _replaced_runs(claim: Sequence[Token], sentence: Sequence[Token], page: _Page) -> Iterator[str]:
+def _replaced_runs(claim: Sequence[Token], sentence: Sequence[Token], whole: _WholeText) -> Iterator[str]:
     """Without capitals, a name shows only as a few new characters in the place of others."""
     if not any(unspaced_runs().match(token.key) for token in claim):
         return
@@ -251,7 +252,7 @@ def _replaced_runs(claim: Sequence[Token], sentence: Sequence[Token], page: _Pag
     for change, start, end, their_start, their_end in matcher.get_opcodes():
         run = "".join(token.key for token in claim[start:end])
         is_swap = change == "replace" and len(run) >= 2 and their_end - their_start >= 2
-        if is_swap and unspaced_runs().fullmatch(run) and fold(run) not in page.folded:
+        if is_swap and unspaced_runs().fullmatch(run) and fold(run) not in whole.folded:
             yield run
 
 

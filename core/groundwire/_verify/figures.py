@@ -1,12 +1,10 @@
-"""Numbers and dates, by their value and not their spelling."""
+"""Numbers, by their value and not their spelling."""
 
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from groundwire._verify.lexicon import HAN_DIGITS, HEDGES, MONTHS, NUMBER_WORDS, POWERS_OF_TEN, UNITS
-
-Day = tuple[int | None, int, int | None]
+from groundwire._verify.lexicon import HAN_DIGITS, HEDGES, NUMBER_WORDS, POWERS_OF_TEN, UNITS
 
 
 class Number(NamedTuple):
@@ -37,44 +35,13 @@ class Number(NamedTuple):
         )
 
 
-class Date(NamedTuple):
-    """A month with its day, its year or both, with each date that it can mean: `3/4/2024` has two."""
-
-    start: int
-    end: int
-    days: tuple[Day, ...]
-
-    def is_in(self, dates: Iterable["Date"], text: str) -> bool:
-        """Say whether a text with those dates gives this one. Its year may stand apart, as in a dateline."""
-        return any(
-            month == their_month
-            and day in (None, their_day)
-            and (year in (None, their_year) or (their_year is None and str(year) in text))
-            for date in dates
-            for their_year, their_month, their_day in date.days
-            for year, month, day in self.days
-        )
-
-
 def _any_of(words: Iterable[str]) -> str:
     return "|".join(sorted(words, key=len, reverse=True))
 
 
 _HAN = "".join(HAN_DIGITS)
 _HAN_POWERS = "十百千万萬亿億"
-_MONTH = rf"(?:{_any_of(MONTHS)})\b\.?"
-_DAY = r"\d\d?(?:st|nd|rd|th|er|\.|º)?(?!\w)"
-_YEAR = r"[12]\d{3}(?!\d)"
-_DATE = re.compile(
-    r"(?<![a-zа-я\d])(?<!\d\.)(?=\d|[^\W\d]{3,10}+[.,]{0,2} (?:the |of |de )?\d)"
-    rf"(?:(?P<y1>{_YEAR})(?P<mark>[-/.])(?P<m1>\d\d?)(?P=mark)(?P<d1>\d\d?)(?!\d)"
-    rf"|(?P<either>\d\d?)[-/.](?P<other>\d\d?)[-/.](?P<y2>{_YEAR})"
-    rf"|(?:(?P<y3>{_YEAR}) ?[年년] ?)?(?P<m3>\d\d?) ?[月월](?: ?(?P<d3>\d\d?) ?[日号일])?"
-    rf"|(?P<d4>{_DAY})(?: ?[-–] ?(?P<e4>{_DAY}))?[ -](?:of |de )?(?P<m4>{_MONTH})"
-    rf"(?:,?[ -](?:de )?(?P<y4>{_YEAR}))?"
-    rf"|(?P<m5>{_MONTH})(?: (?:the )?(?P<d5>{_DAY})(?![,.]\d{{3}}\b)"
-    rf"(?: ?[-–] ?(?P<e5>{_DAY}))?)?(?:,? ?(?:of |de )?(?P<y5>{_YEAR}))?)"
-)
+_YEAR = r"[12]\d{3}"
 _POWER = re.compile(_any_of(POWERS_OF_TEN))
 _NUMBER = re.compile(
     r"(?:(?P<digits>\d{1,3}(?:[ \xa0\u202f'’]\d{3}(?!\d)){1,6}(?:[.,]\d{1,30})?"
@@ -88,19 +55,6 @@ _NUMBER = re.compile(
 _UNIT = re.compile(rf"[ -]?(?:degrees |square |sq )?({_any_of(map(re.escape, UNITS))})(?![a-zа-я])")
 _MINUS = re.compile(r"(?:(?<!\d )(?<![^\s(])[-−]|minus |零下)$")
 _LAST_WORD = re.compile(r"([a-zа-я]+|\S) ?[$€£¥]?$")
-
-
-def dates_in(text: str) -> list[Date]:
-    """Return the dates of a text in lower case."""
-    found = []
-    for date in _DATE.finditer(text):
-        parts = {name: value for name, value in date.groupdict().items() if value and name != "mark"}
-        days = [
-            (year, month, day) for year, month, day in _readings(parts) if month <= 12 and (day or 0) <= 31
-        ]
-        if days and len(parts) > ("m5" in parts):
-            found.append(Date(date.start(), date.start() + len(date[0].rstrip(".")), tuple(days)))
-    return found
 
 
 def numbers_in(text: str) -> Iterator[Number]:
@@ -138,17 +92,6 @@ def numbers_in(text: str) -> Iterator[Number]:
         currency = re.search(r"([$€£¥])$", before) if digits else None
         unit = currency or _UNIT.match(text, end)
         yield Number(start, end, frozenset(values), slack, unit[1] if unit else "")
-
-
-def _readings(parts: dict[str, str]) -> list[Day]:
-    values = {
-        name if name == "either" else name[0]: MONTHS.get(text.rstrip(".")) or int(re.sub(r"\D", "", text))
-        for name, text in parts.items()
-    }
-    year = values.get("y")
-    if "either" in values:
-        return [(year, values["either"], values["o"]), (year, values["o"], values["either"])]
-    return [(year, values["m"], values.get(day)) for day in ("d", "e") if day == "d" or day in values]
 
 
 def _digit_values(written: str, is_amount: bool) -> set[float | str]:

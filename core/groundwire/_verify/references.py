@@ -5,24 +5,12 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from groundwire._text.links import BARE_URL, MARKDOWN_LINK, url_readings
 from groundwire._types.options import string
 from groundwire._verify.code import code_blocks, inline_code
 from groundwire._verify.markers import PLAIN_DIGITS, parenthesised_markers, raised_markers
 
-_UNSPACED = r"\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7a3"
-_URL_CHAR = (
-    r"[^\s<>\"`|\\\x00\[\]“”‘’«»…—\u3000-\u3004\u3008-\u303f\uff00-\uff65\u2600-\u27bf\U0001f000-\U0001faff]"
-)
-_LINK = re.compile(
-    r"(?P<image>!)?\[(?P<anchor>(?:\\.|[^\[\]\\]|\[[^\[\]]{0,200}+\]){0,500}+)\]\( *+"
-    r"(?:<(?P<angled>[^<>\n]{1,4000}+)>|(?P<target>(?:\\.|[^\s()\\]|\([^\s()]{0,200}+\)){1,4000}+))"
-    r"""(?: ++(?:"[^"\n]{0,300}+"|'[^'\n]{0,300}+'))? *+\)"""
-    rf"|<?(?P<bare>(?:(?:https?|file)://(?:\[[\da-f:]{{2,45}}\])?|(?<![\w./@-])www\.)"
-    rf"(?=[{_UNSPACED}]|(?![,;(]https?://){_URL_CHAR}|\[\])(?:(?![,;(]https?://|[{_UNSPACED}]){_URL_CHAR}|\[\])*+"
-    # From here on it may be prose, so the next URL ends it.
-    rf"(?:(?![,;(]?(?:(?:https?|file)://|www\.)){_URL_CHAR}|\[\])*+)>?",
-    re.IGNORECASE,
-)
+_LINK = re.compile(rf"{MARKDOWN_LINK}|<?(?P<bare>{BARE_URL})>?", re.IGNORECASE)
 _ENTRY = re.compile(
     r"^[ \t]*+(?:[-*+] )?\**+(?:[\[【［](?P<label>[^\[\]\n】］]{1,100}+)[\]】］](?!\()\**+(?P<colon>:)?"
     r"|(?:[(（^]|<sup>)?(?P<item>\d{1,3}(?=[.)] |[、）^]|</sup>)|[⁰¹²³⁴-⁹]{1,3}))"
@@ -36,8 +24,6 @@ _MARKER = re.compile(
     r"[\[【［](?P<text>[^\[\]\n【】［］]{1,300}+)[\]】］](?:\[(?P<label>[^\[\]\n]{0,100}+)\])?"
 )
 _NUMBERS = re.compile(r"\d{1,3}(?: ?[-–,，、;] ?\d{1,3})*")
-_PROSE_AFTER_URL = re.compile(rf"(?<=[A-Za-z0-9])[,.;:!?)]?[{_UNSPACED}]")
-_CLOSING = ".,;:!?*_~'"
 
 
 class Reference(NamedTuple):
@@ -100,16 +86,16 @@ def _links(text: str, answer: str, is_known: Callable[[str], bool]) -> Iterator[
     while link := _LINK.search(text, position):
         position = link.end()
         if bare := link["bare"]:
-            written = _bare_url(bare, is_known)
+            readings = url_readings(bare)
+            written = next((url for url in readings if is_known(_absolute(url))), readings[-1])
             start = link.start("bare")
             position = start + len(written)
             angled = link[0] == f"<{written}>"
             yield Reference(start - angled, position + angled, _absolute(written))
         else:
             target = re.sub(r"\\([^\w])|\\(_)", r"\1\2", link["angled"] or link["target"])
-            is_cited = (
-                not link["image"] or text[link.start() - 1 : link.start()].isalnum()
-            )  # As in "Yes![a](b)".
+            # In "Yes![a](b)" the mark belongs to the word.
+            is_cited = not link["image"] or text[link.start() - 1 : link.start()].isalnum()
             start = link.start() + bool(link["image"] and is_cited)
             anchor = answer[link.start("anchor") : link.end("anchor")]
             url = _absolute(target) if is_cited else ""
@@ -124,23 +110,6 @@ def _absolute(target: str) -> str:
         return target
     target = target.removeprefix("//")
     return f"https://{target}" if re.match(r"www\.|(?:[\w-]+\.)+[a-z]{2,}/", target, re.IGNORECASE) else ""
-
-
-def _bare_url(written: str, is_known: Callable[[str], bool]) -> str:
-    """Leave out the punctuation or the Chinese words that follow a URL without a space."""
-    trimmed = _without_closing(written)
-    prose = _PROSE_AFTER_URL.search(trimmed)
-    shortest = _without_closing(trimmed[: prose.start()]) if prose else trimmed
-    readings = (trimmed, written[: len(trimmed) + 1], shortest)
-    return next((url for url in readings if is_known(_absolute(url))), shortest)
-
-
-def _without_closing(url: str) -> str:
-    end, unopened = len(url), url.count(")") - url.count("(")
-    while url[end - 1] in _CLOSING or (url[end - 1] == ")" and unopened > 0):
-        unopened -= url[end - 1] == ")"
-        end -= 1
-    return url[:end]
 
 
 def _entries(text: str, links: list[Reference]) -> dict[str, Reference]:

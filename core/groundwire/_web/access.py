@@ -282,7 +282,8 @@ class Conversation(Access):
 
     async def aallow_urls(self, text: str) -> None:
         """Like `allow_urls`."""
-        from groundwire._fetch.known_urls import USER_URLS, urls_in
+        from groundwire._fetch.known_urls import USER_URLS
+        from groundwire._text.links import urls_in
 
         if urls := urls_in(text):
             await self.aappend(USER_URLS, list(map(self._engine.scrub, urls)))

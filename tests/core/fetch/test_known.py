@@ -2,7 +2,7 @@ import pytest
 from aiohttp import web as server
 from hypothesis import given, strategies as st
 
-from groundwire._fetch.known_urls import urls_in
+from groundwire._text.links import urls_in
 from tests.support.sites import PROSE, article, paths
 
 

@@ -10,7 +10,17 @@ import numpy as np
 import optax
 
 from groundwire._reader.html.features import SEPARATOR
-from groundwire._reader.html.network import ROUNDS, Bag, Graph, Maths, bags_of, forward, graph_of, vocabulary
+from groundwire._reader.html.network import (
+    FEATURES_VERSION,
+    ROUNDS,
+    Bag,
+    Graph,
+    Maths,
+    bags_of,
+    forward,
+    graph_of,
+    vocabulary,
+)
 
 # JAX compiles for one shape, so pages are packed into batches of these sizes, the last row of each spare.
 BLOCKS, GROUPS, NAMES, WORDS, PAGES = 2048, 768, 14336, 4096, 32
@@ -92,6 +102,7 @@ def fit(examples, recipe):
         weights, average, state = step(weights, average, state, _batch(group, recipe, rng))
     return {
         **{name: np.asarray(array, np.float16) for name, array in average.items()},
+        "features_version": np.array(FEATURES_VERSION),
         "known_names": np.frombuffer(b" ".join(known_names), np.uint8),
         "known_words": np.frombuffer(b" ".join(known_words), np.uint8),
     }

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
-from groundwire._base.dates import parse_date
+from groundwire._base.dates import dates_in, parse_date
 from groundwire._reader.html.blocks import Outline
 from groundwire._reader.html.metadata import Metadata
 from groundwire._reader.html.tree import Element
@@ -20,41 +20,8 @@ _META_NAMES = (
 )  # fmt: skip
 _LINKED_DATE = re.compile(r'"datePublished"\s*+:\s*+"([^"]{8,50})"')
 _LINKED_REMARK = re.compile(r'"(?:reviews?|comment|itemListElement)"\s*+:')
-_MONTH_NAMES = (
-    "january januar jänner janvier enero gennaio janeiro januari stycznia января",
-    "february februar février febrero febbraio fevereiro februari lutego февраля",
-    "march märz mars marzo março maart marca марта maret",
-    "april avril abril aprile kwietnia апреля",
-    "may mai mayo maggio maio mei maja maj мая",
-    "june juni juin junio giugno junho czerwca июня",
-    "july juli juillet julio luglio julho lipca июля",
-    "august août agosto augustus augusti agustus sierpnia августа",
-    "september sept septembre septiembre settembre setembro września сентября",
-    "october oktober octobre octubre ottobre outubro października октября",
-    "november novembre noviembre novembro listopada ноября",
-    "december dezember décembre diciembre dicembre dezembro desember grudnia декабря",
-)
-_MONTHS = {
-    spelling: number
-    for number, names in enumerate(_MONTH_NAMES, 1)
-    for name in names.split()
-    for spelling in (name, name[:3])
-    if spelling != "jui"  # June or July
-}
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _WEB_YEAR = re.compile(r"199\d|20\d\d")
-_SPELLINGS = [
-    re.compile(rf"(?<![\d.]){spelling}(?!\d)")
-    for spelling in (
-        r"(?P<year>\d{4}) ?[-/.年년] ?(?P<month>\d\d?) ?[-/.月월] ?(?P<day>\d\d?)",
-        r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4})",
-        r"(?P<day>\d\d?)(?:\.|st|nd|rd|th|er)?[ -]?(?:de |of )?"
-        r"(?P<month>[^\W\d]{3,12})\.?,?[ -](?:de )?(?P<year>\d{4})",
-        r"\b(?P<month>[^\W\d]{3,12})\.? (?P<day>\d\d?)(?:st|nd|rd|th)? ?,? (?P<year>\d{4})",
-        r"(?P<day>1[3-9]|[23]\d)[/-](?P<month>\d\d?)[/-](?P<year>\d{4})",
-        r"(?P<month>\d\d?)[/-](?P<day>1[3-9]|[23]\d)[/-](?P<year>\d{4})",
-    )
-]
 _LATER = re.compile(
     r"updat|modif|edited|reviewed|aktualis|geändert|stand:|mis à jour|actualiz|aggiorn|更新|обновл", re.I
 )
@@ -114,11 +81,11 @@ def _read_date(text: str) -> datetime | None:
 
 
 def _written_date(text: str) -> datetime | None:
-    for spelling in _SPELLINGS:
-        if match := spelling.search(text):
-            month = match["month"]
+    text = re.sub(r"(?<=[a-zа-я])(?=\d)", " ", text)  # Elements run together, as in "Posted on5 May".
+    for date in dates_in(text):
+        year, month, day = date.days[-1]
+        # With dots the day comes first everywhere. With slashes it depends on the country.
+        if year and day and (date.days[0][1] == month or "." in text[date.start : date.end]):
             with suppress(ValueError):
-                return datetime(
-                    int(match["year"]), _MONTHS.get(month) or int(month), int(match["day"]), tzinfo=UTC
-                )
+                return datetime(year, month, day, tzinfo=UTC)
     return None

@@ -15,9 +15,13 @@ import numpy as np
 
 from groundwire._reader.html.blocks import Indices
 from groundwire._reader.html.features import SEPARATOR, Features, Floats
+from groundwire.errors import ConfigError
 
 Array = Any
 """A NumPy or a JAX array."""
+
+FEATURES_VERSION = 1
+"""Raised when a page's blocks or features come to mean something else. Training stamps it on the weights."""
 
 ROUNDS = 2
 _ROWS_AT_ONCE = 32
@@ -182,6 +186,11 @@ class Network:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
         """Build a network from the arrays of its file."""
+        if (stamp := arrays.get("features_version")) != FEATURES_VERSION:
+            raise ConfigError(
+                f"network.npz was trained on version {stamp} of the reader's features, which are now at "
+                f"version {FEATURES_VERSION}. Reinstall groundwire, or in a checkout train the reader again."
+            )
         weights = {
             name: array.astype(np.float32) for name, array in arrays.items() if array.dtype.kind == "f"
         }

@@ -15,7 +15,7 @@ from groundwire._reader.html.visibility import keep_visible
 
 
 @attrs.frozen
-class Page:
+class VisiblePage:
     """The visible part of a page, and what the rest said about it."""
 
     body: Element
@@ -35,11 +35,11 @@ class Page:
         )
 
 
-def visible_page(tree: Tree) -> Page:
+def visible_page(tree: Tree) -> VisiblePage:
     """Take a tree apart; it is of no other use afterwards."""
     metadata = read_metadata(tree)
     body = tree.find("body") or Element("body")
     prepare_code(body)
     labels = keep_visible(tree, body)
     unwrap_layout_tables(body)
-    return Page(body, metadata, labels)
+    return VisiblePage(body, metadata, labels)

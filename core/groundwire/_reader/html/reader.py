@@ -5,7 +5,7 @@ from groundwire._reader.html.dates import find_date
 from groundwire._reader.html.labels import in_place
 from groundwire._reader.html.markdown import base_url, mend, write_markdown, write_mended
 from groundwire._reader.html.network import Network
-from groundwire._reader.html.page import Page, visible_page
+from groundwire._reader.html.page import VisiblePage, visible_page
 from groundwire._reader.html.selection import LANDMARKS, choose
 from groundwire._reader.html.title import find_title
 from groundwire._reader.html.tree import Element, Tree
@@ -42,7 +42,7 @@ def read_tree(tree: Tree, url: str, network: Network, *, with_visible_text: bool
     return Document(content=content, title=title, published_at=published_at, visible_text=visible)
 
 
-def _write_visible(page: Page, base: str) -> str:
+def _write_visible(page: VisiblePage, base: str) -> str:
     """Write all the text, and leave the tree mended."""
     with in_place(page.labels):
         return write_markdown(page.body, base)
@@ -54,7 +54,7 @@ def _is_huge(body: Element) -> bool:
     )
 
 
-def _read_unjudged(page: Page, title: str, base: str) -> Document:
+def _read_unjudged(page: VisiblePage, title: str, base: str) -> Document:
     """A page this large is nearly all content, and judging its blocks would take seconds."""
     content = visible = _write_visible(page, base)
     if page.labels or page.body.select_one(LANDMARKS):
