@@ -13,7 +13,7 @@ from groundwire._fetch.cached_page import CachedPage, FetchRules
 from groundwire._fetch.quotas import ThreadQuotas
 from groundwire._fetch.recent import PAGING_SECONDS, RecentPages
 from groundwire._net.target import Target
-from groundwire._runtime.cache import Produced, cache_key
+from groundwire._runtime.cache import Produced, cache_key, digest
 from groundwire._runtime.call import Call
 from groundwire._text.excerpt import excerpt
 from groundwire._types.options import FetchRequest
@@ -88,7 +88,7 @@ class FetchService:
     def _identity(self) -> str:
         settings = self._settings
         fetchers = [(f.context.name, repr(f.settings)) for f in self.fetchers]
-        return cache_key("fetchers", fetchers, settings.obey_robots, settings.user_agent)
+        return digest("fetchers", fetchers, settings.obey_robots, settings.user_agent)
 
     @cached_property
     def _chain(self) -> "Chain":
@@ -123,7 +123,8 @@ class FetchService:
         for hop in entry.hops:
             rules.domains.check(hop.origin)
         # Someone with other rules got it, from an address or with parts that differ from this caller's.
-        return await self._obtain(cache_key("page", key, rules.fingerprint), call, rules, target, fresh)
+        key = cache_key("page", key.rpartition(":")[0], rules.fingerprint)
+        return await self._obtain(key, call, rules, target, fresh)
 
     async def _obtain(
         self, key: str, call: Call, rules: FetchRules, target: Target, fresh: bool

@@ -27,9 +27,14 @@ _LAYOUT = 1
 _encode = msgspec.msgpack.Encoder(enc_hook=repr).encode
 
 
+def digest(kind: str, *parts: object) -> str:
+    """Name everything that changes an answer. Comparisons keep evidence under it, so it must never change."""
+    return f"{kind}:{blake2b(_encode((1, parts)), digest_size=16).hexdigest()}"
+
+
 def cache_key(kind: str, *parts: object) -> str:
-    """Return a key for everything that changes an answer. Nothing can be read back out of it."""
-    return f"{kind}:{blake2b(_encode((_LAYOUT, parts)), digest_size=16).hexdigest()}"
+    """Return `KIND:DIGEST:LAYOUT`. Nothing can be read back out of it."""
+    return f"{digest(kind, *parts)}:{_LAYOUT}"
 
 
 log = logging.getLogger("groundwire")

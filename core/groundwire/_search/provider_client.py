@@ -9,7 +9,7 @@ import attrs
 
 from groundwire._base.addresses import AddressRules
 from groundwire._contracts.provider import Found, Hit, Query, SearchProvider
-from groundwire._runtime.cache import cache_key
+from groundwire._runtime.cache import cache_key, digest
 from groundwire._runtime.call import Call
 from groundwire._runtime.upstream import CircuitBreaker
 from groundwire._search import filters
@@ -66,7 +66,7 @@ class ProviderClient:
             settings, filter=lambda f, value: f.name not in _NOT_IN_KEY and not callable(value)
         )
 
-        self.identity = cache_key(name, options)
+        self.identity = digest(name, options)
         """Covers everything about the provider that changes its answers."""
 
         account = (name, settings.base_url, settings.api_key)

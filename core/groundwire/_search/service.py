@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from groundwire._contracts.plugin import Spec
 from groundwire._contracts.provider import Query
 from groundwire._runtime.budget import Caller
-from groundwire._runtime.cache import Produced, cache_key
+from groundwire._runtime.cache import Produced, cache_key, digest
 from groundwire._runtime.call import Call
 from groundwire._runtime.registry import Registry
 from groundwire._search.provider_client import ProviderClient, SearchAnswer
@@ -44,7 +44,7 @@ class SearchService:
             )
         self._is_cached = not local
         self._is_local = len(local) == len(self.routes)
-        self._identity = cache_key(
+        self._identity = digest(
             "routes", [r.identity for r in self.routes], self._settings.strategy == "fuse"
         )
         self._timeout = self._settings.timeout or max(r.can.timeout or DEFAULT_TIMEOUT for r in self.routes)
