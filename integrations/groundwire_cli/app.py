@@ -13,10 +13,19 @@ from typing import Any, NoReturn
 
 import click
 
-from groundwire import GroundwireError
+import groundwire
 from groundwire_cli import commands, output
-from groundwire_cli.exits import Exit, exit_for
 from groundwire_cli.options import config_option
+from groundwire_cli.output import Exit
+
+_EXITS = {
+    groundwire.InvalidRequest: Exit.USAGE,
+    groundwire.ConfigError: Exit.CONFIG,
+    groundwire.Refused: Exit.REFUSED,
+    groundwire.FetchError: Exit.PAGE,
+    groundwire.DeadlineExceeded: Exit.TIMEOUT,
+    groundwire.StoreError: Exit.SYSTEM,
+}
 
 
 class _Commands(click.Group):
@@ -57,8 +66,9 @@ class _Commands(click.Group):
                 _fail("usage", error.format_message(), Exit.USAGE, as_json)
             error.show()
             sys.exit(error.exit_code)
-        except GroundwireError as error:
-            _fail(error.code, str(error), exit_for(error), as_json)
+        except groundwire.GroundwireError as error:
+            status = next((code for group, code in _EXITS.items() if isinstance(error, group)), Exit.SERVICE)
+            _fail(error.code, str(error), status, as_json)
         except OSError as error:
             _fail("system", str(error), Exit.SYSTEM, as_json)
 

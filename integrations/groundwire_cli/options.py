@@ -40,16 +40,20 @@ provider_option = click.option(
 )
 
 
-def open_web(*, folder: str | Path | None = None, providers: Sequence[str] = (), **settings: Any) -> "Web":
-    """Return a `Web` under `--config`, which is closed when the command ends."""
-    context = click.get_current_context()
+def web_arguments(folder: str | Path | None, providers: Sequence[str]) -> dict[str, Any]:
+    """Return what `--config`, `--folder` and `--provider` say, as the keywords of `Web`."""
+    chosen: object = list(providers) or None
     if folder is not None:
         # Indexing stops when the command does, so a search waits for all of it.
         table = {"path": str(folder), "wait": _INDEXING_SECONDS}
-        settings["providers"] = {name: {} for name in providers} | {"folder": table}
-    elif providers:
-        settings["providers"] = list(providers)
-    return context.with_resource(groundwire.Web(context.meta.get(_CONFIG), **settings))
+        chosen = {name: {} for name in providers} | {"folder": table}
+    return {"config": click.get_current_context().meta.get(_CONFIG), "providers": chosen}
+
+
+def open_web(*, folder: str | Path | None = None, providers: Sequence[str] = (), **settings: Any) -> "Web":
+    """Return such a `Web`, which is closed when the command ends."""
+    web = groundwire.Web(**web_arguments(folder, providers), **settings)
+    return click.get_current_context().with_resource(web)
 
 
 def within(web: "Web", conversation: str | None) -> "Access":

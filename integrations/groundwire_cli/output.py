@@ -5,6 +5,8 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
+from enum import IntEnum
 from functools import cache
 from typing import TYPE_CHECKING, TextIO
 
@@ -16,11 +18,28 @@ if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
 
+    from groundwire import Source
+
 Span = str | tuple[str, str]
 """Text, or text and the name of a rich style."""
 
 # JSON allows these unescaped, but a terminal may act on them.
 _ACTIVE = "[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+
+
+class Exit(IntEnum):
+    """What a script can do next."""
+
+    CHECK_FAILED = 1
+    USAGE = 2
+    CONFIG = 3
+    REFUSED = 4
+    SERVICE = 5
+    PAGE = 6
+    TIMEOUT = 7
+    SYSTEM = 8
+    INTERRUPTED = 130
+    CLOSED_PIPE = 141
 
 
 def show(*spans: Span, indent: int = 0) -> None:
@@ -42,6 +61,21 @@ def note(text: str) -> None:
 def show_link(url: str, *, indent: int = 0, title: str = "") -> None:
     """Write a URL without breaking it, so that it can be clicked and copied."""
     _write(sys.stdout, [" " * indent, (url, "cyan"), title and f"  {title}"], 0, wrap=False)
+
+
+def show_sources(sources: Iterable["Source"]) -> None:
+    """Write each source's title, date, URL and snippet."""
+    for number, source in enumerate(sources, 1):
+        show((f"{number:>2}. ", "dim"), (source.title or source.source, "bold"), dated(source.published_at))
+        show_link(source.url, indent=4)
+        if source.snippet:
+            show(source.snippet, indent=4)
+        show()
+
+
+def dated(published_at: datetime | None) -> Span:
+    """Return the date as it follows a title."""
+    return (f"  {published_at:%Y-%m-%d}", "dim") if published_at else ""
 
 
 def show_json(value: object) -> None:
@@ -84,21 +118,6 @@ def working(message: str) -> Iterator[None]:
         return
     with _console(sys.stderr).status(_styled([(message, "dim")]), spinner="line"):
         yield
-
-
-def dollars(amount: float) -> str:
-    """Write a price with the digits that a fraction of a cent needs."""
-    return f"${amount:,.2f}" if amount >= 1 or amount == 0 else f"${amount:.4f}"
-
-
-def duration(seconds: float | None) -> str:
-    """Write a latency, or nothing for None."""
-    return "" if seconds is None else f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1000:.0f} ms"
-
-
-def counted(number: int, noun: str) -> str:
-    """Write `1 call` or `2 calls`."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _write(stream: TextIO, spans: Sequence[Span], indent: int, *, wrap: bool = True) -> None:

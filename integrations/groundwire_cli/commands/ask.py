@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from groundwire import strip_invisible
+from groundwire.integration import counted, dollars, duration
 from groundwire_cli import options, output
 from groundwire_cli.commands.verify import text_of
 
@@ -52,7 +53,7 @@ def command(
     read from standard input.
     """
     web = options.open_web(folder=folder, providers=providers)
-    model, asked, stream = model or _only_model(web), web.conversation(conversation), _Stream()
+    model, asked, stream = model or _only_model(web), web.conversation(conversation), _AnswerPrinter()
     # Nobody watches a file grow, and it should hold the answer without the model's remarks between calls.
     is_live = not as_json and (sys.stdout.isatty() or not sys.stdout.seekable())
     try:
@@ -83,7 +84,7 @@ def _only_model(web: "Web") -> str:
     raise click.UsageError(f"Give --model, with {choice}.")
 
 
-class _Stream:
+class _AnswerPrinter:
     """The model's text, kept apart from the lines of progress."""
 
     def __init__(self) -> None:
@@ -117,13 +118,11 @@ def _sum_up(answer: "Answer", verification: "Verification") -> None:
         if url:
             output.note(f"No search or fetch showed {url}, so it may be invented.")
     facts = [
-        output.counted(len(answer.citations), "citation"),
-        output.counted(len(answer.actions), "tool call"),
-        output.counted(answer.tokens.total, "token"),
-        f"{output.dollars(answer.tool_cost)} for searches"
-        if answer.cost is None
-        else output.dollars(answer.cost),
-        output.duration(answer.seconds),
+        counted(len(answer.citations), "citation"),
+        counted(len(answer.actions), "tool call"),
+        counted(answer.tokens.total, "token"),
+        f"{dollars(answer.tool_cost)} for searches" if answer.cost is None else dollars(answer.cost),
+        duration(answer.seconds),
     ]
     output.tell((f"{', '.join(facts)}.", "dim"))
     output.tell((f"To go on, or to verify: --conversation {answer.conversation}", "dim"))

@@ -1,19 +1,22 @@
 """`groundwire compare`."""
 
-from contextlib import closing
+import sys
+from contextlib import nullcontext
+from itertools import count
 from pathlib import Path
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
+import attrs
 import click
 
-from groundwire import ConfigError
+from groundwire import strip_invisible
+from groundwire.integration import counted, duration
 from groundwire_cli import options, output
-from groundwire_cli.exits import Exit
+from groundwire_cli.output import Exit
 
 if TYPE_CHECKING:
-    from groundwire import Web
-    from groundwire_cli.comparing.contest import Contest
-    from groundwire_cli.comparing.report import Report
+    from groundwire_compare import Comparison, ComparisonReport, ModelAnswer
 
 
 @click.command("compare")
@@ -62,122 +65,94 @@ def command(
     QUESTIONS is a file of lines, CSV or JSON Lines, or - for standard input. The same command goes on after
     an interruption, and tries failed answers again.
     """
-    from groundwire_cli.comparing.contest import Contest
-    from groundwire_cli.comparing.evidence import PinnedEvidence
-    from groundwire_cli.comparing.page import page_of
-    from groundwire_cli.comparing.report import report_on
-    from groundwire_cli.comparing.results import ResultLog
+    from groundwire_compare import Comparison, read_questions
 
     source = "standard input" if path == "-" else click.format_filename(path, shorten=True)
-    questions = _questions(path, source, column)
-    usual = options.open_web(folder=folder, providers=providers)
-    model_ids = _checked(usual, models, needs_prices=how["max_usd"] is not None)
-
+    with click.open_file(path, "rb") as file:
+        listed = read_questions(file, source, column)
+    if repeats := len(listed) - len(set(listed)):
+        output.note(f"Left out {counted(repeats, 'repeated question')}.")
     place = place or Path(f"{'questions' if path == '-' else Path(path).stem}-comparison")
-    place.mkdir(mode=0o700, parents=True, exist_ok=True)
-    held, log, page = place / "evidence.sqlite", ResultLog(place / "answers.jsonl"), place / "report.html"
-    _private(held)
-    evidence = click.get_current_context().with_resource(closing(PinnedEvidence(held)))
-    if restart:
-        log.path.unlink(missing_ok=True)
-        evidence.clear()
-    web = options.open_web(folder=folder, providers=providers, **evidence.settings_over(usual.settings))
-    _private(log.path)
-    contest = Contest(web, questions, list(model_ids), how, log)
-    interrupted = not _run(contest, concurrency)
-
-    report = report_on(questions, model_ids, contest.results, how["mode"])
-    _private(page)
-    page.write_text(page_of(report, source), encoding="utf-8", newline="\n")
+    settings = options.web_arguments(folder, providers)
+    with Comparison(
+        listed, models, place, restart=restart, source=source, settings=settings, **how
+    ) as comparison:
+        _tell_what_is_kept(comparison)
+        try:
+            report, interrupted = _run(comparison, concurrency), False
+        except KeyboardInterrupt:
+            report, interrupted = comparison.write_report(), True
     if as_json:
-        _show_json(report, page)
+        output.show_json(attrs.asdict(report, recurse=False) | {"page": str(comparison.page.resolve())})
     else:
         _show_table(report)
-    output.tell(("Side by side: ", "dim"), click.format_filename(page))
-    if unfinished := sum(standing.failed + standing.not_asked for standing in report.models):
-        missing = output.counted(unfinished, "missing answer")
+    output.tell(("Side by side: ", "dim"), click.format_filename(place / comparison.page.name))
+    if unfinished := sum(model.failed + model.not_asked for model in report.models):
+        missing = counted(unfinished, "missing answer")
         output.note(f"Run it again{', without --restart,' * restart} to get the {missing}.")
-    if interrupted or not any(standing.answered for standing in report.models):
+    if interrupted or not any(model.answered for model in report.models):
         raise click.exceptions.Exit(Exit.INTERRUPTED if interrupted else Exit.SERVICE)
 
 
-def _private(path: Path) -> None:
-    """Create a file for its owner alone, as the records are. A folder that was there may be open to all."""
-    if not path.exists():
-        path.touch(mode=0o600)
-
-
-def _questions(path: str, source: str, column: str | None) -> list[str]:
-    from groundwire_cli.comparing.questions import read_questions
-
-    with click.open_file(path, "rb") as file:
-        listed = read_questions(file, source, column)
-    questions = list(dict.fromkeys(listed))
-    if repeats := len(listed) - len(questions):
-        output.note(f"Left out {output.counted(repeats, 'repeated question')}.")
-    return questions
-
-
-def _checked(web: "Web", models: tuple[str, ...], *, needs_prices: bool) -> dict[str, str]:
-    """Return each model's id, having found a wrong name or setting before anything is spent or discarded."""
-    from groundwire.history import Tokens
-    from groundwire_cli.comparing.contest import clients_of
-
-    web.explain_settings()
-    clients = clients_of(web, models)
-    for name, client in clients.items():
-        if needs_prices and client.cost(Tokens()) is None:
-            raise ConfigError(
-                f"--max-usd needs prices. Set usd_per_million_input and usd_per_million_output in "
-                f"[models.{name}], or limit the work with --max-rounds."
-            )
-    return {name: client.model for name, client in clients.items()}
-
-
-def _run(contest: "Contest", concurrency: int) -> bool:
-    """Say whether it came to its end."""
-    import asyncio
-
-    from groundwire_cli.comparing.progress import progress
-
-    if kept := [result.finished_at for result in contest.results.values() if not result.error]:
+def _tell_what_is_kept(comparison: "Comparison") -> None:
+    if kept := [answer.finished_at for answer in comparison.answers.values() if not answer.error]:
         output.note(
-            f"Keeping {output.counted(len(kept), 'answer')} given since {min(kept):%Y-%m-%d %H:%M} UTC. "
+            f"Keeping {counted(len(kept), 'answer')} given since {min(kept):%Y-%m-%d %H:%M} UTC. "
             "--restart begins anew."
         )
-    if contest.set_aside:
-        output.note(f"Not counting {output.counted(contest.set_aside, 'answer')} given under other settings.")
-    try:
-        with progress({model: len(contest.left_for(model)) for model in contest.clients}) as advance:
-            asyncio.run(contest.run(concurrency, advance))
-    except KeyboardInterrupt:
-        return False
-    return True
+    if others := comparison.set_aside:
+        output.note(f"Not counting {counted(others, 'answer')} given under other settings.")
 
 
-def _show_json(report: "Report", page: Path) -> None:
-    import attrs
+def _run(comparison: "Comparison", concurrency: int) -> "ComparisonReport":
+    """Show a bar for each model on a terminal, and elsewhere a line for each answer."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-    output.show_json(attrs.asdict(report, recurse=False) | {"page": str(page.resolve())})
+    bars = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        console=Console(stderr=True, markup=False, highlight=False, emoji=False),
+        transient=True,
+    )
+    left = {model: len(comparison.left_for(model)) for model in comparison.models}
+    tasks = {model: bars.add_task(strip_invisible(model), total=number) for model, number in left.items()}
+    numbers, total = count(1), sum(left.values())
+
+    def advance(answer: "ModelAnswer") -> None:
+        bars.advance(tasks[answer.model])
+        question = " ".join(answer.question.split())
+        how = f"failed: {shorten(answer.error, 200)}" if answer.error else duration(answer.seconds)
+        line = (
+            f"[{next(numbers)}/{total}] {answer.model}: {question[:60]}{'…' * (len(question) > 60)} ({how})"
+        )
+        if not bars.live.is_started:
+            output.tell(line)
+        elif answer.error:
+            bars.console.print(strip_invisible(line), style="yellow")
+
+    with bars if sys.stderr.isatty() else nullcontext():
+        return comparison.run(concurrency, advance)
 
 
-def _show_table(report: "Report") -> None:
-    from groundwire_cli.comparing.report import MEASURES
+def _show_table(report: "ComparisonReport") -> None:
+    from groundwire_compare.report import MEASURES
 
     # Models are few and measures many, so a column for each model is what fits a terminal.
-    standings = report.models
     rows: list[list[output.Span]] = [
-        ["Answered", *(f"{standing.answered}/{len(report.questions)}" for standing in standings)],
-        ["Failed", *((str(standing.failed), "red" if standing.failed else "") for standing in standings)],
+        ["Answered", *(f"{model.answered}/{len(report.questions)}" for model in report.models)],
+        ["Failed", *((str(model.failed), "red" if model.failed else "") for model in report.models)],
     ]
     rows += [
         [
             measure.heading,
-            *(measure.spelled(s.averages[measure.key]) if s.answered else "-" for s in standings),
+            *(measure.spelled(s.averages[measure.key]) if s.answered else "-" for s in report.models),
         ]
         for measure in MEASURES
     ]
-    names = [standing.model for standing in standings]
+    names = [model.model for model in report.models]
     output.show_table(["Average answer", *names], rows, numbers=names)
     output.tell()
     for note in report.notes:

@@ -8,8 +8,9 @@ import attrs
 import click
 
 import groundwire
+from groundwire.integration import duration
 from groundwire_cli import options, output
-from groundwire_cli.exits import Exit
+from groundwire_cli.output import Exit
 
 if TYPE_CHECKING:
     from groundwire import Attempt, ModelCheck, PluginInfo, SettingOrigin, Web
@@ -18,7 +19,7 @@ T = TypeVar("T")
 
 
 @attrs.define
-class _Report:
+class _Diagnosis:
     home: str | None
     providers: list[str]
     settings: list["SettingOrigin"]
@@ -53,7 +54,7 @@ def command(probe: bool, models: tuple[str, ...], everything: bool, as_json: boo
         raise click.exceptions.Exit(Exit.CHECK_FAILED)
 
 
-def _examine(web: "Web", probe: bool, models: tuple[str, ...]) -> _Report:
+def _examine(web: "Web", probe: bool, models: tuple[str, ...]) -> _Diagnosis:
     problems: list[str] = []
 
     def tried(look: Callable[[], list[T] | None]) -> list[T]:
@@ -78,7 +79,7 @@ def _examine(web: "Web", probe: bool, models: tuple[str, ...]) -> _Report:
     checks = [groundwire.check_model(web, name) for name in models]
     ok = not problems and all(attempt.outcome == "ok" for attempt in probes) and all(c.ok for c in checks)
     home = str(web.home) if web.home else None
-    return _Report(home, providers, settings, plugins, probes, checks, problems, ok)
+    return _Diagnosis(home, providers, settings, plugins, probes, checks, problems, ok)
 
 
 def _make_server(web: "Web") -> None:
@@ -98,7 +99,7 @@ def _make_server(web: "Web") -> None:
         create_app(web)
 
 
-def _show_setup(report: _Report, everything: bool) -> None:
+def _show_setup(report: _Diagnosis, everything: bool) -> None:
     makers = [plugin.distribution for plugin in report.plugins if not plugin.error]
     overview = {
         "Providers": ", ".join(report.providers) or "none",
@@ -125,13 +126,11 @@ def _show_setup(report: _Report, everything: bool) -> None:
         )
 
 
-def _show_findings(report: _Report) -> None:
+def _show_findings(report: _Diagnosis) -> None:
     findings = [(False, problem) for problem in report.problems]
     for attempt in report.probes:
         worked = attempt.outcome == "ok"
-        how = (
-            f"answered in {output.duration(attempt.seconds)}" if worked else attempt.error or attempt.outcome
-        )
+        how = f"answered in {duration(attempt.seconds)}" if worked else attempt.error or attempt.outcome
         findings.append((worked, f"{attempt.provider}: {how}"))
     for check in report.models:
         where = "" if check.ok else f", at the {check.layer} layer"

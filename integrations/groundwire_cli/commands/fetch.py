@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from groundwire_cli import options, output
-from groundwire_cli.listing import dated
 
 _WHOLE = 10**9
 
@@ -37,7 +36,7 @@ def command(url: str, folder: str | None, conversation: str | None, as_json: boo
         output.show_json(page.as_dict())
         return
     if page.title:
-        output.show((page.title, "bold"), dated(page.published_at))
+        output.show((page.title, "bold"), output.dated(page.published_at))
     output.show_link(page.url)
     output.show()
     output.show(*_with_bold_headings(page.content))

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import groundwire
+from groundwire.integration import counted, dollars
 from groundwire_cli import options, output
-from groundwire_cli.listing import show_sources
 
 if TYPE_CHECKING:
     from groundwire import SearchResults
@@ -61,16 +61,16 @@ def command(
     if as_json:
         output.show_json(results.as_dict())
         return
-    show_sources(results)
+    output.show_sources(results)
     for note in results.notes:
         output.note(note)
     output.tell((_summary(results), "dim"))
 
 
 def _summary(results: "SearchResults") -> str:
-    parts = [f"{output.counted(len(results), 'hit') if results else 'No hits'} from {results.provider}"]
+    parts = [f"{counted(len(results), 'hit') if results else 'No hits'} from {results.provider}"]
     if results.cached:
         parts.append("cached")
     if results.usd:
-        parts.append(output.dollars(results.usd))
+        parts.append(dollars(results.usd))
     return ", ".join(parts) + "."

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import click
 
-from groundwire_cli import listening, options
+from groundwire_cli import options
+from groundwire_cli.server import host_option, listen
 
 
 @click.command("serve")
-@listening.host_option
+@host_option
 @click.option("--port", type=click.IntRange(0, 65535), default=8400, show_default=True)
 @click.option("--default-model", metavar="NAME", help="The model that serves names not in [models].")
 @options.folder_option
@@ -24,4 +25,4 @@ def command(
     server = {"default_model": default_model} if default_model else None
     web = options.open_web(folder=folder, providers=providers, server=server)
     check_address(web, host)
-    listening.listen(create_app(web), web, host, port)
+    listen(create_app(web), web, host, port)

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, TextIO
 import click
 
 from groundwire import InvalidRequest
+from groundwire.integration import counted, dollars, duration
 from groundwire_cli import options, output
 from groundwire_cli.export import write_csv, write_json_lines
-from groundwire_cli.listing import show_sources
 
 if TYPE_CHECKING:
     from groundwire import CallRecord
@@ -108,10 +108,10 @@ def show(record_id: str, as_json: bool) -> None:
         return
     _show_heading(record)
     for attempt in record.attempts:
-        cost = f"{output.duration(attempt.seconds)}, {output.dollars(attempt.usd)}"
+        cost = f"{duration(attempt.seconds)}, {dollars(attempt.usd)}"
         output.show((f"{attempt.provider}: {attempt.error or attempt.outcome} ({cost})", "dim"), indent=2)
     output.show()
-    show_sources(record.sources)
+    output.show_sources(record.sources)
     if record.withheld:
         output.note("This provider's results may not be stored, so only their URLs were kept.")
     elif record.text:
@@ -154,7 +154,7 @@ def prune(conversation: str | None, before: datetime | None, yes: bool, as_json:
     if as_json:
         output.show_json({"removed": removed})
     else:
-        output.show(f"Removed {output.counted(removed, 'record')}.")
+        output.show(f"Removed {counted(removed, 'record')}.")
 
 
 @command.command()
@@ -173,7 +173,7 @@ def move(url: str, as_json: bool) -> None:
     if as_json:
         output.show_json({"copied": copied})
         return
-    output.show(f"Copied {output.counted(copied, 'new record')}.")
+    output.show(f"Copied {counted(copied, 'new record')}.")
     output.note('To use them, set store = "postgres" and url under [records] in the settings file.')
 
 
@@ -183,7 +183,7 @@ def _show_heading(record: "CallRecord") -> None:
         record.id,
         record.provider,
         record.cached and "cached",
-        record.usd and output.dollars(record.usd),
+        record.usd and dollars(record.usd),
     ]
     facts.append(record.conversation and f"conversation {record.conversation}")
     output.show((", ".join(fact for fact in facts if isinstance(fact, str)), "dim"), indent=2)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import click
 
+from groundwire.integration import dollars, duration
 from groundwire_cli import options, output
 
 if TYPE_CHECKING:
@@ -44,8 +45,8 @@ def _cells(row: dict[str, Any]) -> list[str]:
         "" if row["hit_rate"] is None else f"{row['hit_rate']:.0%}",
         f"{row['attempts']:,}",
         f"{row['failed_attempts']:,}",
-        output.dollars(row["usd"]),
-        output.dollars(row["usd_saved"]),
-        output.duration(row.get("median_seconds")),
-        output.duration(row.get("p95_seconds")),
+        dollars(row["usd"]),
+        dollars(row["usd_saved"]),
+        duration(row.get("median_seconds")),
+        duration(row.get("p95_seconds")),
     ]

@@ -6,7 +6,7 @@ import click
 
 import groundwire
 from groundwire_cli import options, output
-from groundwire_cli.exits import Exit
+from groundwire_cli.output import Exit
 
 if TYPE_CHECKING:
     from groundwire import Verification

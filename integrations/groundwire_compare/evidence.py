@@ -1,6 +1,7 @@
 """A comparison's own cache, in which what one model was shown waits unchanged for the others."""
 
 import asyncio
+import re
 import sqlite3
 import time
 from collections.abc import Callable
@@ -19,6 +20,9 @@ T = TypeVar("T")
 _NAME = "pinned"
 _FOREVER = 100 * 365 * 86400.0
 _ACCEPT = "text/html,application/xhtml+xml,text/markdown;q=0.9,*/*;q=0.8"
+
+# The layout number ends these keys so that an upgrade empties the shared cache. Evidence must outlive that.
+_LAYOUT = re.compile(r"^((?:search|page):\w+):\d+$")
 
 
 class PinnedEvidence:
@@ -57,63 +61,53 @@ class PinnedEvidence:
         """Forget everything."""
         self._database.executescript("DELETE FROM held; VACUUM;")
 
-    def settings_over(self, usual: Settings) -> dict[str, Any]:
-        """Return the arguments that make a `Web` use this plugin."""
+    def in_place_of_cache(self, given: dict[str, Any], usual: Settings) -> dict[str, Any]:
+        """Return the arguments of a `Web`, which gave it the `usual` settings, changed to use this plugin."""
         if usual.cache.offline:  # Nothing is added to the shared cache then, and nothing in it is too old.
-            return {}
-        self._others_options = list(usual.cache.options)
-        return {
-            "plugins": [self],
-            "cache": {"backend": _NAME, "search_ttl": _FOREVER, "page_ttl": _FOREVER},
-            "fetch": {"fetchers": [_NAME if name == "http" else name for name in usual.fetch.fetchers]},
+            return given
+        self._others_options = usual.cache.options
+        fetchers = [_NAME if name == "http" else name for name in usual.fetch.fetchers]
+        return given | {
+            "plugins": [*given.get("plugins", ()), self],
+            "cache": {"backend": _NAME, "search_ttl": _FOREVER, "page_ttl": _FOREVER, "offline": False},
+            "fetch": {**(given.get("fetch") or {}), "fetchers": fetchers},
         }
 
     @hookimpl
     def groundwire_cache_backends(self) -> list[Spec]:
-        # The usual backend's options stay in the [cache] table.
-        unused = attrs.make_class("Unused", {name: attrs.field(type=object) for name in self._others_options})
-        return [Spec(_NAME, type("Cache", (_Cache,), {"Settings": unused, "held": self}))]
+        class PinnedCache(CacheBackend[Any]):
+            # The usual backend's options stay in the settings file's [cache] table.
+            Settings = attrs.make_class(
+                "Unused", {name: attrs.field(type=object, default=None) for name in self._others_options}
+            )
+            get, set, swap = self.get, self.set, self.swap
+
+        return [Spec(_NAME, PinnedCache)]
 
     @hookimpl
     def groundwire_fetchers(self) -> list[Spec]:
-        return [Spec(_NAME, type("Http", (_Http,), {"held": self}))]
+        class PinnedFetcher(Fetcher[ServiceSettings]):
+            fetch = self.fetch
 
-    async def apart(self, work: Callable[..., T], *arguments: object) -> T:
-        """Run one of the methods below off the loop, and never two at once."""
-        return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
-
-    def get(self, key: str) -> bytes | None:
-        query = "SELECT value FROM held WHERE key = ? AND expires > ?"
-        return next((value for (value,) in self._database.execute(query, (key, time.time()))), None)
-
-    def set(self, key: str, value: bytes | None, ttl: float) -> None:
-        self._database.execute("REPLACE INTO held VALUES (?, ?, ?)", (key, time.time() + ttl, value))
-
-    def swap(self, key: str, expected: bytes | None, value: bytes | None, ttl: float) -> bool:
-        if matches := self.get(key) == expected:
-            self.set(key, value, ttl)
-        return matches
-
-
-class _Cache(CacheBackend[Any]):
-    held: PinnedEvidence
+        return [Spec(_NAME, PinnedFetcher)]
 
     async def get(self, key: str) -> bytes | None:
-        return await self.held.apart(self.held.get, key)
+        return await self._apart(self._read, key)
 
     async def set(self, key: str, value: bytes, ttl: float) -> None:
-        await self.held.apart(self.held.set, key, value, ttl)
+        await self._apart(self._write, key, value, ttl)
 
     async def swap(self, key: str, expected: bytes | None, value: bytes | None, ttl: float) -> bool:
-        return await self.held.apart(self.held.swap, key, expected, value, ttl)
+        def swap(key: str) -> bool:
+            if matches := self._read(key) == expected:
+                self._write(key, value, ttl)
+            return matches
 
-
-class _Http(Fetcher[ServiceSettings]):
-    held: PinnedEvidence
+        return await self._apart(swap, key)
 
     async def fetch(self, request: PageRequest) -> Download:
         key = f"redirected:{request.url}"
-        if kept := await self.held.apart(self.held.get, key):
+        if kept := await self.get(key):
             return msgspec.msgpack.decode(kept, type=Download)
         download = await request.gate.get(request.url, {"Accept": _ACCEPT})
         if download.status >= 300:
@@ -121,5 +115,17 @@ class _Http(Fetcher[ServiceSettings]):
         download = attrs.evolve(download, headers={"content-type": download.headers.get("content-type", "")})
         if download.url != request.url:
             # The core also heeds the headers of the redirects, which a fetcher cannot hide from it.
-            await self.held.apart(self.held.set, key, msgspec.msgpack.encode(download), _FOREVER)
+            await self.set(key, msgspec.msgpack.encode(download), _FOREVER)
         return download
+
+    async def _apart(self, work: Callable[..., T], key: str, *more: object) -> T:
+        """Work on a key off the loop, and never on two at once."""
+        key = _LAYOUT.sub(r"\1", key)
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work, key, *more)
+
+    def _read(self, key: str) -> bytes | None:
+        query = "SELECT value FROM held WHERE key = ? AND expires > ?"
+        return next((value for (value,) in self._database.execute(query, (key, time.time()))), None)
+
+    def _write(self, key: str, value: bytes | None, ttl: float) -> None:
+        self._database.execute("REPLACE INTO held VALUES (?, ?, ?)", (key, time.time() + ttl, value))

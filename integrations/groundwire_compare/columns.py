@@ -24,7 +24,7 @@ _LINE = re.compile(r'^[ \t]*+"((?:[^"]|"")*+)"[ \t]*+$|^.+', re.MULTILINE)
 _SENTENCE = re.compile(r"\w\W*? \W*+\w|[?？؟]|[\u0e00-\u0eff\u3040-\u9fff]{4}")
 
 
-class _Row(NamedTuple):
+class _TableRow(NamedTuple):
     line: int
     cells: list[str]
 
@@ -82,7 +82,7 @@ def _plain(heading: str) -> str:
     return " ".join(heading.casefold().replace("_", " ").strip().strip("#:：*'\"").split())
 
 
-def _rows(text: str, delimiter: str, most: int | None = None) -> list[_Row]:
+def _rows(text: str, delimiter: str, most: int | None = None) -> list[_TableRow]:
     """Return the rows that are not blank. A look at the first few forgives bad quoting."""
     reader = csv.reader(
         io.StringIO(text), delimiter=delimiter, strict=most is None, skipinitialspace=most is None
@@ -90,7 +90,7 @@ def _rows(text: str, delimiter: str, most: int | None = None) -> list[_Row]:
     rows, line = [], 1
     try:
         for cells in islice(reader, most):
-            if (row := _Row(line, cells)).filled:
+            if (row := _TableRow(line, cells)).filled:
                 rows.append(row)
             line = reader.line_num + 1
     except csv.Error as error:
@@ -101,13 +101,13 @@ def _rows(text: str, delimiter: str, most: int | None = None) -> list[_Row]:
     return rows
 
 
-def _first_rows(text: str, delimiter: str) -> list[_Row]:
+def _first_rows(text: str, delimiter: str) -> list[_TableRow]:
     with suppress(InvalidRequest):
         return _rows(text, delimiter, _ROWS_TO_HEADER)
     return []
 
 
-def _lines(text: str, *, comments: bool) -> list[_Row]:
+def _lines(text: str, *, comments: bool) -> list[_TableRow]:
     """Return each line whole, or the cell that a spreadsheet has put in quotes."""
     rows, line, counted = [], 1, 0
     for found in _LINE.finditer(text):
@@ -115,11 +115,11 @@ def _lines(text: str, *, comments: bool) -> list[_Row]:
         cell = found[0] if found[1] is None else found[1].replace('""', '"')
         is_remark = cell.startswith("```") or (comments and cell.startswith("# "))
         if re.search(r"\w", cell) and not is_remark:
-            rows.append(_Row(line, [cell]))
+            rows.append(_TableRow(line, [cell]))
     return rows
 
 
-def _header(text: str, delimiter: str, column: str | None) -> _Row | None:
+def _header(text: str, delimiter: str, column: str | None) -> _TableRow | None:
     wanted = None if column is None or column.isdecimal() else column
     best, rows = None, _first_rows(text, delimiter)
     for row in rows:
@@ -134,12 +134,12 @@ def _header(text: str, delimiter: str, column: str | None) -> _Row | None:
     return best
 
 
-def _opens_a_text(header: _Row) -> bool:
+def _opens_a_text(header: _TableRow) -> bool:
     """Tell a header from a question that happens to list a word such as "query"."""
     return header.line <= _LINES_OF_TITLE + 1 and not any(cell.startswith(" ") for cell in header.cells)
 
 
-def _under_header(header: _Row, rows: list[_Row], column: str | None) -> list[str]:
+def _under_header(header: _TableRow, rows: list[_TableRow], column: str | None) -> list[str]:
     if column and column.isdecimal():
         place = _numbered_column(column, len(header.cells))
     else:
@@ -152,7 +152,7 @@ def _under_header(header: _Row, rows: list[_Row], column: str | None) -> list[st
 def _has_columns(text: str, delimiter: str) -> bool:
     """Tell a delimiter from the commas of prose, which a space or three more digits follow."""
 
-    def is_divided(row: _Row) -> bool:
+    def is_divided(row: _TableRow) -> bool:
         is_numbered = row.cell(0).isdecimal() and len(row.cells) > 1
         return is_numbered or any(not re.match(r" |\d{3}\b\D", cell) for cell in row.cells[1:])
 
@@ -164,7 +164,7 @@ def _is_unnumbered(text: str, delimiter: str) -> bool:
     return any(not re.fullmatch(r"\S*\d", row.cell(0)) for row in _first_rows(text, delimiter))
 
 
-def _without_header(rows: list[_Row], column: str | None) -> list[str]:
+def _without_header(rows: list[_TableRow], column: str | None) -> list[str]:
     widths = [len(row.cells) for row in rows]
     width = max(sorted(set(widths)), key=widths.count)
     _refuse_spilled_cells(rows, width)
@@ -178,7 +178,7 @@ def _without_header(rows: list[_Row], column: str | None) -> list[str]:
     return [row.cell(place) for row in rows]
 
 
-def _likely_column(rows: list[_Row], width: int) -> int:
+def _likely_column(rows: list[_TableRow], width: int) -> int:
     signs: list[Callable[[str], object]] = [bool, _asks, _SENTENCE.search]
     for sign in signs:
         places = [
@@ -202,7 +202,7 @@ def _numbered_column(column: str, width: int) -> int:
     return int(column) - 1
 
 
-def _refuse_spilled_cells(rows: list[_Row], width: int) -> None:
+def _refuse_spilled_cells(rows: list[_TableRow], width: int) -> None:
     for row in rows:
         if any(cell.strip() for cell in row.cells[width:]):
             raise InvalidRequest(
@@ -211,7 +211,7 @@ def _refuse_spilled_cells(rows: list[_Row], width: int) -> None:
             )
 
 
-def _refuse_a_likely_title(rows: list[_Row], place: int, *, is_table: bool) -> None:
+def _refuse_a_likely_title(rows: list[_TableRow], place: int, *, is_table: bool) -> None:
     """Neither drop what may be a question, nor pay for answers to a title."""
     if len(rows) < 3 or _asks(first := rows[0].cell(place)) or first.endswith((".", "!", "。")):
         return

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from typing import IO
 
 from groundwire import InvalidRequest, decode_text, strip_invisible
-from groundwire_cli.comparing.columns import named_column, questions_in_rows
+from groundwire_compare.columns import named_column, questions_in_rows
 
 MAX_BYTES = 10_000_000
 MAX_QUESTIONS = 10_000
@@ -17,8 +17,12 @@ _JSON_START = re.compile(r'\s*+(?:\{\s*+"|\[\s*+[{"])')
 _BETWEEN_VALUES = re.compile(r"[\s,]*+")
 
 
-def read_questions(file: IO[bytes], name: str, column: str | None = None) -> list[str]:
-    """Return the questions in order. `column` is a heading, a number from 1, or a JSON field."""
+def read_questions(file: IO[bytes], name: str = "", column: str | None = None) -> list[str]:
+    """Return the questions in order. `column` is a heading, a number from 1, or a JSON field.
+
+    The `name`, by default the file's own, stands in messages, and its suffix tells the format.
+    """
+    name = name or str(getattr(file, "name", "The file"))
     try:
         text, suffix = _text_of(file.read(MAX_BYTES + 1)), PurePath(name).suffix.lower()
         if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text):

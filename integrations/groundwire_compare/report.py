@@ -6,8 +6,8 @@ from statistics import fmean
 
 import attrs
 
-from groundwire_cli import output
-from groundwire_cli.comparing.results import Result
+from groundwire.integration import counted, dollars, duration
+from groundwire_compare.answers import ModelAnswer
 
 
 @attrs.frozen
@@ -17,7 +17,7 @@ class Measure:
     key: str
     heading: str
 
-    of: Callable[[Result], float | None]
+    of: Callable[[ModelAnswer], float | None]
     """One answer's value, or None where it is unknown."""
 
     spell: Callable[[float], str] = "{:.1f}".format
@@ -27,7 +27,7 @@ class Measure:
         return "unknown" if value is None else self.spell(value)
 
 
-def _accuracy(results: Sequence[Result]) -> float | None:
+def _accuracy(results: Sequence[ModelAnswer]) -> float | None:
     supported, doubted = sum(r.supported for r in results), sum(r.doubted for r in results)
     return supported / (supported + doubted) if supported + doubted else None
 
@@ -40,13 +40,13 @@ MEASURES = (
     Measure("searches", "Searches", lambda result: result.count("search")),
     Measure("fetches", "Fetches", lambda result: result.count("fetch")),
     Measure("tokens", "Tokens", lambda r: r.tokens.total if r.tokens else None, "{:,.0f}".format),
-    Measure("cost", "Cost", lambda result: result.cost, output.dollars),
-    Measure("seconds", "Time", lambda result: result.seconds, output.duration),
+    Measure("cost", "Cost", lambda result: result.cost, dollars),
+    Measure("seconds", "Time", lambda result: result.seconds, duration),
 )
 
 
 @attrs.frozen(kw_only=True)
-class Standing:
+class ModelSummary:
     """How one model did."""
 
     model: str
@@ -71,11 +71,11 @@ class Standing:
 
 
 @attrs.frozen(kw_only=True)
-class Question:
+class QuestionAnswers:
     """One question, with each model's result, or None where it was not asked."""
 
     question: str
-    answers: dict[str, Result | None]
+    answers: dict[str, ModelAnswer | None]
 
     in_common: bool
     """It counts towards the averages."""
@@ -85,25 +85,25 @@ class Question:
 
 
 @attrs.frozen(kw_only=True)
-class Report:
+class ComparisonReport:
     """All that a comparison found."""
 
     mode: str
-    models: list[Standing]
-    questions: list[Question]
+    models: list[ModelSummary]
+    questions: list[QuestionAnswers]
     notes: list[str]
 
-    def averaged(self, standing: Standing) -> list[Result]:
+    def averaged(self, summary: ModelSummary) -> list[ModelAnswer]:
         """Return the answers behind a model's averages."""
-        return _averaged(self.questions, standing.model, standing.comparable)
+        return _averaged(self.questions, summary.model, summary.comparable)
 
 
 def report_on(
     questions: Sequence[str],
     model_ids: Mapping[str, str],
-    results: Mapping[tuple[str, str], Result],
+    results: Mapping[tuple[str, str], ModelAnswer],
     mode: str,
-) -> Report:
+) -> ComparisonReport:
     """Average over the questions that all models answered, so that none gains by failing the hard ones."""
     answered = {
         model: {q for q in questions if (result := results.get((q, model))) and not result.error}
@@ -117,27 +117,27 @@ def report_on(
     for question in questions:
         answers = {model: results.get((question, model)) for model in model_ids}
         rows.append(
-            Question(
+            QuestionAnswers(
                 question=question,
                 answers=answers,
                 in_common=question in common,
                 evidence_differed=_differing(answers.values()),
             )
         )
-    standings = [_standing(rows, *named, bool(common) and named[0] in working) for named in model_ids.items()]
-    return Report(mode=mode, models=standings, questions=rows, notes=list(_notes(standings, rows)))
+    summaries = [_summary(rows, *named, bool(common) and named[0] in working) for named in model_ids.items()]
+    return ComparisonReport(mode=mode, models=summaries, questions=rows, notes=list(_notes(summaries, rows)))
 
 
-def _averaged(rows: list[Question], model: str, comparable: bool) -> list[Result]:
+def _averaged(rows: list[QuestionAnswers], model: str, comparable: bool) -> list[ModelAnswer]:
     results = (row.answers[model] for row in rows if row.in_common or not comparable)
     return [result for result in results if result and not result.error]
 
 
-def _standing(rows: list[Question], model: str, model_id: str, comparable: bool) -> Standing:
+def _summary(rows: list[QuestionAnswers], model: str, model_id: str, comparable: bool) -> ModelSummary:
     answers, averaged = _averaged(rows, model, False), _averaged(rows, model, comparable)
     not_asked = sum(row.answers[model] is None for row in rows)
     averages = {measure.key: _if_known(fmean, map(measure.of, averaged)) for measure in MEASURES}
-    return Standing(
+    return ModelSummary(
         model=model,
         model_id=model_id,
         answered=len(answers),
@@ -157,7 +157,7 @@ def _if_known(combine: Callable[[list[float]], float], values: Iterable[float | 
     return combine(known) if known and len(known) == len(given) else None
 
 
-def _differing(results: Iterable[Result | None]) -> list[str]:
+def _differing(results: Iterable[ModelAnswer | None]) -> list[str]:
     last_shown: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for result in results:
         if result and not result.error:
@@ -166,30 +166,30 @@ def _differing(results: Iterable[Result | None]) -> list[str]:
     return [request for (_, request), shown in last_shown.items() if len(set(shown.values())) > 1]
 
 
-def _notes(standings: list[Standing], rows: list[Question]) -> Iterable[str]:
+def _notes(summaries: list[ModelSummary], rows: list[QuestionAnswers]) -> Iterable[str]:
     common = sum(row.in_common for row in rows)
-    compared = [standing.model for standing in standings if standing.comparable]
+    compared = [summary.model for summary in summaries if summary.comparable]
     if 0 < common < len(rows):
-        who = "every model" if len(compared) == len(standings) else " and ".join(compared)
+        who = "every model" if len(compared) == len(summaries) else " and ".join(compared)
         yield f"Averages are over the {common:,} of {len(rows):,} questions that {who} answered."
-    for standing in standings:
-        if failures := [r for row in rows if (r := row.answers[standing.model]) and r.error]:
+    for summary in summaries:
+        if failures := [r for row in rows if (r := row.answers[summary.model]) and r.error]:
             last = max(failures, key=lambda result: result.finished_at)
-            yield f"{standing.model} failed {output.counted(len(failures), 'question')}. Last: {last.error}"
-        if standing.answered and not standing.comparable:
-            own = output.counted(standing.answered, "answer")
-            yield f"The averages of {standing.model} are over its own {own}, so they cannot be compared."
-        if standing.answered and standing.total_cost is None:
+            yield f"{summary.model} failed {counted(len(failures), 'question')}. Last: {last.error}"
+        if summary.answered and not summary.comparable:
+            own = counted(summary.answered, "answer")
+            yield f"The averages of {summary.model} are over its own {own}, so they cannot be compared."
+        if summary.answered and summary.total_cost is None:
             yield (
-                f"The cost of {standing.model} is unknown: "
+                f"The cost of {summary.model} is unknown: "
                 + (
                     "its endpoint reported no tokens."
-                    if standing.averages["tokens"] is None
+                    if summary.averages["tokens"] is None
                     else "set its usd_per_million_input and usd_per_million_output."
                 )
             )
     if differed := sum(bool(row.evidence_differed) for row in rows):
         yield (
-            f"In {output.counted(differed, 'question')}, the same search or fetch did not give every model "
+            f"In {counted(differed, 'question')}, the same search or fetch did not give every model "
             "the same result."
         )

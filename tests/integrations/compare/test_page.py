@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, strategies as st
 
 from groundwire import verify
-from groundwire_cli.comparing.prose import answer_html
-from tests.integrations.cli.comparing.conftest import QUESTIONS
+from groundwire_compare.prose import answer_html
 from tests.integrations.cli.conftest import FACT
+from tests.integrations.compare.conftest import QUESTIONS
 from tests.support.models import researcher
 from tests.support.providers import Hit
 

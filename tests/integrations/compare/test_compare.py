@@ -13,11 +13,11 @@ import pytest
 from aiohttp import web
 
 from groundwire import Web
-from groundwire_cli.comparing.contest import FAILURES_IN_A_ROW
-from groundwire_cli.comparing.evidence import PinnedEvidence
-from groundwire_cli.comparing.results import ResultLog
-from tests.integrations.cli.comparing.conftest import PRICES, QUESTIONS
+from groundwire_compare.answers import AnswerLog
+from groundwire_compare.comparison import FAILURES_IN_A_ROW
+from groundwire_compare.evidence import PinnedEvidence
 from tests.integrations.cli.conftest import FACT
+from tests.integrations.compare.conftest import PRICES, QUESTIONS
 from tests.support.models import KEY, researcher
 from tests.support.providers import Hit
 
@@ -185,7 +185,7 @@ def test_the_first_format_still_opens(tmp_path):
         '"citations":[{"url":"","title":"","start":3,"end":6,"seen":"never","claim":"So.",'
         '"verdict":"never_shown","explanation":"No URL."}]}'
     )
-    [result] = ResultLog(path).read()
+    [result] = AnswerLog(path).read()
     assert (result.tokens.total, result.count("search"), result.doubted) == (10, 1, 1)
 
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import example, given, settings, strategies as st
 
 from groundwire import InvalidRequest
-from groundwire_cli.comparing.questions import MAX_BYTES, MAX_QUESTIONS, read_questions
+from groundwire_compare.questions import MAX_BYTES, MAX_QUESTIONS, read_questions
 
 A, B, C = CLEAN = ["Where is the café “Müller”?", "In Paris, what costs 1,000 €?", "Who built it; and when?"]
 

@@ -11,10 +11,17 @@ import jinja2
 from markupsafe import Markup
 
 from groundwire import strip_invisible
-from groundwire_cli import output
-from groundwire_cli.comparing.prose import answer_html
-from groundwire_cli.comparing.report import ACCURACY, MEASURES, Measure, Question, Report, Standing
-from groundwire_cli.comparing.results import Result
+from groundwire.integration import counted
+from groundwire_compare.answers import ModelAnswer
+from groundwire_compare.prose import answer_html
+from groundwire_compare.report import (
+    ACCURACY,
+    MEASURES,
+    ComparisonReport,
+    Measure,
+    ModelSummary,
+    QuestionAnswers,
+)
 
 _VERDICTS = {
     "likely_supported": ("good", "Likely supported"),
@@ -37,7 +44,7 @@ class _Bar:
     dots: list[float]
 
 
-def page_of(report: Report, title: str) -> str:
+def page_of(report: ComparisonReport, title: str) -> str:
     """Return the whole page."""
     folder = files(__package__)
     environment = jinja2.Environment(
@@ -47,7 +54,7 @@ def page_of(report: Report, title: str) -> str:
         lstrip_blocks=True,
         finalize=lambda value: strip_invisible(value) if type(value) is str else value,
     )
-    environment.filters |= {"host": _web_host, "counted": output.counted}
+    environment.filters |= {"host": _web_host, "counted": counted}
     style = (folder / "page.css").read_text(encoding="utf-8")
     results = [result for row in report.questions for result in row.answers.values() if result]
     return environment.from_string((folder / "page.html").read_text(encoding="utf-8")).render(
@@ -75,19 +82,19 @@ def _web_host(url: str) -> str:
         return ""
 
 
-def _bars(report: Report, measure: Measure) -> list[_Bar]:
+def _bars(report: ComparisonReport, measure: Measure) -> list[_Bar]:
     each = [[v for v in map(measure.of, report.averaged(s)) if v is not None] for s in report.models]
     scale = 100 / (max((value for values in each for value in values), default=0) or 1)
     bars = []
-    for standing, values in zip(report.models, each, strict=True):
-        mean = standing.averages[measure.key]
-        text = measure.spelled(mean) if standing.answered else "no answers"
+    for summary, values in zip(report.models, each, strict=True):
+        mean = summary.averages[measure.key]
+        text = measure.spelled(mean) if summary.answered else "no answers"
         dots = sorted({round(value * scale * 2) / 2 for value in values})
-        bars.append(_Bar(standing.model, text, None if mean is None else round(mean * scale, 1), dots))
+        bars.append(_Bar(summary.model, text, None if mean is None else round(mean * scale, 1), dots))
     return bars
 
 
-def _leaders(report: Report) -> set[tuple[str, str]]:
+def _leaders(report: ComparisonReport) -> set[tuple[str, str]]:
     """Return the best model by each measure that has a better end, where all are known and not all tie."""
     leaders = set()
     for measure in MEASURES:
@@ -101,16 +108,16 @@ def _leaders(report: Report) -> set[tuple[str, str]]:
     return leaders
 
 
-def _shares(standing: Standing) -> Iterable[tuple[str, int, float, float]]:
+def _shares(summary: ModelSummary) -> Iterable[tuple[str, int, float, float]]:
     """Yield each verdict with its count, and where its share of the bar begins and how long it is."""
-    total, before = sum(standing.verdicts.values()), 0
+    total, before = sum(summary.verdicts.values()), 0
     for verdict in _VERDICTS:
-        if count := standing.verdicts.get(verdict):
+        if count := summary.verdicts.get(verdict):
             yield verdict, count, round(100 * before / total, 2), round(100 * count / total, 2)
             before += count
 
 
-def _state(result: Result | None) -> tuple[str, str]:
+def _state(result: ModelAnswer | None) -> tuple[str, str]:
     """Return a class and a few words that sum up a result."""
     if result is None:
         return "listed", "not asked"
@@ -122,6 +129,6 @@ def _state(result: Result | None) -> tuple[str, str]:
     return "doubt" if result.doubted else "good", f"{result.supported}/{checked}"
 
 
-def _has_problem(row: Question) -> bool:
+def _has_problem(row: QuestionAnswers) -> bool:
     faulty = any(result and (result.error or result.doubted) for result in row.answers.values())
     return faulty or bool(row.evidence_differed)

@@ -14,7 +14,7 @@ FORMAT = 1
 
 
 @attrs.frozen(kw_only=True)
-class Call:
+class CallSummary:
     """One search or fetch that a model made."""
 
     tool: str
@@ -32,7 +32,7 @@ class Call:
 
 
 @attrs.frozen(kw_only=True)
-class Result:
+class ModelAnswer:
     """One model's answer to one question, or its failure."""
 
     format: int = FORMAT
@@ -54,7 +54,7 @@ class Result:
     """None where the endpoint reports none."""
 
     cost: float | None = None
-    calls: tuple[Call, ...] = ()
+    calls: tuple[CallSummary, ...] = ()
     citations: tuple[CitationCheck, ...] = ()
 
     def count(self, tool: str) -> int:
@@ -73,31 +73,31 @@ class Result:
 
 
 @attrs.frozen
-class _Stamp:
+class _LineFormat:
     format: int
 
 
-class ResultLog:
+class AnswerLog:
     """Results as JSON Lines, only ever added to."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def read(self) -> list[Result]:
+    def read(self) -> list[ModelAnswer]:
         """Return the results, oldest first, without any line that a crash left unfinished."""
         results = []
-        for line in self.path.read_bytes().splitlines() if self.path.exists() else []:
+        for line in self.path.read_bytes().splitlines():
             try:
-                if msgspec.json.decode(line, type=_Stamp).format > FORMAT:
+                if msgspec.json.decode(line, type=_LineFormat).format > FORMAT:
                     raise StoreError(
                         f"{self.path} is from a later release. Upgrade, or give another --output."
                     )
-                results.append(msgspec.json.decode(line, type=Result))
+                results.append(msgspec.json.decode(line, type=ModelAnswer))
             except (msgspec.DecodeError, UnicodeError):
                 continue
         return results
 
-    def add(self, result: Result) -> None:
+    def add(self, result: ModelAnswer) -> None:
         """Write a result on a line of its own, whatever the file ends with."""
         with self.path.open("a+b") as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - 1))

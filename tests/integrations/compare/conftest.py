@@ -1,7 +1,9 @@
 """Two models, a file of questions and a way to compare them."""
 
+# ruff: noqa: F811 - fixtures are named as arguments
 import pytest
 
+from tests.integrations.cli.conftest import configure, data, page, run  # noqa: F401 - fixtures
 from tests.support.models import MockModel
 
 QUESTIONS = ["How long is the bridge?", "When did it open, and why?", "桥有多长？"]

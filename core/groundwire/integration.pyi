@@ -1,0 +1,1 @@
+from ._base.wording import counted as counted, dollars as dollars, duration as duration

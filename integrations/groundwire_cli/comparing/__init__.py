@@ -1,1 +1,0 @@
-"""The same questions for several models over the same evidence, and the reports on that."""
