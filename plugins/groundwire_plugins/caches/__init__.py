@@ -1,6 +1,12 @@
-"""The built-in cache backends."""
+"""The built-in cache backends, and what the bounded ones agree on."""
 
 from groundwire.plugin import Spec, hookimpl
+
+SMALL_BYTES = 256
+"""Leases, pacing and rests fit in this. They are evicted last, as losing one costs more than a request."""
+
+LARGEST_SHARE = 8
+"""A value bigger than this fraction of the cache is not kept: it would push out too much."""
 
 
 @hookimpl

@@ -7,13 +7,13 @@ import attrs
 from msgspec import Meta
 
 from groundwire.plugin import CacheBackend, Context
-from groundwire_plugins.caches.sizes import LARGEST_SHARE, SMALL_BYTES
+from groundwire_plugins.caches import LARGEST_SHARE, SMALL_BYTES
 
 _OVERHEAD = 280  # What Python spends on an entry beside its key and value.
 
 
 @attrs.frozen(kw_only=True)
-class MemorySettings:
+class MemoryCacheSettings:
     max_mb: Annotated[float, Meta(ge=1)] = 64
 
 
@@ -43,12 +43,12 @@ class _Shelf:
             self._room += len(key) + len(entry[0]) + _OVERHEAD
 
 
-class MemoryCache(CacheBackend[MemorySettings]):
+class MemoryCache(CacheBackend[MemoryCacheSettings]):
     """Small values have a share of their own, so that results never push them out."""
 
-    Settings = MemorySettings
+    Settings = MemoryCacheSettings
 
-    def __init__(self, context: Context[MemorySettings]) -> None:
+    def __init__(self, context: Context[MemoryCacheSettings]) -> None:
         super().__init__(context)
         capacity = self.settings.max_mb * 1e6
         self._largest = capacity / LARGEST_SHARE

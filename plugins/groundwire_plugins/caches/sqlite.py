@@ -13,7 +13,7 @@ from msgspec import Meta
 from groundwire import ConfigError
 from groundwire.plugin import CacheBackend, Context
 from groundwire_plugins.batches import Batches
-from groundwire_plugins.caches.sizes import LARGEST_SHARE, SMALL_BYTES
+from groundwire_plugins.caches import LARGEST_SHARE, SMALL_BYTES
 from groundwire_plugins.sqlite import LOG_BYTES, Database, Job, error_code, transaction
 
 T = TypeVar("T")

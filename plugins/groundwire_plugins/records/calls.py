@@ -1,21 +1,24 @@
 """The SQL for records and their texts."""
 
+import hashlib
+import itertools
 from collections.abc import Sequence
 from datetime import datetime
 
 from groundwire import CallRecord
-from groundwire.plugin import RecordFilter
+from groundwire.plugin import RecordFilter, Spend
 from groundwire_plugins.records.schema import (
+    Row,
+    Session,
     compress,
     from_json,
     from_key,
+    marks,
     may_hold,
     to_json,
     to_key,
     to_micros,
-    to_text,
 )
-from groundwire_plugins.records.session import Row, Session, marks
 
 PAGE = 250
 """Rows that one job reads or removes, so that none holds the store for long."""
@@ -31,14 +34,15 @@ _DROP_TEXT = """DELETE FROM groundwire_texts
 class Encoded:
     """A record made ready for the tables before it joins a batch, so that a bad one fails alone."""
 
-    __slots__ = ("record", "row", "text", "text_hash")
+    __slots__ = ("record", "row", "spend", "text", "text_hash")
 
-    def __init__(self, record: CallRecord) -> None:
-        self.record = record
+    def __init__(self, record: CallRecord, spend: Sequence[Spend] = ()) -> None:
+        self.record, self.spend = record, spend
         self.text_hash: bytes | None = None
         self.text = b""
         if record.text is not None:
-            self.text_hash, self.text = to_text(record.text)
+            self.text = record.text.encode(errors="surrogatepass")
+            self.text_hash = hashlib.sha256(self.text).digest()
         self.row = (
             to_key(record.namespace),
             to_key(record.id),
@@ -49,20 +53,17 @@ class Encoded:
         )
 
 
-def insert(session: Session, batch: Sequence[Encoded]) -> list[int]:
-    """Keep the records, and return 1 for each that was new."""
+def insert(session: Session, batch: Sequence[Encoded]) -> list[Encoded]:
+    """Keep the records, and return those that were new."""
     if with_text := any(call.text_hash for call in batch):
         session.lock(shared=True)  # A removal must not take a text that these are about to share.
-    added = session.change(_INSERT, [call.row for call in batch])
-    if with_text:
-        new = (call for call, is_new in zip(batch, added, strict=True) if is_new)
-        _keep_texts(session, {call.text_hash: call.text for call in new if call.text_hash})
-    return added
+    new = list(itertools.compress(batch, session.change(_INSERT, [call.row for call in batch])))
+    if with_text and (texts := {call.text_hash: call.text for call in new if call.text_hash}):
+        _keep_texts(session, texts)
+    return new
 
 
 def _keep_texts(session: Session, texts: dict[bytes, bytes]) -> None:
-    if not texts:
-        return
     for (known,) in session.rows(
         f"SELECT hash FROM groundwire_texts WHERE hash IN ({marks([*texts])})", *texts
     ):

@@ -2,15 +2,25 @@
 
 import zlib
 from collections.abc import Callable, Sequence
-from datetime import date
+from datetime import date, datetime
+from typing import Any
 
 import attrs
 
 from groundwire import CallRecord
 from groundwire.plugin import JournalEntry, SpendTotal, Stored, UsageTotal
 from groundwire_plugins.records import calls, journals
-from groundwire_plugins.records.schema import compress, from_json, from_key, from_micros, to_key, to_micros
-from groundwire_plugins.records.session import Row, Session, marks
+from groundwire_plugins.records.schema import (
+    Row,
+    Session,
+    compress,
+    from_json,
+    from_key,
+    from_micros,
+    marks,
+    to_key,
+    to_micros,
+)
 from groundwire_plugins.records.totals import COUNTS
 
 _MERGE_USAGE = f"""INSERT INTO groundwire_usage AS total VALUES (?, ?, ?, ?, ?, {marks(COUNTS)})
@@ -23,71 +33,50 @@ _MERGE_SPEND = """INSERT INTO groundwire_spend AS total VALUES (?, ?, ?, ?, ?, ?
         revision = excluded.revision
     WHERE excluded.revision > total.revision"""
 
+_MERGES = {JournalEntry: journals.INSERT, UsageTotal: _MERGE_USAGE, SpendTotal: _MERGE_SPEND}
+
+# The fields of those three classes are their tables' columns, in order. Each type has a way in and out.
+_COLUMNS: dict[object, tuple[Callable[[Any], object], Callable[[Any], object]]] = {
+    int: (int, int),
+    str: (to_key, from_key),
+    bytes: (compress, zlib.decompress),
+    date: (date.isoformat, date.fromisoformat),
+    datetime: (to_micros, from_micros),
+}
+
 
 @attrs.frozen
 class Table:
     """How to read one table in the order of its key, whose columns come first in each row."""
 
+    kind: type[Stored]
     select: str
-    key: tuple[str, ...]
-    decode: Callable[[Row, str], Stored]
+    key: str
 
     def page(self, session: Session, after: Row) -> tuple[list[Stored], Row]:
         """Return the items that follow a key, and the last one's key."""
-        key = ", ".join(self.key)
-        where = f"WHERE ({key}) > ({marks(after)})" if after else ""
-        rows = session.rows(f"{self.select} {where} ORDER BY {key} LIMIT {calls.PAGE}", *after)
-        store_id = _store_id(session)
-        return [self.decode(row, store_id) for row in rows], rows[-1][: len(self.key)] if rows else after
+        where = f"WHERE ({self.key}) > ({marks(after)})" if after else ""
+        rows = session.rows(f"{self.select} {where} ORDER BY {self.key} LIMIT {calls.PAGE}", *after)
+        store_id, last = _store_id(session), rows[-1][: self.key.count(",") + 1] if rows else after
+        return [self._item(row, store_id) for row in rows], last
 
-
-def _journal_entry(row: Row, _: str) -> JournalEntry:
-    namespace, conversation, journal, added_at, entry_id, entry = row
-    return JournalEntry(
-        namespace=from_key(namespace),
-        conversation=from_key(conversation),
-        journal=from_key(journal),
-        at=from_micros(added_at),
-        id=entry_id,
-        entry=zlib.decompress(entry),
-    )
-
-
-def _usage_total(row: Row, store_id: str) -> UsageTotal:
-    namespace, day, provider, bucket, origin, *counts = row
-    return UsageTotal(
-        namespace=from_key(namespace),
-        day=date.fromisoformat(day),
-        provider=from_key(provider),
-        bucket=bucket,
-        origin=origin or store_id,
-        **dict(zip(COUNTS, counts, strict=True)),
-    )
-
-
-def _spend_total(row: Row, store_id: str) -> SpendTotal:
-    scope, origin, micro_usd, call_count, changed_at, revision = row
-    return SpendTotal(
-        scope=from_key(scope),
-        origin=origin or store_id,
-        micro_usd=micro_usd,
-        calls=call_count,
-        changed_at=from_micros(changed_at),
-        revision=revision,
-    )
+    def _item(self, row: Row, store_id: str) -> Stored:
+        if self.kind is CallRecord:
+            return from_json(*row[2:])
+        cells = zip(attrs.fields(self.kind), row, strict=True)
+        fields: dict[str, Any] = {field.name: _COLUMNS[field.type][1](cell) for field, cell in cells}
+        if fields.get("origin") == "":
+            fields["origin"] = store_id
+        return self.kind(**fields)
 
 
 # Spend goes first, so that caps hold in the target as early as they can.
 TABLES = (
-    Table("SELECT * FROM groundwire_spend", ("scope", "origin"), _spend_total),
+    Table(SpendTotal, "SELECT * FROM groundwire_spend", "scope, origin"),
+    Table(UsageTotal, "SELECT * FROM groundwire_usage", "namespace, day, provider, bucket, origin"),
+    Table(CallRecord, calls.SELECT, "namespace, id"),
     Table(
-        "SELECT * FROM groundwire_usage", ("namespace", "day", "provider", "bucket", "origin"), _usage_total
-    ),
-    Table(calls.SELECT, ("namespace", "id"), lambda row, _: from_json(row[2], row[3])),
-    Table(
-        "SELECT * FROM groundwire_journals",
-        ("namespace", "conversation", "journal", "added_at", "id"),
-        _journal_entry,
+        JournalEntry, "SELECT * FROM groundwire_journals", "namespace, conversation, journal, added_at, id"
     ),
 )
 
@@ -95,25 +84,14 @@ TABLES = (
 def merge(session: Session, batch: Sequence[Stored]) -> int:
     """Keep what is new, leaving out this store's own totals if they have come back."""
     store_id = _store_id(session)
-    records, entries, usage, spend = [], [], [], []
-    for item in batch:
-        match item:
-            case CallRecord():
-                records.append(calls.Encoded(item))
-            case JournalEntry():
-                keys = map(to_key, (item.namespace, item.conversation, item.journal))
-                entries.append((*keys, to_micros(item.at), item.id, compress(item.entry)))
-            case UsageTotal() if item.origin != store_id:
-                key = to_key(item.namespace), item.day.isoformat(), to_key(item.provider), item.bucket
-                usage.append((*key, item.origin, *(getattr(item, name) for name in COUNTS)))
-            case SpendTotal() if item.origin != store_id:
-                counts = item.micro_usd, item.calls, to_micros(item.changed_at), item.revision
-                spend.append((to_key(item.scope), item.origin, *counts))
-    added = sum(calls.insert(session, records))
-    session.change(journals.INSERT, entries)
-    session.change(_MERGE_USAGE, usage)
-    session.change(_MERGE_SPEND, spend)
-    return added
+    new = calls.insert(session, [calls.Encoded(item) for item in batch if isinstance(item, CallRecord)])
+    for kind, statement in _MERGES.items():
+        items = (item for item in batch if isinstance(item, kind) and getattr(item, "origin", "") != store_id)
+        fields = attrs.fields(kind)
+        session.change(
+            statement, [[_COLUMNS[f.type][0](getattr(item, f.name)) for f in fields] for item in items]
+        )
+    return len(new)
 
 
 def _store_id(session: Session) -> str:

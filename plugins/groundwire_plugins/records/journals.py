@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from groundwire_plugins.records.calls import conditions
-from groundwire_plugins.records.schema import compress, to_key, to_micros
-from groundwire_plugins.records.session import Row, Session
+from groundwire_plugins.records.schema import Row, Session, compress, to_key, to_micros
 
 INSERT = "INSERT INTO groundwire_journals VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
 

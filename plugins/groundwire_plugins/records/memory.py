@@ -6,8 +6,7 @@ import attrs
 from msgspec import Meta
 
 from groundwire_plugins.records import calls, journals
-from groundwire_plugins.records.schema import from_micros
-from groundwire_plugins.records.session import Session, Work
+from groundwire_plugins.records.schema import Session, Work, from_micros
 from groundwire_plugins.records.sqlite import SqliteRecords
 
 T = TypeVar("T")
@@ -23,14 +22,14 @@ _OLDEST_JOURNAL = """SELECT namespace, conversation, journal, max(added_at) AS l
 
 
 @attrs.frozen(kw_only=True)
-class MemorySettings:
+class MemoryRecordsSettings:
     max_mb: Annotated[float, Meta(ge=1)] = 64
 
 
-class MemoryRecords(SqliteRecords[MemorySettings]):
+class MemoryRecords(SqliteRecords[MemoryRecordsSettings]):
     """The SQLite store without a file. Totals that changed today stay, so that caps hold."""
 
-    Settings = MemorySettings
+    Settings = MemoryRecordsSettings
 
     def _location(self) -> None:
         return None

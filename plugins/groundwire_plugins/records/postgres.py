@@ -29,7 +29,7 @@ from psycopg_pool import ConnectionPool, PoolTimeout
 from groundwire import ConfigError, StoreError
 from groundwire.plugin import Context
 from groundwire_plugins.records import schema
-from groundwire_plugins.records.session import Row, Session, Work
+from groundwire_plugins.records.schema import Row, Session, Work
 from groundwire_plugins.records.sql import SqlRecords
 from groundwire_plugins.threads import aside
 

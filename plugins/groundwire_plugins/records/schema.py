@@ -1,19 +1,58 @@
 """The tables, and how values are stored in them. Stores outlive releases, so both may only grow."""
 
-import hashlib
 import json
 import os
 import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from operator import attrgetter
+from typing import Any, ClassVar, TypeVar
 
+import attrs
 import msgspec
 
-from groundwire import Attempt, CallRecord, Source, StoreError
-from groundwire_plugins.records.session import Session
+from groundwire import CallRecord, StoreError
+
+T = TypeVar("T")
+Row = Sequence[Any]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+
+# A text has a table of its own.
+_IN_JSON = [name for name in attrs.fields_dict(CallRecord) if name != "text"]
+_values_in_json = attrgetter(*_IN_JSON)
+
+
+class Session(ABC):
+    """The little that the shared SQL needs of a connection. Statements mark their values with `?`."""
+
+    types: ClassVar[dict[str, str]]
+    """The column types for `name`, which sorts by its bytes, and for `bytes`."""
+
+    @abstractmethod
+    def rows(self, statement: str, *values: object) -> list[Any]:
+        """Run a query."""
+
+    @abstractmethod
+    def change(self, statement: str, rows: Sequence[Row]) -> list[int]:
+        """Run the statement for each row of values, and return how many rows each run changed."""
+
+    @abstractmethod
+    def has_table(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def lock(self, *, shared: bool = False) -> None:
+        """Hold the store's one lock until the transaction ends."""
+
+
+Work = Callable[[Session], T]
+
+
+def marks(values: Sequence[object]) -> str:
+    """Return a `?` for each value."""
+    return ", ".join("?" * len(values))
 
 
 def to_micros(moment: datetime) -> int:
@@ -26,18 +65,11 @@ def from_micros(micros: int) -> datetime:
 
 def to_key(name: str) -> str:
     """Escape a name as JSON would, since PostgreSQL's text holds neither NUL nor half a surrogate pair."""
-    return _dump(name)[1:-1]
+    return name if name.isalnum() else _dump(name)[1:-1]
 
 
 def from_key(key: str) -> str:
-    name: str = _load(f'"{key}"')
-    return name
-
-
-def to_text(text: str) -> tuple[bytes, bytes]:
-    """Return the hash under which a text is kept, and its bytes."""
-    data = text.encode(errors="surrogatepass")
-    return hashlib.sha256(data).digest(), data
+    return _load(f'"{key}"', str)
 
 
 def compress(data: bytes) -> bytes:
@@ -45,101 +77,20 @@ def compress(data: bytes) -> bytes:
 
 
 def to_json(record: CallRecord) -> str:
-    """Return all of a record but its text."""
-    return _dump(
-        {
-            "id": record.id,
-            "namespace": record.namespace,
-            "conversation": record.conversation,
-            "tool": record.tool,
-            "request": record.request,
-            "options": dict(record.options),
-            "started_at": record.started_at,
-            "seconds": record.seconds,
-            "outcome": record.outcome,
-            "error": record.error,
-            "provider": record.provider,
-            "cached": record.cached,
-            "usd": record.usd,
-            "usd_saved": record.usd_saved,
-            "withheld": record.withheld,
-            "attempts": [
-                {
-                    "provider": attempt.provider,
-                    "started_at": attempt.started_at,
-                    "seconds": attempt.seconds,
-                    "outcome": attempt.outcome,
-                    "error": attempt.error,
-                    "usd": attempt.usd,
-                }
-                for attempt in record.attempts
-            ],
-            "sources": [
-                {
-                    "title": source.title,
-                    "url": source.url,
-                    "source": source.source,
-                    "published_at": source.published_at,
-                    "retrieved_at": source.retrieved_at,
-                    "snippet": source.snippet,
-                    "search_provider": source.search_provider,
-                }
-                for source in record.sources
-            ],
-        }
-    )
+    """Return all of a record but its text. The names of the classes' fields are thus part of the format."""
+    return _dump(dict(zip(_IN_JSON, _values_in_json(record), strict=True), options=dict(record.options)))
 
 
 def from_json(stored: str, compressed_text: bytes | None) -> CallRecord:
-    fields = _load(stored)
-    return CallRecord(
-        id=fields["id"],
-        namespace=fields["namespace"],
-        conversation=fields["conversation"],
-        tool=fields["tool"],
-        request=fields["request"],
-        options=fields["options"],
-        started_at=datetime.fromisoformat(fields["started_at"]),
-        seconds=fields["seconds"],
-        outcome=fields["outcome"],
-        error=fields["error"],
-        provider=fields["provider"],
-        cached=fields["cached"],
-        usd=fields["usd"],
-        usd_saved=fields["usd_saved"],
-        withheld=fields["withheld"],
-        attempts=tuple(map(_attempt, fields["attempts"])),
-        sources=tuple(map(_source, fields["sources"])),
-        text=zlib.decompress(compressed_text).decode(errors="surrogatepass") if compressed_text else None,
-    )
+    record = _load(stored, CallRecord)
+    if not compressed_text:
+        return record
+    return attrs.evolve(record, text=zlib.decompress(compressed_text).decode(errors="surrogatepass"))
 
 
 def may_hold(stored: str, folded: str) -> bool:
     """Rule out, without decoding it, a record in none of whose strings the case-folded text can be."""
     return to_key(folded) in stored.casefold() or "\\ud" in stored  # `json` escapes more than `to_key`.
-
-
-def _attempt(fields: dict[str, Any]) -> Attempt:
-    return Attempt(
-        provider=fields["provider"],
-        started_at=datetime.fromisoformat(fields["started_at"]),
-        seconds=fields["seconds"],
-        outcome=fields["outcome"],
-        error=fields["error"],
-        usd=fields["usd"],
-    )
-
-
-def _source(fields: dict[str, Any]) -> Source:
-    return Source(
-        title=fields["title"],
-        url=fields["url"],
-        source=fields["source"],
-        published_at=fields["published_at"] and datetime.fromisoformat(fields["published_at"]),
-        retrieved_at=datetime.fromisoformat(fields["retrieved_at"]),
-        snippet=fields["snippet"],
-        search_provider=fields["search_provider"],
-    )
 
 
 def _dump(value: object) -> str:
@@ -149,11 +100,11 @@ def _dump(value: object) -> str:
         return json.dumps(msgspec.to_builtins(value))
 
 
-def _load(text: str) -> Any:
+def _load(text: str, kind: type[T]) -> T:
     try:
-        return msgspec.json.decode(text)
+        return msgspec.json.decode(text, type=kind)
     except msgspec.DecodeError:
-        return json.loads(text)
+        return msgspec.convert(json.loads(text), kind)
 
 
 MIGRATIONS = [

@@ -1,31 +1,26 @@
 """A record store on any SQL database that gives it sessions."""
 
 import asyncio
-import itertools
 import os
 import zlib
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Sequence
 from datetime import date, datetime
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from groundwire import CallRecord, StoreError, Usage
-from groundwire.plugin import Context, RecordFilter, RecordStore, Spend
+from groundwire.plugin import Context, RecordFilter, RecordStore, Spend, Stored
 from groundwire_plugins.batches import Batches
 from groundwire_plugins.records import calls, journals, schema, totals
-from groundwire_plugins.records.session import Row, Session, Work
-
-if TYPE_CHECKING:
-    from groundwire.plugin import Stored
+from groundwire_plugins.records.calls import Encoded
+from groundwire_plugins.records.schema import Row, Session, Work
 
 S = TypeVar("S")
 T = TypeVar("T")
 
 _LONG_WRITE_BYTES = 1 << 19
 _LARGEST_BATCH = 64  # Keeps one commit on the loop to a few milliseconds.
-
-_Addition = tuple[calls.Encoded, Sequence[Spend]]
 
 
 class SqlRecords(RecordStore[S]):
@@ -44,7 +39,7 @@ class SqlRecords(RecordStore[S]):
         """
 
     async def add(self, record: CallRecord, spend: Sequence[Spend] = ()) -> None:
-        await self._additions.submit((calls.Encoded(record), spend))
+        await self._additions.submit(Encoded(record, spend))
 
     async def reserve(self, spend: Sequence[Spend]) -> Spend | None:
         return await self._reservations.submit(spend) if spend else None
@@ -105,7 +100,7 @@ class SqlRecords(RecordStore[S]):
             batch = scopes[start : start + calls.PAGE]
             await self._write(partial(totals.reset, scopes=batch, now=self._now()), long=True)
 
-    async def export(self) -> AsyncIterator[Sequence["Stored"]]:
+    async def export(self) -> AsyncIterator[Sequence[Stored]]:
         from groundwire_plugins.records import exchange
 
         for table in exchange.TABLES:
@@ -116,7 +111,7 @@ class SqlRecords(RecordStore[S]):
                     break
                 yield batch
 
-    async def merge(self, batch: Sequence["Stored"]) -> int:
+    async def merge(self, batch: Sequence[Stored]) -> int:
         from groundwire_plugins.records import exchange
 
         return await self._write(lambda session: exchange.merge(session, batch), long=True)
@@ -128,19 +123,18 @@ class SqlRecords(RecordStore[S]):
     async def _wipe(self) -> None:
         """Remove what traces of deleted rows the database lets us."""
 
-    async def _add_all(self, batch: list[_Addition]) -> list[int]:
-        def add(session: Session) -> list[int]:
-            added = calls.insert(session, [call for call, _ in batch])
-            new = list(itertools.compress(batch, added))
-            totals.count(session, [call.record for call, _ in new])
-            if changes := [change for _, spend in new for change in spend]:
+    def _add_all(self, batch: list[Encoded]) -> Awaitable[list[None]]:
+        def add(session: Session) -> list[None]:
+            new = calls.insert(session, batch)
+            totals.count(session, [call.record for call in new])
+            if changes := [change for call in new for change in call.spend]:
                 totals.spend(session, changes, self._now())
-            return added
+            return [None] * len(batch)
 
-        return await self._write(add, long=sum(len(call.text) for call, _ in batch) > _LONG_WRITE_BYTES)
+        return self._write(add, long=sum(len(call.text) for call in batch) > _LONG_WRITE_BYTES)
 
-    async def _reserve_all(self, batch: list[Sequence[Spend]]) -> list[Spend | None]:
-        return await self._write(lambda session: totals.reserve(session, batch, self._now()), long=False)
+    def _reserve_all(self, batch: list[Sequence[Spend]]) -> Awaitable[list[Spend | None]]:
+        return self._write(lambda session: totals.reserve(session, batch, self._now()), long=False)
 
     async def _read(self, work: Work[T], *, long: bool = True) -> T:
         try:
@@ -150,12 +144,12 @@ class SqlRecords(RecordStore[S]):
                 f"The record store holds a damaged row ({type(error).__name__}). Restore it from a backup."
             ) from error
 
-    async def _write(self, work: Work[T], *, long: bool) -> T:
+    def _write(self, work: Work[T], *, long: bool) -> Awaitable[T]:
         def checked(session: Session) -> T:
             schema.check_version(session)  # A newer release may have migrated the store meanwhile.
             return work(session)
 
-        return await self._run(checked, write=True, long=long)
+        return self._run(checked, write=True, long=long)
 
     def _now(self) -> int:
         return round(self.context.clock() * 1e6)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, TypeVar
 from groundwire import ConfigError, StoreError
 from groundwire.plugin import Context
 from groundwire_plugins.records import schema
-from groundwire_plugins.records.session import Row, Session, Work
+from groundwire_plugins.records.schema import Row, Session, Work
 from groundwire_plugins.records.sql import SqlRecords
 from groundwire_plugins.sqlite import Database, error_code, transaction
 

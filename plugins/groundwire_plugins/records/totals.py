@@ -11,11 +11,12 @@ from datetime import UTC, date, datetime
 
 from groundwire import CallRecord, Usage
 from groundwire.plugin import Spend
-from groundwire_plugins.records.schema import from_key, to_key, to_micros
-from groundwire_plugins.records.session import Row, Session, marks
+from groundwire_plugins.records.schema import Row, Session, from_key, marks, to_key, to_micros
 
 _BUCKET_RATIO = 1.05
+_NANO = 1e9
 COUNTS = ("calls", "cached_calls", "attempts", "failed_attempts", "nano_usd", "nano_usd_saved")
+_ZEROS = (0,) * len(COUNTS)
 
 _COUNT = f"""INSERT INTO groundwire_usage AS total VALUES (?, ?, ?, ?, '', {marks(COUNTS)})
     ON CONFLICT (namespace, day, provider, bucket, origin) DO UPDATE
@@ -35,33 +36,31 @@ _IDLE = """SELECT scope FROM groundwire_spend WHERE scope >= ? AND scope < ? GRO
 
 def count(session: Session, records: Iterable[CallRecord]) -> None:
     """Add calls to the usage totals. Money stands under the provider that was paid, whoever answered."""
-    totals: defaultdict[tuple[str, date, str, int], list[int]] = defaultdict(lambda: [0] * len(COUNTS))
+    totals: dict[tuple[str, date, str, int], list[int]] = {}
     for record in records:
-        day = record.started_at.astimezone(UTC).date()
-        provider, call_bucket, unassigned = record.provider or "", 0, _nano(record.usd)
+        namespace, day = record.namespace, record.started_at.astimezone(UTC).date()
+        provider, call_bucket, unassigned = record.provider or "", 0, round(record.usd * _NANO)
         for attempt in record.attempts:
             # A cancelled attempt, such as a hedge's loser, tells nothing of its provider's speed or health.
-            cancelled = attempt.outcome == "cancelled"
+            cancelled, paid = attempt.outcome == "cancelled", round(attempt.usd * _NANO)
             bucket = 0 if cancelled else round(math.log(max(attempt.seconds * 1e6, 2), _BUCKET_RATIO))
-            total = totals[record.namespace, day, attempt.provider, bucket]
+            total = totals.setdefault((namespace, day, attempt.provider, bucket), [*_ZEROS])
             total[2] += 1
             total[3] += not cancelled and attempt.outcome != "ok"
-            total[4] += _nano(attempt.usd)
-            unassigned -= _nano(attempt.usd)
+            total[4] += paid
+            unassigned -= paid
             if attempt.provider == provider:
                 call_bucket = bucket  # One row to write instead of two.
-        total = totals[record.namespace, day, provider, call_bucket]
+        total = totals.setdefault((namespace, day, provider, call_bucket), [*_ZEROS])
         total[0] += 1
         total[1] += record.cached
         total[4] += max(unassigned, 0)
-        total[5] += _nano(record.usd_saved)
-    session.change(
-        _COUNT,
-        [
-            (to_key(namespace), day.isoformat(), to_key(provider), bucket, *total)
-            for (namespace, day, provider, bucket), total in sorted(totals.items())
-        ],
-    )
+        total[5] += round(record.usd_saved * _NANO)
+    rows = [
+        (to_key(namespace), day.isoformat(), to_key(provider), bucket, *total)
+        for (namespace, day, provider, bucket), total in sorted(totals.items())
+    ]
+    session.change(_COUNT, rows)
 
 
 def usage(session: Session, namespace: str, since: date | None) -> list[Usage]:
@@ -136,10 +135,6 @@ def _passes_cap(total: list[int], change: Spend) -> bool:
     ) or (change.calls > 0 and change.max_calls is not None and total[1] > change.max_calls)
 
 
-def _nano(usd: float) -> int:
-    return round(usd * 1e9)
-
-
 def _usage(provider: str, rows: list[Row]) -> Usage:
     calls, cached, attempts, failed, paid, saved = map(sum, zip(*(row[2:] for row in rows), strict=True))
     timed = [(row[1], row[4]) for row in rows if row[1]]
@@ -149,8 +144,8 @@ def _usage(provider: str, rows: list[Row]) -> Usage:
         cached_calls=cached,
         attempts=attempts,
         failed_attempts=failed,
-        usd=paid / 1e9,
-        usd_saved=saved / 1e9,
+        usd=paid / _NANO,
+        usd_saved=saved / _NANO,
         median_seconds=_quantile(timed, 0.5),
         p95_seconds=_quantile(timed, 0.95),
     )

@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import json
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
@@ -45,6 +46,14 @@ def assert_whole(web):
 
 def test_it_opens_whole(home, make_web):
     assert_whole(make_web(home=home))
+
+
+def test_a_record_is_written_as_that_release_wrote_it(home):
+    with closing(sqlite3.connect(home / FILE_NAME)) as connection:
+        stored = [record for (record,) in connection.execute("SELECT record FROM groundwire_calls")]
+    again = [schema.to_json(schema.from_json(record, None)) for record in stored]
+    assert len(stored) == 4
+    assert list(map(json.loads, again)) == list(map(json.loads, stored))
 
 
 def test_its_days_spend_still_counts(home, make_web):
