@@ -16,8 +16,17 @@ class WebTool(FunctionTool):
     def __init__(self, toolbox: Toolbox, spec: ToolSpec, metadata: ToolMetadata | None = None) -> None:
         self._toolbox = toolbox
         self._spec = spec
-        metadata = metadata or ToolMetadata(spec.description, spec.name, _schema_class(spec))
+        self._schema = _schema_class(spec)
+        metadata = metadata or ToolMetadata(spec.description, spec.name, self._schema)
         super().__init__(fn=self.call, async_fn=self.acall, metadata=metadata)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Neither the schema's class nor LlamaIndex's traced methods can be pickled, so they are made again.
+        described = {name: value for name, value in vars(self.metadata).items() if value is not self._schema}
+        return type(self), (self._toolbox, self._spec), described
+
+    def __setstate__(self, described: dict[str, Any]) -> None:
+        vars(self.metadata).update(described)
 
     def call(self, /, *values: Any, **named: Any) -> ToolOutput:
         sent = self._arguments(values, named)

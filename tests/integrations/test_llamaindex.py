@@ -1,8 +1,14 @@
+import copy
+import pickle
+
+import cloudpickle
 import pytest
-from llama_index.core.tools import FunctionTool
+from llama_index.core.tools import FunctionTool, ToolMetadata
 
 from groundwire import BadKey
 from groundwire_llamaindex import WebToolSpec, get_tools
+from tests.support.processes import run_python
+from tests.support.providers import KEY
 
 
 async def test_the_output_has_the_contracts_text_and_the_sources(brave, web_on):
@@ -58,3 +64,27 @@ async def test_a_program_gets_the_whole_page_and_a_model_is_told_what_was_cut(br
         shown = fetch.call(url=url).content
         assert len(shown) < 6500
         assert f"of {len(text)}. Continue with start=" in shown
+
+
+@pytest.mark.parametrize("dumps", [pickle.dumps, cloudpickle.dumps])
+async def test_a_pickled_tool_keeps_its_changes_and_holds_no_key(brave, web_on, dumps):
+    spec = WebToolSpec(web_on(brave), count=2)
+    search, fetch = spec.to_tool_list(func_to_metadata_mapping={"fetch": ToolMetadata("Opens.", "open")})
+    search.metadata.return_direct = True
+    search.call(query="tea")
+    data = dumps((search, fetch, spec))
+    assert KEY.encode() not in data
+    for original, twin in [
+        *zip((search, fetch), pickle.loads(data), strict=False),
+        (search, copy.copy(search)),
+    ]:
+        assert twin.metadata.to_openai_tool() == original.metadata.to_openai_tool()
+        assert twin.metadata.return_direct == original.metadata.return_direct
+    assert len((await pickle.loads(data)[0].async_fn(query="coffee")).raw_output) == 2
+
+
+def test_a_pickled_tool_works_in_another_process(brave, web_on, tmp_path, monkeypatch):
+    (tmp_path / "tools").write_bytes(pickle.dumps(get_tools(web_on(brave))))
+    monkeypatch.setenv("BRAVE_API_KEY", KEY)
+    code = "import pickle, sys; print(pickle.load(open(sys.argv[1], 'rb'))[0](query='tea').content)"
+    assert brave.hits[0].url in run_python(code, tmp_path / "tools")
