@@ -5,9 +5,11 @@ import asyncio
 import inspect
 import json
 import re
+import tomllib
 from contextlib import ExitStack
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from groundwire import Web
@@ -68,9 +70,22 @@ def world(brave, site, monkeypatch, tmp_path):
 def test_examples_run(page, world):
     names = {"__name__": __name__}
     for number, block in enumerate(blocks(page, "python"), start=1):
+        if page.name == "README.md":  # A reader copies one of these, where a manual's page builds up.
+            names = {"__name__": __name__}
         code = compile(block, f"{page.name}, example {number}", "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
         if inspect.iscoroutine(running := eval(code, names)):
             asyncio.run(running)
+
+
+def assert_in_force(written, loaded):
+    for name, value in written.items():
+        found = (loaded | loaded.get("options", {}))[name]  # A store's own settings are its options.
+        if isinstance(value, dict):
+            assert_in_force(value, found)
+        elif isinstance(value, list):
+            assert sorted(found) == sorted(value), name
+        else:
+            assert found == value, name
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "toml")], ids=lambda page: page.name)
@@ -78,7 +93,9 @@ def test_settings_load(page, tmp_path):
     for block in blocks(page, "toml"):
         if not re.search(r"^\[(project|model_providers|mcp_servers)", block, re.MULTILINE):
             (tmp_path / "example.toml").write_text(block, encoding="utf-8")
-            assert Web(tmp_path / "example.toml").settings != Web().settings
+            with Web(tmp_path / "example.toml") as web:
+                web.explain_settings()  # Has each plugin in use check its table.
+                assert_in_force(tomllib.loads(block), msgspec.to_builtins(web.settings))
 
 
 @each_page

@@ -14,6 +14,7 @@ MAX_BYTES = 10_000_000
 MAX_QUESTIONS = 10_000
 
 _JSON_START = re.compile(r'\s*+(?:\{\s*+"|\[\s*+[{"])')
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*+m")
 _BETWEEN_VALUES = re.compile(r"[\s,]*+")
 
 
@@ -50,7 +51,8 @@ def _text_of(body: bytes) -> str:
 
 def _tidy(question: str) -> str:
     whole = question.encode(errors="replace").decode()  # JSON can spell half a surrogate pair.
-    return unicodedata.normalize("NFC", strip_invisible(whole)).replace("\xa0", " ").strip()
+    visible = strip_invisible(_COLOUR_CODE.sub("", whole))  # Text that a terminal's output was saved as.
+    return unicodedata.normalize("NFC", visible).replace("\xa0", " ").strip()
 
 
 def _questions_in_json(text: str, column: str | None) -> Iterator[str]:

@@ -5,8 +5,7 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from groundwire_cli import options
-from groundwire_cli.server import host_option, listen
+from groundwire_cli import options, server
 
 
 @click.command("mcp")
@@ -16,7 +15,7 @@ from groundwire_cli.server import host_option, listen
     help="By default stdio, unless --http, --host or --port is given.",
 )
 @click.option("--http", "transport", flag_value="http", help="Short for --transport http.")
-@host_option
+@server.host_option
 @click.option("--port", type=click.IntRange(0, 65535), default=8401, show_default=True)
 @click.option("--search-name", default="web_search", metavar="NAME", help="Rename the search tool.")
 @click.option("--fetch-name", default="web_fetch", metavar="NAME", help="Rename the fetch tool.")
@@ -50,4 +49,4 @@ def command(
         context.fail("Over HTTP each client has its own conversation. Add ?conversation=ID to its URL.")
     web = options.open_web(folder=folder, providers=providers)
     check_address(web, host)
-    listen(groundwire_mcp.create_app(web, **names), web, host, port, "/mcp")
+    server.listen(groundwire_mcp.create_app(web, **names), web, host, port, "/mcp")

@@ -4,12 +4,11 @@ from pathlib import Path
 
 import click
 
-from groundwire_cli import options
-from groundwire_cli.server import host_option, listen
+from groundwire_cli import options, server
 
 
 @click.command("serve")
-@host_option
+@server.host_option
 @click.option("--port", type=click.IntRange(0, 65535), default=8400, show_default=True)
 @click.option("--default-model", metavar="NAME", help="The model that serves names not in [models].")
 @options.folder_option
@@ -22,7 +21,7 @@ def command(
     from groundwire.serving import check_address
     from groundwire_gateway import create_app
 
-    server = {"default_model": default_model} if default_model else None
-    web = options.open_web(folder=folder, providers=providers, server=server)
+    table = {"default_model": default_model} if default_model else None
+    web = options.open_web(folder=folder, providers=providers, server=table)
     check_address(web, host)
-    listen(create_app(web), web, host, port)
+    server.listen(create_app(web), web, host, port)

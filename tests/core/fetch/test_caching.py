@@ -144,7 +144,12 @@ async def in_one_flight(site, release, leader, *followers):
     while not site.requests:  # noqa: ASYNC110
         await asyncio.sleep(0.01)
     calls += [asyncio.create_task(follower.afetch(site.url)) for follower in followers]
-    await asyncio.sleep(0.1)
+    await asyncio.sleep(0)
+    # A later call that has gone all the way has left the followers behind it, waiting in the flight.
+    for follower in followers:
+        await follower.afetch(site.page("/later", article()), fresh=True)
+    site.requests[:] = [request for request in site.requests if request.path != "/later"]
+    assert not any(call.done() for call in calls)
     release.set()
     return await asyncio.gather(*calls, return_exceptions=True)
 

@@ -3,6 +3,9 @@
 import asyncio
 import json
 import os
+import subprocess
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -63,13 +66,20 @@ def test_a_web_left_open_or_dropped_exits_quietly(echo):
 def test_a_call_that_hangs_does_not_hold_up_exit(brave):
     brave.fail = "hang"
     code = """
-import threading, time
+import groundwire, threading
 web = groundwire.Web(providers={'brave': %r}, search={'timeout': 1000})
 threading.Thread(target=web.search, args=['a'], daemon=True).start()
-time.sleep(1)
-print("done")
+input()
 """
-    assert run_python("import groundwire" + code % brave.settings) == "done\n"
+    command = [sys.executable, "-c", code % brave.settings]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        while not brave.requests and process.poll() is None:
+            time.sleep(0.01)
+        try:
+            _, complaints = process.communicate(b"\n", timeout=60)
+        finally:
+            process.kill()
+    assert (brave.queries, process.returncode, complaints) == (["a"], 0, b"")
 
 
 def test_a_closed_web_opens_again(echo, web_on):

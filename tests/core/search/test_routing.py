@@ -135,8 +135,15 @@ def test_a_queue_longer_than_the_deadline_is_refused_at_once(brave, make_web):
 
 class TestHedge:
     def test_a_late_provider_is_overtaken_and_still_paid(self, brave, tavily, web_on):
-        web = web_on(brave, tavily, search={"strategy": "hedge", "hedge_after": 0.2})
-        brave.fail = "hang"
+        web = web_on(brave, tavily, search={"strategy": "hedge", "hedge_after": 0.01})
+        brave.fail, answer = "hang", tavily.routes["*"]
+
+        async def once_brave_is_asked(request):
+            while not brave.requests:  # noqa: ASYNC110
+                await asyncio.sleep(0.01)
+            return await answer(request)
+
+        tavily.routes["*"] = once_brave_is_asked
         results = web.search("tea")
         assert (results.provider, results.usd) == ("tavily", 0.013)
         assert attempts(web) == [("tavily", "ok"), ("brave", "cancelled")]

@@ -18,6 +18,7 @@ def read(content, name="q.csv", column=None):
 
 
 SPELLINGS = [
+    ("q.txt", f"\x1b[1;32m{A}\x1b[0m\n{B}\n{C}"),
     ("q.txt", f"{A}\n{B}\n{C}"),
     ("q.txt", f"# For March\n\n{A}  \n\n {B}\n\n{C}\n\n"),
     ("q.txt", f'Questions:\n{A}\n"{B}"\n{C}\n'),
