@@ -7,12 +7,11 @@ from ._reader.formats import read_document as read_document
 from ._reader.html import read_html as read_html
 from ._runtime.registry import PluginInfo as PluginInfo
 from ._settings.schema import Budget as Budget, Settings as Settings
-from ._text.clean import strip_invisible as strip_invisible
 from ._text.passages import select_passages as select_passages
-from ._text.words import terms as terms
 from ._tools.arguments import fetch_arguments as fetch_arguments, search_arguments as search_arguments
 from ._tools.runner import Tools as Tools, Turn as Turn
 from ._tools.toolbox import Toolbox as Toolbox
+from ._types.messages import Citation as Citation
 from ._types.options import Location as Location
 from ._types.records import Attempt as Attempt, CallRecord as CallRecord, Evidence as Evidence, Usage as Usage
 from ._types.render import render_results as render_results
@@ -24,8 +23,8 @@ from ._types.results import (
     ToolOutput as ToolOutput,
 )
 from ._types.tools import SYSTEM_PROMPT as SYSTEM_PROMPT, ToolOptions as ToolOptions, ToolSpec as ToolSpec
-from ._verify.citations import Citation as Citation, find_citations as find_citations
 from ._verify.claims import ClaimCheck as ClaimCheck, check_claim as check_claim
+from ._verify.references import find_citations as find_citations
 from ._verify.report import (
     CitationCheck as CitationCheck,
     Opinion as Opinion,

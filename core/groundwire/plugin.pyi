@@ -43,6 +43,9 @@ from ._contracts.stores import (
 )
 from ._net.service_client import service_client as service_client
 from ._runtime.forking import during_fork as during_fork
-from ._text.clean import html_to_text as html_to_text
+from ._text.clean import html_to_text as html_to_text, strip_invisible as strip_invisible
+from ._text.links import MARKDOWN_LINK as MARKDOWN_LINK
+from ._text.units import SENTENCE_END as SENTENCE_END, split_spans as split_spans
+from ._text.words import terms as terms
 from ._types.options import Location as Location
 from ._types.records import Attempt as Attempt, CallRecord as CallRecord, Usage as Usage

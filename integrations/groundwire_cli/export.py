@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TextIO
 
 import msgspec
 
-from groundwire import strip_invisible
+from groundwire.plugin import strip_invisible
 from groundwire_cli import output
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TextIO
 
 import msgspec
 
-from groundwire import strip_invisible
+from groundwire.plugin import strip_invisible
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -10,8 +10,8 @@ import attrs
 import jinja2
 from markupsafe import Markup
 
-from groundwire import strip_invisible
 from groundwire.integration import counted
+from groundwire.plugin import strip_invisible
 from groundwire_compare.answers import ModelAnswer
 from groundwire_compare.prose import answer_html
 from groundwire_compare.report import (

@@ -8,7 +8,8 @@ from itertools import groupby
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from groundwire import CitationCheck, strip_invisible
+from groundwire import CitationCheck
+from groundwire.plugin import strip_invisible
 
 Cite = Callable[[str, list[int]], str]
 """Gives the HTML for a link's words and the places of its citations in the answer's list."""

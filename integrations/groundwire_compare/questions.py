@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import IO
 
-from groundwire import InvalidRequest, decode_text, strip_invisible
+from groundwire import InvalidRequest, decode_text
+from groundwire.plugin import strip_invisible
 from groundwire_compare.columns import named_column, questions_in_rows
 
 MAX_BYTES = 10_000_000

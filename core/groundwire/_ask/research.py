@@ -32,7 +32,7 @@ from groundwire._types.messages import Message, Text, ToolCall, ToolResult
 from groundwire._types.records import Evidence, distinct_sources
 from groundwire._types.results import Page, ToolOutput
 from groundwire._types.tools import ToolOptions
-from groundwire._verify.citations import find_citations
+from groundwire._verify.references import find_citations
 from groundwire.errors import ConfigError, ConversionError, InvalidRequest, ModelError
 
 if TYPE_CHECKING:

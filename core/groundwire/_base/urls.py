@@ -86,6 +86,17 @@ def with_credentials_of(url: str, masked: str) -> str:
     return MASKED.sub(lambda mask: quote(unquote_to_bytes(found.get(mask[0], mask[0])), safe=""), masked)
 
 
+def unmasked(text: str, other: str) -> str:
+    """Put back each masked credential of a text that another text spells out, in a URL or alone."""
+    if "hidden-" not in text:
+        return text
+    values = [each["value"] for each in _CREDENTIAL.finditer(other)]
+    for word in re.findall(r"[\w.~%+/=:,!*@$-]+", other, re.ASCII):
+        values += (part.strip(".:,!*") for part in (word, word.partition("=")[2]))
+    found = {_mask(value): value for value in values}
+    return MASKED.sub(lambda mask: found.get(mask[0], mask[0]), text)
+
+
 def canonical_url(url: str) -> str:
     """Return one spelling for all the URLs of a page. It identifies the page and is never requested.
 
@@ -115,8 +126,11 @@ def _masked(found: re.Match[str]) -> str:
     is_secret = _ALWAYS_SECRET.search(name) or (is_odd and not _WORDS.fullmatch(value))
     if not is_secret or MASKED.fullmatch(value) or _PLACEHOLDER.fullmatch(value) or NOT_SECRET.search(name):
         return found[0]
-    digest = blake2b(unquote_to_bytes(found["value"].encode(errors="replace")), digest_size=6)
-    return f"{found[1]}hidden-{digest.hexdigest()}"
+    return found[1] + _mask(found["value"])
+
+
+def _mask(value: str) -> str:
+    return f"hidden-{blake2b(unquote_to_bytes(value.encode(errors='replace')), digest_size=6).hexdigest()}"
 
 
 def _site(host: str, port: int | None) -> str:

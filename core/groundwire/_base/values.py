@@ -1,11 +1,26 @@
-"""Walking nested values: tables, JSON and SDK objects."""
+"""Checking values, and walking nested ones: tables, JSON and SDK objects."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import msgspec
 
-from groundwire.errors import ConversionError
+from groundwire.errors import ConversionError, InvalidRequest
+
+
+def whole_number(name: str, value: object, lowest: int, highest: int = 10**9) -> int:
+    """Return the value if it is a whole number in range."""
+    if isinstance(value, bool) or not isinstance(value, int) or not lowest <= value <= highest:
+        limits = f"from {lowest} to {highest}" if highest < 10**9 else f"of at least {lowest}"
+        raise InvalidRequest(f"{name} must be a whole number {limits}.")
+    return value
+
+
+def string(name: str, value: object) -> str:
+    """Return the value if it is a string."""
+    if not isinstance(value, str):
+        raise InvalidRequest(f"{name} must be a string, not {type(value).__name__}.")
+    return value
 
 
 def plain(value: object) -> Any:

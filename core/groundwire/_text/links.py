@@ -18,8 +18,9 @@ MARKDOWN_LINK = (
 _NEVER = r"\s<>\"`\x00\[\]“”‘«»…\u3000-\u3004\u3008-\u303f\uff00-\uff65\u2600-\u27bf\U0001f000-\U0001faff"
 _UNLIKELY = r"|\\—’"
 _START = r"(?:https?|file)://"
+_SURE = f"[^{_NEVER}{_UNLIKELY}{UNSPACED}()]"
 _REST = (
-    rf"(?:(?![,;(]https?://)[^{_NEVER}{_UNLIKELY}{UNSPACED}]|\[\])*+"
+    rf"(?:(?![,;(]https?://)(?:{_SURE}|\({_SURE}*+\))|\[\])*+"
     # From here on it may be prose, so the next URL ends it.
     rf"(?:(?![,;(]?(?:{_START}|www\.))[^{_NEVER}]|\[[\w.-]{{0,80}}+\](?!\())*+"
 )
@@ -45,6 +46,8 @@ def url_readings(written: str) -> list[str]:
 
     The last reading is the shortest, and the likeliest.
     """
+    if written[-1] not in _CLOSING and re.fullmatch(r"(?a)[\w:/.?=&%#+-]++", written):
+        return [written]
     likely = _start_of(written, _LIKELY_PART)
     readings: list[str] = []
     for form in dict.fromkeys((written, likely)):
@@ -58,7 +61,9 @@ def urls_in(text: str) -> list[str]:
     urls: dict[str, None] = {}
     for found in re.finditer(_WEB_ADDRESS, text):
         url = found[0] if found[1] else f"https://{found[0]}"
-        urls |= dict.fromkeys((*url_readings(url), url, _without_closing(_start_of(url, "[!-~]*"))))
+        urls |= dict.fromkeys((*url_readings(url), url))
+        if not url.isascii():
+            urls[_without_closing(_start_of(url, "[!-~]*"))] = None
     return list(urls)
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from groundwire._text.links import LINK_TARGET
 from groundwire._text.units import Unit
-from groundwire._text.words import FOLDED, fold, stem, unspaced_runs
+from groundwire._text.words import FOLDED, fold, grams, stem, unspaced_runs
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.uint32]
@@ -55,9 +55,9 @@ class Matches(NamedTuple):
 def match(text: str, units: Sequence[Unit], query: str, most_words: int = 96) -> Matches:
     """Look for the query's words in each unit."""
     words = list(dict.fromkeys(_words(query)))[: min(most_words, _MOST_CELLS // (len(units) + 1))]
-    grams = {gram: row for row, gram in enumerate(dict.fromkeys(g for word in words for g in word.grams))}
-    present = np.zeros((len(grams), len(units)), dtype=np.bool_)
-    finder = _GramFinder(list(grams))
+    row_of = {gram: row for row, gram in enumerate(dict.fromkeys(g for word in words for g in word.grams))}
+    present = np.zeros((len(row_of), len(units)), dtype=np.bool_)
+    finder = _GramFinder(list(row_of))
     for first, batch in _batches(units):
         codes = _folded(text, batch)
         starts = np.flatnonzero(codes == ord("\n"))
@@ -67,13 +67,13 @@ def match(text: str, units: Sequence[Unit], query: str, most_words: int = 96) ->
     weights = rarity(present.sum(axis=1), len(units))
     whole, partial = np.zeros((2, len(words), len(units)))
     for index, word in enumerate(words):
-        rows = [grams[gram] for gram in word.grams]
+        rows = [row_of[gram] for gram in word.grams]
         held = present.take(rows, axis=0)
         whole[index] = np.logical_and.reduce(held[: word.stem_grams])
         partial[index] = np.dot(weights.take(rows), held)
     partial /= np.array([len(word.grams) for word in words])[:, None]
     inner = (
-        [grams[gram] for gram in word.grams[1:-1]]
+        [row_of[gram] for gram in word.grams[1:-1]]
         for word in words
         if word.text.isalpha() and len(word.text) >= _GRAM
     )
@@ -90,18 +90,13 @@ def _words(query: str) -> Iterator[Word]:
     for index, part in enumerate(unspaced_runs().split(fold(query))):
         if index % 2 == 0:
             for word in part.split():
-                padded = f" {word} "[:_LONGEST_WORD]
-                grams = _runs(padded, _GRAM)
+                runs = grams(f" {word} "[:_LONGEST_WORD], _GRAM)
                 exact = len(word) < _GRAM or word.isdigit()
-                yield Word(word, grams, len(grams) if exact else max(len(stem(word)) + 2 - _GRAM, 1))
+                yield Word(word, runs, len(runs) if exact else max(len(stem(word)) + 2 - _GRAM, 1))
         elif part < "\u3000":  # Thai and its neighbours are alphabets, where two letters say little.
-            yield from (Word(gram, (gram, *_runs(gram, 2)), 1) for gram in _runs(part, 3))
+            yield from (Word(gram, (gram, *grams(gram, 2)), 1) for gram in grams(part, 3))
         else:
-            yield from (Word(gram, (gram, *gram), 1) for gram in _runs(part, 2))
-
-
-def _runs(text: str, width: int) -> tuple[str, ...]:
-    return tuple(text[at : at + width] for at in range(max(len(text) - width + 1, 1)))
+            yield from (Word(gram, (gram, *gram), 1) for gram in grams(part, 2))
 
 
 def _batches(units: Sequence[Unit]) -> Iterator[tuple[int, Sequence[Unit]]]:

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from groundwire._text.links import LINK_TARGET
+from groundwire._text.words import WIDE
 
 _MARKUP = "*_`~\\[]|>"
-_WIDE = "\u2e80-\u9fff\uff00-\uffef"
 _LOOKALIKES = {"'": "‘’ʼ", '"': "“”„", "-": "‐‑–—−", "σ": "ς", " ": "\xa0\u202f"}
 
 
@@ -58,7 +58,7 @@ class Phrases:
         def replace(noise: re.Match[str]) -> str:
             start, end = noise.span()
             beside = text[start - 1 : start] + text[end : end + 1]
-            is_space = noise["space"] and (beside.isascii() or not re.search(f"[{_WIDE}]", beside))
+            is_space = noise["space"] and (beside.isascii() or not re.search(f"[{WIDE}]", beside))
             kept = " " if is_space else ""
             flat_marks.append(flat_marks[-1] + start - marks[-1] + len(kept))
             marks.append(end)
@@ -79,5 +79,5 @@ def _noise(markup: str, link_targets: bool) -> re.Pattern[str]:
     if inline:
         # As in `max_retries` or `3*4`, a mark between two letters or digits is no markup.
         choices.append(rf"(?!(?<=[a-z0-9])[*_~][a-z0-9])[{inline}]")
-    lone_space = rf"(?<![{_WIDE}]) [^{space}{inline}\]{_WIDE}]"
+    lone_space = rf"(?<![{WIDE}]) [^{space}{inline}\]{WIDE}]"
     return re.compile(rf"(?=[{space}{inline}\]])(?!{lone_space})(?:{'|'.join(choices)}){{1,200}}")

@@ -10,16 +10,23 @@ _MOST_UNITS = 20_000
 _SHORT_SENTENCE = 30
 
 _LINE = re.compile(r"\S[^\n]*")
+FENCE = r"[ \t>]*+(?:[-*+] |\d{1,3}[.)] )?(?P<ticks>`{3,}+(?![^\n]*`)|~{3,}+)"
+"""The pattern of a line's start that opens or closes a block of code."""
+
+SENTENCE_END = (
+    # After a full stop, the look-behinds pass over initials and abbreviations such as "U.S." and "Mr.".
+    r"""[.!?。！？；।॥؟۔።။។](?:(?<![.!?])[”’」』）]{0,4}+\s*+|(?<!\b\w\.)(?<!\b[A-Z][a-z]\.)"""
+    r"""(?<!\b[A-Z][a-z]{2}\.)["'”’»)*_]{0,4}+\s++(?![a-zа-я]))"""
+)
+"""The pattern of a sentence's last mark, up to four closing marks, and the white space after them."""
+
+_SENTENCE_END = re.compile(SENTENCE_END)
 _BLOCK = re.compile(
-    r"\n(?:(?P<heading>#{1,6}[ \t][^\n]{1,200}+(?![^\n]))"
-    r"|(?P<fence>[ \t>]*+(?:[-*+] |\d{1,3}[.)] )?(?P<ticks>`{3,}+(?![^\n]*`)|~{3,}+)[^\n]{0,80}+\n)"
+    rf"\n(?:(?P<heading>#{{1,6}}[ \t][^\n]{{1,200}}+(?![^\n]))|(?P<fence>{FENCE}[^\n]{{0,80}}+\n)"
     r"|(?P<header>[ \t]*+\|[^\n]*+\n[ \t]*+\|[ \t:]*+-[ \t:|-]*+\r?\n)(?:[ \t]*+\|[^\n]*+\n)*+)"
 )
-SENTENCE_END = re.compile(
-    # After a full stop, the look-behinds pass over initials and abbreviations such as "U.S." and "Mr.".
-    r"""[.!?。！？；।॥؟۔።။។](?:(?<![.!?])[”’」』）]*+\s*+|(?<!\b\w\.)(?<!\b[A-Z][a-z]\.)(?<!\b[A-Z][a-z]{2}\.)"""
-    r"""["'”’»)*_]{0,4}+\s++(?![a-zа-я]))"""
-)
+_TO_END_OF_WORD = re.compile(r".*[^\w\\]", re.S)
+_EDGES = (("\n\n",), ("\n",), (". ", "? ", "! ", "。", "？", "！", "। "), (", ", "; ", "，", "、"), (" ",))
 
 
 class Unit(NamedTuple):
@@ -64,19 +71,25 @@ def split_units(text: str, longest: int, whole_line: int = 240) -> list[Unit]:
     return splitter.units
 
 
+def split_spans(text: str, longest: int, start: int = 0, end: int | None = None) -> Iterator[tuple[int, int]]:
+    """Yield ranges of at most `longest` characters that leave out only white space, cut at the best edges."""
+    end = len(text) if end is None else end
+    while start < end:
+        stop = end
+        if end - start > longest:
+            stop = last_edge(text, start + longest // 3, min(start + longest, end - longest // 4))
+        if length := len(text[start:stop].rstrip()):
+            yield start, start + length
+        start = stop
+
+
 def last_edge(text: str, earliest: int, latest: int) -> int:
     """Return the best place to cut in a range: after a paragraph, else a line, a sentence, or a word."""
-    for marks in (
-        ("\n\n",),
-        ("\n",),
-        (". ", "? ", "! ", "。", "？", "！", "। "),
-        (", ", "; ", "，", "、"),
-        (" ",),
-    ):
+    for marks in _EDGES:
         edges = [at + len(mark) for mark in marks if (at := text.rfind(mark, earliest, latest)) >= 0]
         if edges:
             return max(edges)
-    return latest
+    return word.end() if (word := _TO_END_OF_WORD.match(text, earliest, latest)) else latest
 
 
 class _Splitter:
@@ -113,7 +126,8 @@ class _Splitter:
         self.units.append(Unit(start, start + len(header) - 1, "row", heading))
         for row in self._paragraphs(body, end):
             self.units += [
-                Unit(*span, "row", heading, header) for span in self._pieces(*row, self._longest * 2)
+                Unit(*span, "row", heading, header)
+                for span in split_spans(self._text, self._longest * 2, *row)
             ]
 
     def add_code(self, start: int, end: int, fence: str, ticks: str) -> None:
@@ -122,7 +136,7 @@ class _Splitter:
         opening, closing = indent + fence[len(indent) :], f"\n{indent}{ticks}"
         self.units += [
             Unit(first, last, "code", heading, opening * (first > start), closing * (last < end))
-            for first, last in self._pieces(start, end, self._longest)
+            for first, last in split_spans(self._text, self._longest, start, end)
         ]
 
     def _paragraphs(self, start: int, end: int) -> Iterator[tuple[int, int]]:
@@ -144,20 +158,11 @@ class _Splitter:
     def _sentences(self, start: int, end: int) -> list[tuple[int, int]]:
         shortest = max(self._shortest, _SHORT_SENTENCE)
         spans = []
-        while stop := SENTENCE_END.search(self._text, start + shortest, end - _SHORT_SENTENCE // 2):
+        while stop := _SENTENCE_END.search(self._text, start + shortest, end - _SHORT_SENTENCE // 2):
             if stop.end() - start <= self._longest:
                 spans.append((start, stop.start() + len(stop[0].rstrip())))
             else:
-                spans += self._pieces(start, stop.end(), self._longest)
+                spans += split_spans(self._text, self._longest, start, stop.end())
             start = stop.end()
-        spans += self._pieces(start, end, self._longest)
+        spans += split_spans(self._text, self._longest, start, end)
         return spans
-
-    def _pieces(self, start: int, end: int, longest: int) -> Iterator[tuple[int, int]]:
-        while start < end:
-            stop = end
-            if end - start > longest:
-                stop = last_edge(self._text, start + longest // 3, min(start + longest, end - longest // 4))
-            if length := len(self._text[start:stop].rstrip()):
-                yield start, start + length
-            start = stop

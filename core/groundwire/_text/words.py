@@ -9,6 +9,9 @@ UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
     "\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
 )
+WIDE = "\u2e80-\u9fff\uff00-\uffef"
+"""Chinese and Japanese with their punctuation, beside which a space or a line end means nothing."""
+
 _VOWELS = "aeiouyаеиоуыэюяьіαεηιουω"
 _PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "ى": "ي", "ة": "ه", "ـ": ""}
 _STEM_CHARS = 6
@@ -25,7 +28,7 @@ def terms(text: str) -> list[str]:
         return list(map(stem, folded.split()))
     found: list[str] = []
     for index, part in enumerate(unspaced_runs().split(folded)):
-        found += _grams(part) if index % 2 else map(stem, part.split())
+        found += _unspaced_terms(part) if index % 2 else map(stem, part.split())
     return found
 
 
@@ -54,9 +57,13 @@ def unspaced_runs() -> re.Pattern[str]:
     return re.compile(f"([{UNSPACED}]+)")
 
 
-def _grams(run: str) -> list[str]:
-    pairs = [run[at : at + 2] for at in range(len(run) - 1)]
-    return pairs + [char for char in run if "\u3400" <= char <= "\u9fff"] if pairs else [run]
+def grams(text: str, width: int) -> tuple[str, ...]:
+    """Return each run of so many characters, or the text if it is shorter."""
+    return tuple([text[at : at + width] for at in range(max(len(text) - width + 1, 1))])
+
+
+def _unspaced_terms(run: str) -> list[str]:
+    return [*grams(run, 2), *(char for char in run if len(run) > 1 and "\u3400" <= char <= "\u9fff")]
 
 
 def _fold_char(char: str) -> str:

@@ -7,26 +7,12 @@ from typing import TYPE_CHECKING, Any, TypedDict
 import attrs
 
 from groundwire._base.domains import DomainRules
+from groundwire._base.values import string as string, whole_number as whole_number
 from groundwire._text.clean import strip_invisible
 from groundwire.errors import InvalidRequest
 
 if TYPE_CHECKING:
     pass
-
-
-def whole_number(name: str, value: object, lowest: int, highest: int = 10**9) -> int:
-    """Return the value if it is a whole number in range."""
-    if isinstance(value, bool) or not isinstance(value, int) or not lowest <= value <= highest:
-        limits = f"from {lowest} to {highest}" if highest < 10**9 else f"of at least {lowest}"
-        raise InvalidRequest(f"{name} must be a whole number {limits}.")
-    return value
-
-
-def string(name: str, value: object) -> str:
-    """Return the value if it is a string."""
-    if not isinstance(value, str):
-        raise InvalidRequest(f"{name} must be a string, not {type(value).__name__}.")
-    return value
 
 
 def identifier(name: str, value: object) -> str:

@@ -8,15 +8,16 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from groundwire._text.units import FENCE
+
 Span = tuple[int, int]
 
 _MARKDOWN = ("markdown", "md", "mdx", "gfm", "commonmark")
 _PLAIN = ("", "text", "txt", "plain", "plaintext", "none", "html", "answer", "output", "quote")
-_DATA = ("json", "yaml", "xml")
+_DATA = ("json", "jsonc", "json5", "jsonl", "yaml", "yml", "xml")
 
 _FENCE = re.compile(
-    r"^[ \t>]*+(?:[-*+] |\d{1,3}[.)] )?(?P<ticks>`{3,}+(?![^\n]*`)|~{3,}+)"
-    r"[ \t]*+(?P<label>[\w+#.-]*+(?!://))?(?P<rest>[^\n]*+)"
+    rf"^{FENCE}[ \t]*+(?P<label>[\w+#.-]*+(?!://))?(?P<rest>[^\n]*+)"
     r"|(?<![`\n])(?P<trailing>`{3,}+)[ \t\r]*+$",
     re.MULTILINE,
 )
@@ -35,6 +36,14 @@ _LINK = re.compile(rf"\]\(<?{_URL}")
 _LINK_IN_WORDS = re.compile(rf"(?:\w[.,:;]? \(?|[^\x00-\x7f])\[[^\]\n]{{1,200}}+{_LINK.pattern}")
 _ENTRY = re.compile(rf"{_OPENING}(?:{_NAMES_A_SOURCE}(?:[^\n]{{0,200}}?{_URL}))")
 _AFTER_SOURCE = re.compile(rf"{_NAMES_A_SOURCE}$")
+_FIELD_OF_AN_ANSWER = re.compile(
+    r"""(?i:(?:^[ \t-]*+|["'<_])(?:answer|claim|source|citation|reference|evidence)s?"""
+    r"""(?:_?(?:url|link)s?)?["']?[:>])"""
+    r"""|(?:: ["']?|>)(?:[A-ZÀ-ÞΑ-ΩА-Я](?:[^\s"<]++ ){2}[^\n"<]{0,500}?[.!?](?!\w)|[^\n"<]{4,200}?。)""",
+    re.MULTILINE,
+)
+# The key of a number stays, as it says what the number is.
+_JSON_SYNTAX = re.compile(r'\\.|("[\w -]*+" ?:(?=\s*+["\[{])|"|(?<!\w)[{}])')
 _CODE_LINE = re.compile(
     r"""[ \t]*+(?:\$ |// |(?:curl|wget|git|pipx?|uv|npm|npx|docker|sudo|export|import) """
     r"""|[\w.\[\] ]{1,80}+=|(?:\w++ )?[\w.]++\(f?["'])"""
@@ -60,6 +69,16 @@ def code_blocks(answer: str) -> list[Span]:
         lines = list(_LINE.finditer(answer, block.body, block.end))
         is_whole = block.start <= first and block.end >= last
         is_plain = block.label in _PLAIN
+        body = answer[block.body : block.end]
+        is_json = (is_plain or block.label in _DATA) and bool(re.match(r'\s*(?:\[\s*)?\{\s*"', body))
+        if (is_json or block.label in _DATA) and (is_whole or (block.is_closed and _answers(body))):
+            # The marks around JSON's strings do not make quotations of them.
+            marks = (
+                _JSON_SYNTAX.finditer(answer, block.body, block.end) if is_json and block.is_closed else ()
+            )
+            spans += (block.start, block.body), *(mark.span() for mark in marks if mark[1])
+            spans += [lines[-1].span()] if lines and not lines[-1][0].strip("`~> \t\r") else []
+            continue
         is_prose = (is_whole and _is_the_answer(block.label, [line[0] for line in lines])) or (
             (is_plain or is_whole or not in_step) and any(_cites(line[0]) for line in lines)
         )
@@ -133,8 +152,13 @@ def _block(opening: re.Match[str], end: int, *, is_closed: bool) -> _Block:
 def _is_the_answer(label: str, lines: list[str]) -> bool:
     """Tell an answer in a fence from an answer that is only code."""
     if label:
-        return label in _PLAIN or label in _DATA
+        return label in _PLAIN
     return any(_SENTENCE.match(line) or _LINK.search(line) for line in lines)
+
+
+def _answers(body: str) -> bool:
+    """Tell an answer in JSON, YAML or XML from a sample: it also has a sentence, or names a source."""
+    return bool(_POINTS.search(body) and (_FIELD_OF_AN_ANSWER.search(body) or _LINK.search(body)))
 
 
 def _cites(line: str) -> bool:

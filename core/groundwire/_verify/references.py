@@ -1,12 +1,16 @@
-"""The places where an answer points to a URL."""
+"""The places where an answer points to a URL, and the sources that they cite."""
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
+from groundwire._base.urls import canonical_url
+from groundwire._base.values import string
 from groundwire._text.links import BARE_URL, MARKDOWN_LINK, url_readings
-from groundwire._types.options import string
+from groundwire._types.messages import Citation
+from groundwire._types.records import Evidence
+from groundwire._types.results import Source
 from groundwire._verify.code import code_blocks, inline_code
 from groundwire._verify.markers import PLAIN_DIGITS, parenthesised_markers, raised_markers
 
@@ -39,21 +43,45 @@ class Reference(NamedTuple):
     """The words of a link."""
 
 
-class References(NamedTuple):
-    """An answer's references in order, and its prose."""
+def find_citations(answer: str, sources: Iterable[Source | Evidence]) -> list[Citation]:
+    """Return the answer's citations of these sources, in order. A URL that is not among them is left out.
 
-    references: list[Reference]
+    A range covers the link, the bare URL or the marker such as `[1]`, in code points with an exclusive end.
+    Given `Evidence`, a URL that redirected to a source cites it too.
+    """
+    known = sources_by_url(sources)
+    return [
+        Citation(
+            url=source.url, title=source.title or reference.anchor, start=reference.start, end=reference.end
+        )
+        for reference in references_in(answer, known)[0]
+        if reference.url and (source := known.get(canonical_url(reference.url)))
+    ]
 
-    prose: str
-    """The answer, with spaces over its code blocks and over the entries that markers use."""
+
+def sources_by_url(sources: Iterable[Source | Evidence]) -> dict[str, Source]:
+    """Return the source that each canonical URL stands for, following redirects."""
+    known: dict[str, Source] = {}
+    redirects: dict[str, str] = {}
+    for item in sources:
+        source = item.source if isinstance(item, Evidence) else item
+        key = canonical_url(source.url)
+        if key not in known or not known[key].title:
+            known[key] = source
+        if isinstance(item, Evidence):
+            redirects |= dict.fromkeys(map(canonical_url, item.aliases), key)
+    return known | {alias: known[key] for alias, key in redirects.items()}
 
 
-def references_in(answer: str, is_known: Callable[[str], bool]) -> References:
-    """Find every reference outside code. `is_known` only settles where a bare URL ends."""
+def references_in(answer: str, known: Container[str]) -> tuple[list[Reference], str]:
+    """Return the references outside code, and the answer with spaces over code blocks and used list entries.
+
+    The `known` canonical URLs only settle where a bare URL ends.
+    """
     string("answer", answer)
     prose = blanked(answer, code_blocks(answer))
     text = blanked(prose, list(inline_code(prose)), "\0")
-    links = list(_links(text, answer, is_known))
+    links = list(_links(text, answer, known))
     entries = _entries(text, links)
     labels = [(entry.start, entry.start + len(entry.anchor)) for entry in entries.values()]
     unlinked = blanked(text, sorted([link[:2] for link in links] + labels), "\0")
@@ -67,7 +95,7 @@ def references_in(answer: str, is_known: Callable[[str], bool]) -> References:
     # An entry may list more than one URL, and none of them may pass unchecked.
     explained = {marker.url for _, marker in markers}
     kept += [link for link in links if link.url and unlisted[link.start] == " " and link.url not in explained]
-    return References(sorted(kept, key=lambda reference: reference.start), blanked(prose, listed))
+    return sorted(kept, key=lambda reference: reference.start), blanked(prose, listed)
 
 
 def blanked(text: str, spans: list[tuple[int, int]], filler: str = " ") -> str:
@@ -81,13 +109,13 @@ def blanked(text: str, spans: list[tuple[int, int]], filler: str = " ") -> str:
     return "".join(parts) + text[position:]
 
 
-def _links(text: str, answer: str, is_known: Callable[[str], bool]) -> Iterator[Reference]:
+def _links(text: str, answer: str, known: Container[str]) -> Iterator[Reference]:
     position = 0
     while link := _LINK.search(text, position):
         position = link.end()
         if bare := link["bare"]:
             readings = url_readings(bare)
-            written = next((url for url in readings if is_known(_absolute(url))), readings[-1])
+            written = next((url for url in readings if canonical_url(_absolute(url)) in known), readings[-1])
             start = link.start("bare")
             position = start + len(written)
             angled = link[0] == f"<{written}>"

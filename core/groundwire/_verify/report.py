@@ -5,7 +5,7 @@ from typing import Any, Literal
 import attrs
 import msgspec
 
-from groundwire._text.clean import shorten, strip_invisible
+from groundwire._text.clean import one_line, shorten
 
 Verdict = Literal["likely_supported", "likely_unsupported", "misquoted", "never_shown", "unchecked", "listed"]
 
@@ -97,13 +97,10 @@ class Verification:
 
     def as_dict(self) -> dict[str, Any]:
         """Return the checks as JSON values."""
-        citations = [{**msgspec.to_builtins(citation), "ok": citation.ok} for citation in self.citations]
-        fields: dict[str, Any] = msgspec.json.decode(
-            msgspec.json.encode(
-                {"ok": self.ok, "citations": citations, "uncited_quotations": self.uncited_quotations}
-            )
-        )
-        return fields
+        fields = msgspec.json.decode(msgspec.json.encode(self))
+        for entry, citation in zip(fields["citations"], self.citations, strict=True):
+            entry["ok"] = citation.ok
+        return {"ok": self.ok, **fields}
 
     def __str__(self) -> str:
         count = len(self.citations)
@@ -128,4 +125,4 @@ class Verification:
 
 
 def _line(text: str) -> str:
-    return shorten(" ".join(strip_invisible(text).split()), 300)
+    return shorten(one_line(text), 300)

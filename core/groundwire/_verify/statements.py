@@ -7,6 +7,7 @@ from itertools import groupby, pairwise
 
 import attrs
 
+from groundwire._text.clean import one_line
 from groundwire._text.units import SENTENCE_END
 from groundwire._text.words import fold, unspaced_runs
 from groundwire._verify.code import Span
@@ -151,12 +152,12 @@ def _quotations(text: str) -> list[tuple[Span, str]]:
             found.append(
                 ((block.start(), block.start() + len(block[0].rstrip())), re.sub(r"\s[—–-]+\s*$", "", words))
             )
-    return sorted((span, " ".join(words.split())) for span, words in found if fold(words).strip())
+    return sorted((span, one_line(words)) for span, words in found if fold(words).strip())
 
 
 def _sentences(shape: str) -> list[Span]:
     edges = {0, len(shape), *(line.end() for line in re.finditer(r"\n(?![a-z])", shape))}
-    for stop in SENTENCE_END.finditer(shape):
+    for stop in re.finditer(SENTENCE_END, shape):
         is_item_number = re.search(r"(?:^|\n) *\d{1,3}$", shape[max(stop.start() - 8, 0) : stop.start()])
         if not is_item_number and "\n" not in stop[0]:
             edges.add(stop.end())
@@ -198,11 +199,9 @@ def _tidy(claim: str) -> str:
         claim = claim[item.end() :]
     # The capitals of a label such as "**Key Finding:**" mark no names.
     claim = re.sub(r"^\*\*[^*]{1,60}(?::\*\*|\*\*:)", lambda label: label[0].lower(), claim)
-    claim = _FRAME.sub("", " ".join(re.sub(r"\*\*|`|(?m:^ *[>#]+)", "", claim).split()))
-    claim = re.sub(r" (?=[.,;:!?。，；](?!\w))| (?=[。，；])", "", " ".join(claim.split())).strip(
-        " ,;，；|—–"
-    )
-    return claim if _words(claim) else ""
+    claim = _FRAME.sub("", one_line(re.sub(r"\*\*|`|(?m:^ *[>#]+)", "", claim)))
+    claim = re.sub(r" (?=[.,;:!?](?!\w)|[。，；])", "", one_line(claim))
+    return claim.strip(" ,;，；|—–") if _words(claim) else ""
 
 
 def _owner(text: str, quotation: Span, statements: Sequence[Span]) -> int | None:

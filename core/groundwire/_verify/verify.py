@@ -10,7 +10,7 @@ from functools import cached_property
 
 import attrs
 
-from groundwire._base.urls import canonical_url
+from groundwire._base.urls import canonical_url, unmasked
 from groundwire._text.clean import one_line, shorten, strip_invisible
 from groundwire._text.passages import select_passages
 from groundwire._text.phrases import Phrases
@@ -18,15 +18,13 @@ from groundwire._text.words import unspaced_runs
 from groundwire._types.records import Evidence
 from groundwire._types.render import fence
 from groundwire._types.results import Source
-from groundwire._verify.citations import sources_by_url
 from groundwire._verify.claims import ClaimCheck, check_claim
-from groundwire._verify.references import Reference, references_in
+from groundwire._verify.references import references_in, sources_by_url
 from groundwire._verify.report import CitationCheck, Opinion, Quotation, Verdict, Verification
 from groundwire._verify.statements import Statement, statements_in
 
-__all__ = ["CitationCheck", "Verification", "judge", "verify"]
-
 _OMISSION = re.compile(r"\[[^\[\]]{0,60}\]|\(?(?:…+|\.(?: ?\.){2,})\)?")
+_DOUBLE_QUOTES = '["“”]'
 _LONGEST_OMISSION = 600
 _JUDGED_CHARS = 6000
 _JUDGES_AT_ONCE = 4
@@ -37,14 +35,14 @@ _OPINION = re.compile(
 
 def verify(answer: str, evidence: Sequence[Evidence]) -> Verification:
     """Check each citation without a model or the network."""
-    shown = _shown_by_url(evidence)
-    found = references_in(answer, lambda url: canonical_url(url) in shown)
+    shown = _shown_by_url(evidence, answer)
+    references, prose = references_in(answer, shown)
 
     def names(url: str) -> str:
         page = shown.get(canonical_url(url))
         return f"{page.source.title} {page.source.source}" if page else url
 
-    statements, uncited = statements_in(found.prose, found.references, names)
+    statements, uncited = statements_in(prose, references, names)
     pages = list(dict.fromkeys(shown.values()))
     # Words cannot be called absent from text that is not there to look in.
     absent = False if evidence and all(piece.text is not None for piece in evidence) else None
@@ -61,7 +59,7 @@ async def judge(
     verification: Verification, evidence: Sequence[Evidence], complete: Callable[[str], Awaitable[str]]
 ) -> Verification:
     """Add a model's opinion to each citation that has a claim and a text. `complete` answers one prompt."""
-    shown = _shown_by_url(evidence)
+    shown = _shown_by_url(evidence, " ".join({check.claim for check in verification.citations}))
     turns = asyncio.Semaphore(_JUDGES_AT_ONCE)
 
     async def ask(claim: str, page: _Shown) -> Opinion:
@@ -87,9 +85,10 @@ async def judge(
 class _Shown:
     """All that was shown of one source."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, answer: str) -> None:
         self.source = source
         self.pieces: list[Evidence] = []
+        self._answer = answer
         self._checks: dict[str, ClaimCheck] = {}
 
     @property
@@ -98,19 +97,15 @@ class _Shown:
 
     @cached_property
     def text(self) -> str:
-        labels: list[str] = []
+        parts = [piece.text for piece in self.pieces]
         for source in (piece.source for piece in self.pieces):
-            labels += (
-                source.title,
-                source.source,
-                str(source.published_at.date()) if source.published_at else "",
-            )
-        parts = dict.fromkeys([*(piece.text or "" for piece in self.pieces), *labels])
-        return strip_invisible("\n\n".join(filter(None, parts)))
+            parts += source.title, source.source, str(source.published_at or "")[:10]
+        # The model saw the credentials in URLs that the records mask, and may have repeated them.
+        return unmasked(strip_invisible("\n\n".join(filter(None, dict.fromkeys(parts)))), self._answer)
 
     @cached_property
     def _phrases(self) -> Phrases:
-        return Phrases(self.text.replace('"', "'").replace("“", "'").replace("”", "'"))
+        return Phrases(re.sub(_DOUBLE_QUOTES, "'", self.text))
 
     def check(self, claim: str) -> ClaimCheck:
         if claim not in self._checks:
@@ -119,7 +114,7 @@ class _Shown:
 
     def quotes(self, quotation: str) -> bool:
         """Say whether the text has these very words. An ellipsis or brackets may stand for others."""
-        quotation = re.sub(r"\[(\w)\](?=\w)", r"\1", re.sub('["“”]', "'", strip_invisible(quotation)))
+        quotation = re.sub(r"\[(\w)\](?=\w)", r"\1", re.sub(_DOUBLE_QUOTES, "'", strip_invisible(quotation)))
         ends: list[int] | None = None
         for part in filter(None, (part.strip(" .,;:!?。，；：！？") for part in _OMISSION.split(quotation))):
             spans = [span for span in self._phrases.find(part) if self._is_whole(*span)]
@@ -141,9 +136,9 @@ def _follows(start: int, ends: list[int]) -> bool:
     return place > 0 and start - ends[place - 1] <= _LONGEST_OMISSION
 
 
-def _shown_by_url(evidence: Sequence[Evidence]) -> dict[str, _Shown]:
+def _shown_by_url(evidence: Sequence[Evidence], answer: str) -> dict[str, _Shown]:
     sources = sources_by_url(evidence)
-    pages = {source.url: _Shown(source) for source in sources.values()}
+    pages = {source.url: _Shown(source, answer) for source in sources.values()}
     shown = {key: pages[source.url] for key, source in sources.items()}
     for piece in evidence:
         shown[canonical_url(piece.source.url)].pieces.append(piece)
@@ -163,75 +158,66 @@ def _checks(statement: Statement, shown: dict[str, _Shown]) -> Iterator[Citation
     checks: dict[str, CitationCheck] = {}
     for reference, page in zip(statement.references, pages, strict=True):
         if reference.url not in checks:
-            check = _unread(statement, reference, page)
-            checks[reference.url] = _read(check, page, unfound, together) if page and page.has_text else check
+            checks[reference.url] = _check(statement, reference.url, page, unfound, together)
         yield attrs.evolve(checks[reference.url], start=reference.start, end=reference.end)
 
 
-def _unread(statement: Statement, reference: Reference, page: _Shown | None) -> CitationCheck:
-    """Return what can be said of a citation without its source's text."""
-    if page:
-        explanation = "Not checked: the text that was shown of this source was not kept."
-    elif reference.url:
-        explanation = "No search or fetch showed this URL, so it may be invented."
+def _check(
+    statement: Statement, url: str, page: _Shown | None, unfound: list[str], together: bool
+) -> CitationCheck:
+    """Check one source of a statement, wherever in it that is cited."""
+    claim, found = statement.claim, None
+    is_kept = page is not None and all(piece.text is not None for piece in page.pieces)
+    verdict: Verdict
+    if not page:
+        invented = "No search or fetch showed this URL, so it may be invented."
+        verdict, why = "never_shown", invented if url else "The answer gives no URL for this number."
+    elif not page.has_text:
+        verdict, why = "unchecked", "Not checked: the text that was shown of this source was not kept."
+    elif not claim and not unfound:
+        verdict, why = "listed", "Listed without a claim."
     else:
-        explanation = "The answer gives no URL for this number."
+        found = page.check(claim)
+        verdict, why = _verdict(claim, page, unfound, together)
+        if verdict != "likely_supported" and not is_kept:
+            verdict = "unchecked"
+            why = "Not checked: part of the text shown was not kept, and the rest does not bear it out."
     return CitationCheck(
-        url=reference.url,
+        url=url,
         title=page.source.title if page else "",
-        start=reference.start,
-        end=reference.end,
+        start=0,
+        end=0,
         seen="never" if not page else "read" if any(p.seen == "read" for p in page.pieces) else "snippet",
-        claim=statement.claim,
-        verdict="unchecked" if page else "never_shown",
-        explanation=explanation,
-        text_kept=page is not None and all(piece.text is not None for piece in page.pieces),
-        quotations=tuple(Quotation(text=words, found=None) for words in statement.quotations),
-    )
-
-
-def _read(citation: CitationCheck, page: _Shown, unfound: list[str], together: bool) -> CitationCheck:
-    quotations = tuple(Quotation(text=q.text, found=page.quotes(q.text)) for q in citation.quotations)
-    if not citation.claim and not unfound:
-        return attrs.evolve(
-            citation, verdict="listed", explanation="Listed without a claim.", quotations=quotations
-        )
-    check = page.check(citation.claim)
-    verdict: Verdict = "likely_unsupported"
-    if unfound:
-        verdict, explanation = "misquoted", f"These words are not in the text shown: {_listed(unfound)}."
-    elif check.supported:
-        verdict, explanation = (
-            "likely_supported",
-            "Likely supported: the text shown has its words and figures.",
-        )
-    elif together and check.passage:
-        verdict, explanation = (
-            "likely_supported",
-            "Likely supported, together with the sources cited beside it.",
-        )
-    elif check.missing:
-        explanation = f"Likely unsupported: the text shown does not bear out {_listed(check.missing)}."
-    elif check.negated:
-        explanation = "Likely unsupported: the passage seems to say the opposite."
-    elif not _share_a_script(citation.claim, page.text):
-        verdict, explanation = "unchecked", "Not checked: the claim and the source are in different scripts."
-    else:
-        explanation = (
-            "Likely unsupported: too few of its words are in the text shown. It may be a paraphrase."
-        )
-    if verdict != "likely_supported" and not citation.text_kept:
-        verdict = "unchecked"
-        explanation = "Not checked: part of the text shown was not kept, and the rest does not bear it out."
-    return attrs.evolve(
-        citation,
+        claim=claim,
         verdict=verdict,
-        explanation=explanation,
-        score=check.score,
-        quotations=quotations,
-        missing=check.missing,
-        passage=check.passage,
+        explanation=why,
+        text_kept=is_kept,
+        score=None if found is None else found.score,
+        missing=() if found is None else found.missing,
+        passage="" if found is None else found.passage,
+        quotations=tuple(
+            Quotation(text=words, found=page.quotes(words) if page and page.has_text else None)
+            for words in statement.quotations
+        ),
     )
+
+
+def _verdict(claim: str, page: _Shown, unfound: list[str], together: bool) -> tuple[Verdict, str]:
+    if unfound:
+        return "misquoted", f"These words are not in the text shown: {_listed(unfound)}."
+    if check := page.check(claim):
+        return "likely_supported", "Likely supported: the text shown has its words and figures."
+    if together and check.passage:
+        return "likely_supported", "Likely supported, together with the sources cited beside it."
+    if check.missing:
+        reason = f"the text shown does not bear out {_listed(check.missing)}."
+    elif check.negated:
+        reason = "the passage seems to say the opposite."
+    elif _share_a_script(claim, page.text):
+        reason = "too few of its words are in the text shown. It may be a paraphrase."
+    else:
+        return "unchecked", "Not checked: the claim and the source are in different scripts."
+    return "likely_unsupported", f"Likely unsupported: {reason}"
 
 
 def _listed(items: Sequence[str]) -> str:

@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from groundwire._tools.runner import Tools
     from groundwire._tools.toolbox import Toolbox
     from groundwire._types.tools import ToolOptions
-    from groundwire._verify.verify import Verification
+    from groundwire._verify.report import Verification
     from groundwire._web.batch import Outcome, Progress
 
 T = TypeVar("T")

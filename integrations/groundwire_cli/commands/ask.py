@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from groundwire import strip_invisible
 from groundwire.integration import counted, dollars, duration
+from groundwire.plugin import strip_invisible
 from groundwire_cli import options, output
 from groundwire_cli.commands.verify import text_of
 

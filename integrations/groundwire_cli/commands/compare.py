@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import click
 
-from groundwire import strip_invisible
 from groundwire.integration import counted, duration
+from groundwire.plugin import strip_invisible
 from groundwire_cli import options, output
 from groundwire_cli.output import Exit
 

@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from groundwire import Citation, Evidence, find_citations, terms
+from groundwire import Citation, Evidence, find_citations
+from groundwire.plugin import SENTENCE_END, terms
 
 _CITED_CHARS = 150
-_LONGEST_STOP = 4
+_LONGEST_STOP = 5
 
 # A sentence's end, once the next has begun. A link after the full stop still belongs to the sentence.
-_BOUNDARY = re.compile(r"(?:[.!?][)\"”*_]{0,3}\s+|[。！？]\s*)(?=[^\s\[(（])|\n\s*(?=\S)")
-_SENTENCE = re.compile(r"\S[^\n.!?。！？]*(?:[.!?](?=\S)[^\n.!?。！？]*)*[.!?。！？]?")
+_BOUNDARY = re.compile(rf"{SENTENCE_END}(?=[^\s\[(（])|\n\s*(?=\S)")
+_SENTENCE = re.compile(rf"\S.*?(?:{SENTENCE_END}|$)", re.MULTILINE)
 
 
 @attrs.frozen
@@ -67,7 +68,7 @@ def best_quote(text: str, claim: str) -> tuple[int, int]:
         return 0, len(text)
     wanted = set(terms(claim))
     best = max(_SENTENCE.finditer(text), key=lambda s: len(wanted.intersection(terms(s[0]))), default=None)
-    return (best.start(), min(best.end(), best.start() + _CITED_CHARS)) if best else (0, 0)
+    return (best.start(), best.start() + min(len(best[0].rstrip()), _CITED_CHARS)) if best else (0, 0)
 
 
 def _is_unfinished(sentence: str, ending: str) -> bool:

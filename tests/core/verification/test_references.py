@@ -71,6 +71,25 @@ def test_a_wrapped_answer_is_checked_like_any_other():
     assert urls(f'```json\n{{"answer": "Yes", "sources": ["{INVENTED}"]}}\n```') == [INVENTED]
 
 
+@pytest.mark.parametrize(
+    ("label", "data"),
+    [
+        ("json", '{"answer": "The bridge is 1,250 metres long.", "source": "URL"}'),
+        ("json", '{"answer": "The bridge is 1,250 metres long [1](URL)."}'),
+        ("", '[\n  {\n    "text": "The bridge is 1,250 metres long.",\n    "url": "URL"\n  }\n]'),
+        ("json", '{"metres": 1250, "source_urls": ["URL"]}'),
+        ("yaml", "answer: The bridge is 1,250 metres long.\nsource: URL"),
+        ("xml", "<p>The bridge is 1,250 metres long.</p><link>URL</link>"),
+    ],
+)
+@pytest.mark.parametrize("remarks", ["FENCE", "Here:\nFENCE", "FENCE\nHope this helps!"])
+def test_an_answer_given_as_data_is_checked_whatever_stands_beside_it(remarks, label, data):
+    answer = remarks.replace("FENCE", f"```{label}\n{data}\n```")
+    assert [c.verdict for c in verify(answer.replace("URL", INVENTED), EVIDENCE).citations] == ["never_shown"]
+    if data[0] in "[{":
+        assert verify(answer.replace("URL", BRIDGE), EVIDENCE).ok
+
+
 @given(st.lists(st.sampled_from(["```", "~~~", "````", "```md", "``", "`", "ls", "x```", ""]), max_size=12))
 def test_a_citation_survives_any_stray_fences(lines):
     for place in range(len(lines) + 1):
@@ -86,6 +105,7 @@ def test_a_citation_survives_any_stray_fences(lines):
         'So:\n```py\n"""Get it, as told in [the docs](URL)."""\n\nget("URL")[1]\n```',
         "So:\n```\n$ serve\nRunning on URL\nQuit the server with Ctrl-C.\n```",
         'So:\n```json\n{"homepage": "URL"}\n```',
+        "So:\n```yaml\n- name: Deploy to production\n  url: URL\n```\nThen push.",
         'So:\n```html\n<a href="URL">Home</a>\n```',
         'Cut short:\n```py\nimport httpx\n\nreply = httpx.get("URL")\nprint("URL")',
         "Call `URL`, `GET URL` or ``fetch(`URL`)``, and write links as `[text](URL)`.",

@@ -14,6 +14,7 @@ from groundwire import (
     select_passages,
     verify,
 )
+from groundwire._base.urls import mask_credentials
 from groundwire._verify.verify import judge
 
 BRIDGE = "https://news.example/bridge"
@@ -387,3 +388,23 @@ async def test_a_failing_judge_is_an_error():
 
     with pytest.raises(ModelError):
         await judge(verify(f"It is long [a]({BRIDGE}).", EVIDENCE), EVIDENCE, complete)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Send each request to /v3/films?api_key=VALUE and read the reply",
+        "api_key=VALUE and read the reply",
+        "VALUE and read the reply",
+        "The sample key VALUE is for tests",
+    ],
+)
+def test_a_quotation_may_hold_what_the_records_mask(words):
+    key = "k7Qx92mZp4Lw81vB"
+    text = (
+        f"Send each request to /v3/films?api_key={key} and read the reply. The sample key {key} is for tests."
+    )
+    evidence = [shown(BRIDGE, mask_credentials(text))]
+    assert evidence[0].text != text
+    for value, verdict in (key, "likely_supported"), (key[::-1], "misquoted"):
+        assert verdicts(f'It says "{words.replace("VALUE", value)}" [1]({BRIDGE}).', evidence) == [verdict]

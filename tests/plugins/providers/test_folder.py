@@ -16,9 +16,9 @@ from hypothesis import given, strategies as st
 
 import groundwire
 from groundwire import ConfigError, DeadlineExceeded, Document, GroundwireError, PolicyRefused, ProviderError
-from groundwire_plugins.providers.folder import files, index, passages, reading
-from groundwire_plugins.providers.folder.cutting import pieces
-from groundwire_plugins.providers.folder.passages import BREAK, make_entries
+from groundwire.plugin import terms
+from groundwire_plugins.providers.folder import files, index, passages
+from groundwire_plugins.providers.folder.passages import BREAK, make_parts
 from tests.support.pdfs import pdf, scanned_pdf
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links, pipes or fork")
@@ -65,7 +65,7 @@ def reads(monkeypatch):
         return real(body, url, **options)
 
     names, real = Reads(), groundwire.read_document
-    monkeypatch.setattr(groundwire, "read_document", read_document)
+    monkeypatch.setattr(passages, "read_document", read_document)
     yield names
     names.release.set()
 
@@ -159,13 +159,13 @@ def test_the_snippet_is_the_best_passage_as_plain_text(root, web):
 
 
 def test_text_outside_the_main_content_is_found_last():
-    [entry] = make_entries("a.html", Document(content="Body", visible_text="Menu\nBody"), is_markdown=True)
-    assert (entry.main_terms.split(), entry.side_terms.split()) == (groundwire.terms("Body"), ["menu"])
+    [entry] = make_parts("a.html", Document(content="Body", visible_text="Menu\nBody"), is_markdown=True)
+    assert (entry.main_terms.split(), entry.side_terms.split()) == (terms("Body"), ["menu"])
 
 
 @given(st.lists(st.sampled_from([*"`*_[]()#|\\\n a", "```\n", "# ", "<!--", "-->", "\n\n", FILLER * 20])))
 def test_each_passage_has_its_line_of_terms(bits):
-    [entry] = make_entries("a.md", Document(content="start\n\n" + "".join(bits)), is_markdown=True)
+    [entry] = make_parts("a.md", Document(content="start\n\n" + "".join(bits)), is_markdown=True)
     assert entry.text.count(BREAK) + 1 == entry.main_terms.count("\n")
     assert "\0" not in entry.text
 
@@ -463,13 +463,6 @@ def test_what_is_listed_is_what_git_lists(root, monkeypatch):
         assert set(files.list_files(root).files) == set(listed.split("\0")) & set(names), rules
 
 
-@given(st.lists(st.sampled_from(["ab", " ", "\n", ". ", ",", "潮", "\n\n"])).map("".join))
-def test_pieces_are_the_whole_text(text):
-    cut = list(pieces(text, 3, 8))
-    assert "".join(cut) == text
-    assert max(map(len, cut)) <= 8
-
-
 LONG_FILES = {
     "lines.txt": lambda words: "\r\n".join(f"\x1b[32m{word}\x1b[0m ok" for word in words).encode("utf-16"),
     "line.txt": lambda words: ",".join(words),
@@ -482,7 +475,7 @@ LONG_FILES = {
 
 @pytest.mark.parametrize("name", LONG_FILES)
 def test_a_long_file_loses_no_word_where_it_is_cut(root, web, monkeypatch, name):
-    monkeypatch.setattr(reading, "_SLICE", 700)
+    monkeypatch.setattr(passages, "_SLICE", 700)
     monkeypatch.setattr(passages, "_LONGEST_PART", 300)
     words = [f"w{number}x" for number in range(250)]
     write(root, {name: LONG_FILES[name](words), "other.txt": "w0x"})

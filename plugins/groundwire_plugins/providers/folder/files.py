@@ -26,7 +26,7 @@ _SECOND = 1_000_000_000
 _FLAGS = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
 
-class Stamp(NamedTuple):
+class FileStamp(NamedTuple):
     """What changes when a file does."""
 
     size: int
@@ -42,7 +42,7 @@ class Stamp(NamedTuple):
 class Listing(NamedTuple):
     """A folder's files by their paths within it, and why any folders could not be listed."""
 
-    files: dict[str, Stamp]
+    files: dict[str, FileStamp]
     problems: dict[str, str]
 
 
@@ -86,13 +86,13 @@ def _unusable(root: Path, error: OSError) -> ConfigError:
     return ConfigError(f"The folder to search, {root}, {reason}. Check --folder or providers.folder.path.")
 
 
-def _stamp(entry: os.DirEntry[str]) -> Stamp | None:
+def _stamp(entry: os.DirEntry[str]) -> FileStamp | None:
     try:
         status = entry.stat(follow_symlinks=False)
     except FileNotFoundError:
         return None
     return (
-        Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        FileStamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         if stat.S_ISREG(status.st_mode)
         else None
     )

@@ -31,7 +31,7 @@ _CASE = re.I if sys.platform in ("darwin", "win32") else re.NOFLAG
 _ANY_NAME = "\0"
 
 
-class _Source(NamedTuple):
+class _IgnoreFile(NamedTuple):
     """One ignore file's lines, and the folder from which they count."""
 
     base: str
@@ -41,7 +41,7 @@ class _Source(NamedTuple):
 class Ignores:
     """The rules in force in one folder. Paths are absolute, and those of folders end in a slash."""
 
-    def __init__(self, sources: tuple[_Source, ...] = ()) -> None:
+    def __init__(self, sources: tuple[_IgnoreFile, ...] = ()) -> None:
         self._sources = sources
         self._judges = [(len(base), _judge(lines)) for base, lines in reversed(sources) if lines]
 
@@ -63,7 +63,7 @@ class Ignores:
         """Add the rules of a folder that holds these names. Raise `OSError` if they cannot be read."""
         paths = [*_exclude_files(Path(folder, ".git"))] if ".git" in names else []
         paths += [Path(folder, name) for name in _IGNORE_FILES if name in names]
-        added = tuple(_Source(folder, tuple(text.split("\n"))) for path in paths if (text := _text(path)))
+        added = tuple(_IgnoreFile(folder, tuple(text.split("\n"))) for path in paths if (text := _text(path)))
         return Ignores(self._sources + added) if added else self
 
     def hides(self, path: str) -> bool:
@@ -83,7 +83,7 @@ def holds_dependencies(name: str, names: Collection[str]) -> bool:
     return name in _DEPENDENCY_FOLDERS or any(marker in names for marker in markers)
 
 
-def _sparing(source: _Source, root: str, is_ignored: bool) -> _Source:
+def _sparing(source: _IgnoreFile, root: str, is_ignored: bool) -> _IgnoreFile:
     inner = root.removeprefix(source.base)
     # `data/*` is the usual way to ignore a folder but for its `.gitkeep`. With other exceptions it is a list.
     excepts = re.compile(rf"!/?({re.escape(inner)}(?!\.)|(\*\*/)?\*)")
@@ -95,7 +95,7 @@ def _sparing(source: _Source, root: str, is_ignored: bool) -> _Source:
         judge = _judge((line,))
         return any(judge(inner + name) for name in (_ANY_NAME, f"{_ANY_NAME}/", f"{_ANY_NAME}/{_ANY_NAME}"))
 
-    return _Source(
+    return _IgnoreFile(
         source.base, tuple(line for line in source.lines if "*" not in line or not hides_all(line))
     )
 

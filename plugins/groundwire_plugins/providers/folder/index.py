@@ -4,16 +4,15 @@ import hashlib
 import os
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 import attrs
 
-from groundwire import terms
-from groundwire.plugin import parse_date
-from groundwire_plugins.providers.folder.passages import Entry
-from groundwire_plugins.providers.folder.ranking import Candidate, Candidates, Match, Question, rank
+from groundwire.plugin import parse_date, terms
+from groundwire_plugins.providers.folder.passages import Part
+from groundwire_plugins.providers.folder.ranking import Match, QueryTerms, rank
 from groundwire_plugins.sqlite import transaction
 
 # Both go into the file's name, so that an index with other tables or other terms is never opened.
@@ -31,13 +30,13 @@ _PART_BITS = 12
 
 @attrs.frozen
 class Reading:
-    """A step in reading one file: a part of it, or without an entry its end."""
+    """A step in reading one file: a part of it, or else its end."""
 
     name: str
     stamp: int
 
     earlier_parts: int = 0
-    entry: Entry | None = None
+    part: Part | None = None
     problem: str | None = None
 
 
@@ -92,24 +91,24 @@ def keep(readings: Sequence[Reading], connection: sqlite3.Connection) -> None:
                 )
                 held = added.lastrowid, 0
             file, parts = held
-            if reading.entry and parts == reading.earlier_parts:
-                _add(reading.entry, file, parts, connection)
-            elif not reading.entry and parts >= reading.earlier_parts:
+            if reading.part and parts == reading.earlier_parts:
+                _add(reading.part, file, parts, connection)
+            elif not reading.part and parts >= reading.earlier_parts:
                 connection.execute(
                     "UPDATE files SET is_done = 1, problem = ? WHERE id = ?", (reading.problem, file)
                 )
 
 
-def _add(entry: Entry, file: int, part: int, connection: sqlite3.Connection) -> None:
-    row, date = (file << _PART_BITS) + part, entry.published_at and entry.published_at.isoformat()
-    connection.execute("INSERT INTO texts VALUES (?, ?, ?, ?)", (row, entry.title, date, entry.text))
+def _add(part: Part, file: int, number: int, connection: sqlite3.Connection) -> None:
+    row, date = (file << _PART_BITS) + number, part.published_at and part.published_at.isoformat()
+    connection.execute("INSERT INTO texts VALUES (?, ?, ?, ?)", (row, part.title, date, part.text))
     connection.execute(
         "INSERT INTO words (rowid, title, main, side) VALUES (?, ?, ?, ?)",
-        (row, entry.title_terms, entry.main_terms, entry.side_terms),
+        (row, part.title_terms, part.main_terms, part.side_terms),
     )
     connection.execute(
         "UPDATE files SET parts = parts + 1, length = ifnull(length, 0) + ? WHERE id = ?",
-        (len(entry.main_terms), file),
+        (len(part.main_terms), file),
     )
 
 
@@ -122,14 +121,12 @@ def _remove(name: str, connection: sqlite3.Connection) -> None:
             connection.executemany(f"DELETE FROM {table} WHERE rowid = ?", rows)
 
 
-def search(
-    question: Question, limit: int, since: float | None, connection: sqlite3.Connection
-) -> list[Match]:
+def search(query: QueryTerms, limit: int, since: float | None, connection: sqlite3.Connection) -> list[Match]:
     """Rank the `limit` files that best match any of the terms, holding one part of one file at a time.
 
     Files dated before the timestamp `since` take none of the places.
     """
-    quoted = {term: '"' + term.replace('"', '""') + '"' for term in question.weights}
+    quoted = {term: '"' + term.replace('"', '""') + '"' for term in query.weights}
     connection.execute("BEGIN")
     with connection:
         files, mean_length, parts = connection.execute(
@@ -150,7 +147,7 @@ def search(
             if since is None or not _is_before(since, rows[0], connection)
         )
         likeliest = (_candidate(file, rows, connection) for file, rows in islice(fresh, limit))
-        return rank(question, Candidates(likeliest, files, mean_length or 0, holders))
+        return rank(query, likeliest, holders, files, mean_length or 0)
 
 
 def _is_before(moment: float, row: int, connection: sqlite3.Connection) -> bool:
@@ -158,22 +155,15 @@ def _is_before(moment: float, row: int, connection: sqlite3.Connection) -> bool:
     return date is not None and date.timestamp() < moment
 
 
-def _candidate(file: int, rows: list[int], connection: sqlite3.Connection) -> Candidate:
+def _candidate(file: int, rows: list[int], connection: sqlite3.Connection) -> tuple[str, int, Iterator[Part]]:
     name, length = connection.execute("SELECT name, length FROM files WHERE id = ?", (file,)).fetchone()
-    return Candidate(os.fsdecode(name), length, (_entry(row, connection) for row in sorted(rows)))
+    return os.fsdecode(name), length, (_part(row, connection) for row in sorted(rows))
 
 
-def _entry(row: int, connection: sqlite3.Connection) -> Entry:
-    title, date, text, title_terms, main_terms, side_terms = connection.execute(
+def _part(row: int, connection: sqlite3.Connection) -> Part:
+    title, date, *texts = connection.execute(
         """SELECT texts.title, published_at, text, words.title, main, side FROM texts, words
         WHERE texts.id = :row AND words.rowid = :row""",
         {"row": row},
     ).fetchone()
-    return Entry(
-        title=title,
-        published_at=parse_date(date),
-        text=text,
-        title_terms=title_terms,
-        main_terms=main_terms,
-        side_terms=side_terms,
-    )
+    return Part(title, parse_date(date), *texts)

@@ -11,9 +11,8 @@ import attrs
 
 import groundwire
 from groundwire_plugins.providers.folder import index
-from groundwire_plugins.providers.folder.files import Stamp, list_files, media_type, read_file
-from groundwire_plugins.providers.folder.passages import Entry, make_entries
-from groundwire_plugins.providers.folder.reading import documents
+from groundwire_plugins.providers.folder.files import FileStamp, list_files, media_type, read_file
+from groundwire_plugins.providers.folder.passages import Part, documents, make_parts
 from groundwire_plugins.sqlite import Database
 
 _BATCH_SECONDS = 0.2
@@ -21,7 +20,7 @@ _FORGOTTEN_AT_ONCE = 200
 
 
 @attrs.define
-class Progress:
+class IndexProgress:
     """How far the latest pass over the folder has come."""
 
     files: int = 0
@@ -34,7 +33,7 @@ class Indexer:
 
     def __init__(self, root: Path, path: Path | None) -> None:
         self.database = Database(path, prepare=index.prepare, patience=30)
-        self.progress = Progress()
+        self.progress = IndexProgress()
         self._root = root
         self._turn = asyncio.Lock()
         self._passes: set[asyncio.Task[None]] = set()
@@ -75,18 +74,20 @@ class Indexer:
             batches = self._batches(unread)
             while readings := await asyncio.to_thread(next, batches, None):
                 await self.database.write(partial(index.keep, readings), long=True)
-                self.progress.unread -= sum(not reading.entry for reading in readings)
+                self.progress.unread -= sum(not reading.part for reading in readings)
 
-    def _compare(self, known: dict[str, int], begun: set[str]) -> tuple[list[str], list[tuple[str, Stamp]]]:
+    def _compare(
+        self, known: dict[str, int], begun: set[str]
+    ) -> tuple[list[str], list[tuple[str, FileStamp]]]:
         """Return what the index must lose, and what must be read, the quickest first."""
         files, unlisted = list_files(self._root)
         changed = {name for name, stamp in files.items() if known.get(name) != hash(stamp)}
         unread = [(name, files[name]) for name in changed | (begun & files.keys())]
         unread.sort(key=lambda file: (_is_pdf(file[0]), file[1].size, file[0]))
-        self.progress = Progress(len(files), len(unread), unlisted)
+        self.progress = IndexProgress(len(files), len(unread), unlisted)
         return [name for name in known if name in changed or name not in files], unread
 
-    def _batches(self, unread: list[tuple[str, Stamp]]) -> Iterator[list[index.Reading]]:
+    def _batches(self, unread: list[tuple[str, FileStamp]]) -> Iterator[list[index.Reading]]:
         batch: list[index.Reading] = []
         until = time.monotonic() + _BATCH_SECONDS
         for name, stamp in unread:
@@ -102,12 +103,12 @@ class Indexer:
         if batch:
             yield batch
 
-    def _read(self, name: str, stamp: Stamp) -> Iterator[index.Reading]:
+    def _read(self, name: str, stamp: FileStamp) -> Iterator[index.Reading]:
         # A file with a stamp that matches nothing is read again whether or not it changes.
         version, parts, problem = hash(stamp) if stamp.is_settled() else secrets.randbits(63), 0, None
         try:
-            for entry in self._entries(name):
-                yield index.Reading(name, version, parts, entry)
+            for part in self._parts(name):
+                yield index.Reading(name, version, parts, part)
                 parts += 1
         except OSError as error:
             version, parts, problem = secrets.randbits(63), 0, error.strerror or str(error)
@@ -117,10 +118,10 @@ class Indexer:
             problem = f"its reader failed with {type(error).__name__}"
         yield index.Reading(name, version, parts, problem=problem)
 
-    def _entries(self, name: str) -> Iterator[Entry]:
+    def _parts(self, name: str) -> Iterator[Part]:
         kind = media_type(name)
         for document in documents(read_file(self._root, name) or b"", (self._root / name).as_uri(), kind):
-            yield from make_entries(name, document, is_markdown=kind != "text/plain")
+            yield from make_parts(name, document, is_markdown=kind != "text/plain")
 
 
 def _is_pdf(name: str) -> bool:

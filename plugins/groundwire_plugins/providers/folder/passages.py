@@ -1,18 +1,27 @@
-"""A document as the index holds it: plain passages, and the terms of each."""
+"""A file as the index holds it: plain passages, and the terms of each."""
 
 import re
+import time
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import zip_longest
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 import attrs
 
-from groundwire import Document, terms
-from groundwire_plugins.providers.folder.cutting import pieces, sections
+from groundwire import Document, decode_text, read_document
+from groundwire.plugin import MARKDOWN_LINK, split_spans, terms
 
 BREAK = "\f"
 """Parts the passages. No document holds it."""
+
+_FILE_SECONDS = 30
+_SLICE = 1_000_000
+
+# A reader tells a body's format by its start. This start suits text, Markdown and JSON, and keeps a slice
+# from being taken for anything else.
+_PREAMBLE = "[" * 4096 + "\n"
 
 _SHORTEST_PASSAGE = 200
 _LONGEST_PASSAGE = 1200
@@ -30,18 +39,18 @@ _CODE = re.compile(
     re.M | re.S,
 )
 _INLINE_MARKUP = re.compile(
-    r"\\(?P<escaped>[^\w\s])|!?\[(?P<label>(?:[^\[\]\\]|\\.)*+)\]\((?:[^()\n]|\([^()\n]*+\))*+\)"
+    rf"\\(?P<escaped>[^\w\s])|(?=[!\[]){MARKDOWN_LINK}"
     r"|\*(?<![0-9A-Za-z]\*)\*{0,2}+(?P<stressed>[^\s*][^*\n]*+)(?<! )\*{1,3}+"
     r"|_(?<![\w_]_)(?P<underlined>[^\s_][^_\n]*+)_(?!\w)"
 )
+_FENCE = re.compile(r"^[ \t]*+(?:```|~~~)", re.M)
 _LINE_MARKUP = re.compile(r"^[ \t]*+(?:[-=*_|: ]{3,}+$|(?:> ?)++)", re.M)
 _COMMENT = re.compile(r"<!--[^<>]*+(?<=--)>")
 _LINE_OF_PROSE = re.compile(r"\w.*[.?!。]")
 _HEADING = re.compile(r"^#{1,6} +", re.M)
 
 
-@attrs.frozen(kw_only=True)
-class Entry:
+class Part(NamedTuple):
     """A file's text, or a part of a long one.
 
     The terms have a line for each passage, with a space on both sides of each term.
@@ -57,17 +66,39 @@ class Entry:
     """Of the passages after the main ones: menus, comments and whatever else the reader set aside."""
 
 
-def make_entries(name: str, document: Document, *, is_markdown: bool) -> Iterator[Entry]:
+def documents(body: bytes, url: str, media_type: str) -> Iterator[Document]:
+    """Yield the file as one document. Reading copies a text, so a long one goes in slices under one title."""
+
+    def read(body: bytes, label: str) -> Document:
+        return read_document(body, url, content_type=label, deadline=time.monotonic() + _FILE_SECONDS)
+
+    if not body or body.isspace():
+        return
+    if len(body) <= _SLICE or media_type not in ("text/plain", "text/markdown") or body.startswith(b"%PDF-"):
+        yield read(body, media_type)
+        return
+    text, is_markdown = decode_text(body), media_type == "text/markdown"
+    del body
+    is_json = not is_markdown and text[:100].lstrip().startswith(("{", "["))
+    label = f"{'application/json' if is_json else media_type}; charset=utf-8"
+    slices = _sections(text, _SLICE, is_markdown=is_markdown)
+    yield (first := read(next(slices, "").encode(), label))
+    for later in slices:
+        content = read((_PREAMBLE + later).encode(), label).content[len(_PREAMBLE) :]
+        yield attrs.evolve(first, content=content, visible_text=None)
+
+
+def make_parts(name: str, document: Document, *, is_markdown: bool) -> Iterator[Part]:
     """Prepare a document for the index, a part at a time."""
     path = PurePosixPath(name)
     for content, aside in zip_longest(
-        sections(document.content, _LONGEST_PART, is_markdown=is_markdown),
-        sections(_set_aside(document), _LONGEST_PART, is_markdown=True),
+        _sections(document.content, _LONGEST_PART, is_markdown=is_markdown),
+        _sections(_set_aside(document), _LONGEST_PART, is_markdown=True),
         fillvalue="",
     ):
         main = list(_passages(_plain(content) if is_markdown else content))
         side = list(_passages(_plain(aside)))
-        yield Entry(
+        yield Part(
             title=document.title or path.name.encode(errors="replace").decode(),
             published_at=document.published_at,
             text=BREAK.join(main + side),
@@ -75,6 +106,14 @@ def make_entries(name: str, document: Document, *, is_markdown: bool) -> Iterato
             main_terms="".join(map(_term_line, main)),
             side_terms="".join(map(_term_line, side)),
         )
+
+
+def _sections(text: str, longest: int, *, is_markdown: bool) -> Iterator[str]:
+    """Yield large pieces. One that begins within a block of code opens its fence again."""
+    section = ""
+    for start, end in split_spans(text, longest):
+        is_in_code = is_markdown and len(_FENCE.findall(section)) % 2
+        yield (section := "```\n" * is_in_code + text[start:end])
 
 
 def _set_aside(document: Document) -> str:
@@ -107,7 +146,7 @@ def _plain(markdown: str) -> str:
 
 
 def _without_markup(markup: re.Match[str]) -> str:
-    inner = markup[markup.lastgroup or 0]
+    inner = "".join(filter(None, markup.group("escaped", "anchor", "stressed", "underlined")))
     return _INLINE_MARKUP.sub(_without_markup, inner) + "\0" * (markup[0].count("\0") - inner.count("\0"))
 
 
@@ -132,6 +171,5 @@ def _passages(text: str) -> Iterator[str]:
 
 def _paragraphs(text: str) -> Iterator[str]:
     for paragraph in re.split(rf"\n[ \t]*+\n|^({_HEADING_MARK}.*)", text, flags=re.M):
-        for piece in pieces(paragraph or "", _SHORTEST_PASSAGE, _LONGEST_PASSAGE):
-            if piece.strip():
-                yield piece.rstrip().lstrip("\n")
+        for start, end in split_spans(paragraph or "", _LONGEST_PASSAGE):
+            yield paragraph[start:end].lstrip("\n")

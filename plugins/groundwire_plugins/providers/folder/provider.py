@@ -26,7 +26,7 @@ from groundwire.plugin import (
 from groundwire_plugins.providers.folder import index
 from groundwire_plugins.providers.folder.files import list_files, media_type, name_in, read_file
 from groundwire_plugins.providers.folder.indexer import Indexer
-from groundwire_plugins.providers.folder.ranking import Match, Question
+from groundwire_plugins.providers.folder.ranking import Match, QueryTerms
 from groundwire_plugins.sqlite import error_code
 
 log = logging.getLogger("groundwire")
@@ -104,7 +104,7 @@ class Folder(SearchProvider[FolderSettings]):
         is_current = await indexer.catch_up(min(self.settings.wait, query.seconds * 2 / 3))
         # A day more, since a bare date stands for all of its day. The core then applies the exact rule.
         since = query.freshness_days and self.context.clock() - (query.freshness_days + 1) * 86400
-        choose = partial(index.search, Question.parse(query.text), query.count + _SPARE_CANDIDATES, since)
+        choose = partial(index.search, QueryTerms.parse(query.text), query.count + _SPARE_CANDIDATES, since)
         matches = await indexer.database.read(choose, long=True)
         problems = await indexer.database.read(index.problems, long=True)
         if not is_current:

@@ -12,8 +12,8 @@ from itertools import pairwise
 
 import attrs
 
-from groundwire import terms
-from groundwire_plugins.providers.folder.passages import BREAK, Entry, whole_words
+from groundwire.plugin import terms
+from groundwire_plugins.providers.folder.passages import BREAK, Part, whole_words
 
 # Rarity discounts these in a large folder. In a small one "how" may be as rare as the subject.
 _ASKING_WORDS = frozenset(
@@ -30,7 +30,7 @@ _SIDE = 0.2
 
 
 @attrs.frozen
-class Question:
+class QueryTerms:
     """The terms of a query."""
 
     sequence: list[str]
@@ -39,20 +39,11 @@ class Question:
     """A whole word repeats its stem, and a Han character is often only part of a word, so they count less."""
 
     @classmethod
-    def parse(cls, text: str) -> "Question":
+    def parse(cls, text: str) -> "QueryTerms":
         sequence = terms(text)
         telling = [term for term in sequence if term not in _ASKING_WORDS] or sequence
         weights = {term: 0.3 if _is_character(term) else 1.0 for term in telling[:_MOST_TERMS]}
         return cls(sequence[:_MOST_TERMS], dict.fromkeys(whole_words(text)[:_MOST_TERMS], 0.4) | weights)
-
-
-@attrs.frozen
-class Candidate:
-    """A file, the length of all its main terms, and those of its parts that hold any of the query's."""
-
-    name: str
-    length: int
-    parts: Iterable[Entry]
 
 
 @attrs.frozen
@@ -66,58 +57,55 @@ class Match:
     passage: str
 
 
-@attrs.frozen
-class Candidates:
-    """The likeliest files, and the figures of the whole folder."""
+def rank(
+    query: QueryTerms,
+    candidates: Iterable[tuple[str, int, Iterable[Part]]],
+    holders: Mapping[str, int],
+    files: int,
+    mean_length: float,
+) -> list[Match]:
+    """Return the candidates that answer, best first. `holders` says how many of all `files` hold each term.
 
-    likeliest: Iterable[Candidate]
-    files: int
-    mean_length: float
-
-    holders: Mapping[str, int]
-    """How many files hold each term."""
-
-
-def rank(question: Question, candidates: Candidates) -> list[Match]:
-    """Return the files that answer, best first."""
+    A candidate is a file's name, the length of its main terms, and its parts that hold any of the query's.
+    """
     weights = {
-        f" {term} ": question.weights[term] * math.log(1 + (candidates.files - held + 0.5) / (held + 0.5))
-        for term, held in candidates.holders.items()
+        f" {term} ": query.weights[term] * math.log(1 + (files - held + 0.5) / (held + 0.5))
+        for term, held in holders.items()
     }
     phrases = {
         f" {first} {second} ": _PHRASE * (weights.get(f" {first} ", 0) + weights.get(f" {second} ", 0))
-        for first, second in pairwise(question.sequence)
+        for first, second in pairwise(query.sequence)
     }
     matches, marks = [], weights | phrases
-    for file in candidates.likeliest:
+    for name, length, parts in candidates:
         in_main: dict[str, int] = defaultdict(int)
         in_side, closeness, passage = set(), -1.0, ""
-        for entry in file.parts:
-            everything = entry.title_terms + entry.main_terms + entry.side_terms
+        for part in parts:
+            everything = part.title_terms + part.main_terms + part.side_terms
             held = {mark: weight for mark, weight in marks.items() if mark in everything}
             for term in held:
                 if term in weights:
-                    in_main[term] += entry.main_terms.count(term)
-                    if term in entry.side_terms:
+                    in_main[term] += part.main_terms.count(term)
+                    if term in part.side_terms:
                         in_side.add(term)
-            place, score = _best_passage(entry, held)
+            place, score = _best_passage(part, held)
             if score > closeness:
-                closeness, passage = score, entry.text.split(BREAK, place + 1)[place]
-        if _is_chance(question, [term.strip() for term in in_main]):
+                closeness, passage = score, part.text.split(BREAK, place + 1)[place]
+        if _is_chance(query, [term.strip() for term in in_main]):
             continue
-        damping = 1.2 * (0.25 + 0.75 * file.length / max(candidates.mean_length, 1))
+        damping = 1.2 * (0.25 + 0.75 * length / max(mean_length, 1))
         score = _PASSAGE * closeness
-        score += _TITLE * sum(weight for mark, weight in marks.items() if mark in entry.title_terms)
+        score += _TITLE * sum(weight for mark, weight in marks.items() if mark in part.title_terms)
         for term, times in in_main.items():
-            count = times + (term in entry.title_terms) + _SIDE * (term in in_side)
+            count = times + (term in part.title_terms) + _SIDE * (term in in_side)
             score += weights[term] * count * 2.2 / (count + damping)
-        matches.append(Match(score, file.name, entry.title, entry.published_at, passage))
+        matches.append(Match(score, name, part.title, part.published_at, passage))
     return sorted(matches, key=lambda match: (-match.score, match.name))
 
 
-def _best_passage(entry: Entry, marks: Mapping[str, float]) -> tuple[int, float]:
-    lines = (entry.main_terms + entry.side_terms).split("\n")
-    main = entry.main_terms.count("\n")
+def _best_passage(part: Part, marks: Mapping[str, float]) -> tuple[int, float]:
+    lines = (part.main_terms + part.side_terms).split("\n")
+    main = part.main_terms.count("\n")
     scores: dict[int, float] = defaultdict(float)
     for mark, weight in marks.items():
         for place in [place for place, line in enumerate(lines) if mark in line]:
@@ -125,9 +113,9 @@ def _best_passage(entry: Entry, marks: Mapping[str, float]) -> tuple[int, float]
     return max(scores.items(), key=lambda item: (item[1], -item[0]), default=(0, 0.0))
 
 
-def _is_chance(question: Question, held: Sequence[str]) -> bool:
+def _is_chance(query: QueryTerms, held: Sequence[str]) -> bool:
     """Say whether all that matches is a few characters out of longer words."""
-    characters = sum(map(_is_character, question.weights))
+    characters = sum(map(_is_character, query.weights))
     return all(map(_is_character, held)) and len(held) <= characters // 2 and characters > 2
 
 
