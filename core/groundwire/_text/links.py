@@ -24,13 +24,12 @@ _REST = (
     # From here on it may be prose, so the next URL ends it.
     rf"(?:(?![,;(]?(?:{_START}|www\.))[^{_NEVER}]|\[[\w.-]{{0,80}}+\](?!\())*+"
 )
-BARE_URL = (
-    rf"(?:{_START}(?:\[[\da-f:]{{2,45}}\]|(?=[^{_NEVER}{_UNLIKELY}()]))|(?<![\w./@-])www\.(?=\w)){_REST}"
-)
+_HOST_START = rf"(?:\[[\da-f:]{{2,45}}\]|(?=[^{_NEVER}{_UNLIKELY}()]))"
+BARE_URL = rf"(?:{_START}{_HOST_START}|(?<![\w./@-])www\.(?=\w)){_REST}"
 """The pattern of a URL in prose, as far as it may go. `url_readings` says where it may end."""
 
 _BARE_HOST = r"(?<![\w@./-])(?:[a-z0-9-]{1,63}+\.){1,8}[a-z]{2,24}+(?::\d{1,5})?(?![\w@-])"
-_WEB_ADDRESS = rf"(?ai:(?=[a-z0-9])(?:(?=(https?://))(?u:{BARE_URL})|{_BARE_HOST}(?u:(?=[/?]){_REST})?))"
+_WEB_ADDRESS = rf"(?ai:(https?://)(?u:{_HOST_START}{_REST})|{_BARE_HOST}(?u:(?=[/?]){_REST})?)"
 _LIKELY_PART = rf"(?:[^{_UNLIKELY}\[()]++|\[[\da-fA-F]*+:[\da-fA-F:]*+\]|\[\]|\([^()]*+\))*+"
 _PROSE_AFTER_URL = rf"(?<=[A-Za-z0-9])[,.;:!?)]?[{UNSPACED}]"
 _CLOSING = ".,;:!?*_~'|"

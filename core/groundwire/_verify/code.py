@@ -43,7 +43,7 @@ _FIELD_OF_AN_ANSWER = re.compile(
     re.MULTILINE,
 )
 # The key of a number stays, as it says what the number is.
-_JSON_SYNTAX = re.compile(r'\\.|("[\w -]*+" ?:(?=\s*+["\[{])|"|(?<!\w)[{}])')
+_JSON_SYNTAX = re.compile(r'\\.|("[\w -]*+" ?:(?: ?\[)?(?=\s*+["{])|(?:"|(?<!\w)[{}])(?:\s*+\])?,?)')
 _CODE_LINE = re.compile(
     r"""[ \t]*+(?:\$ |// |(?:curl|wget|git|pipx?|uv|npm|npx|docker|sudo|export|import) """
     r"""|[\w.\[\] ]{1,80}+=|(?:\w++ )?[\w.]++\(f?["'])"""

@@ -78,6 +78,7 @@ def test_a_wrapped_answer_is_checked_like_any_other():
         ("json", '{"answer": "The bridge is 1,250 metres long [1](URL)."}'),
         ("", '[\n  {\n    "text": "The bridge is 1,250 metres long.",\n    "url": "URL"\n  }\n]'),
         ("json", '{"metres": 1250, "source_urls": ["URL"]}'),
+        ("json", '{\n "answer": "It is 1,250 metres long.",\n "sources": [\n  "URL"\n ]\n}'),
         ("yaml", "answer: The bridge is 1,250 metres long.\nsource: URL"),
         ("xml", "<p>The bridge is 1,250 metres long.</p><link>URL</link>"),
     ],
@@ -88,6 +89,7 @@ def test_an_answer_given_as_data_is_checked_whatever_stands_beside_it(remarks, l
     assert [c.verdict for c in verify(answer.replace("URL", INVENTED), EVIDENCE).citations] == ["never_shown"]
     if data[0] in "[{":
         assert verify(answer.replace("URL", BRIDGE), EVIDENCE).ok
+        assert not verify(answer.replace("URL", BRIDGE).replace("250", "350"), EVIDENCE).ok
 
 
 @given(st.lists(st.sampled_from(["```", "~~~", "````", "```md", "``", "`", "ls", "x```", ""]), max_size=12))
