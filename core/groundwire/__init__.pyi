@@ -1,5 +1,5 @@
 from ._ask.answer import Action as Action, Answer as Answer, Step as Step
-from ._ask.model_check import ModelCheck as ModelCheck, check_model as check_model
+from ._ask.model_check import ModelCheck as ModelCheck
 from ._ask.options import AskOptions as AskOptions
 from ._base.urls import canonical_url as canonical_url
 from ._reader.charsets import decode_text as decode_text
@@ -8,21 +8,31 @@ from ._reader.html import read_html as read_html
 from ._runtime.registry import PluginInfo as PluginInfo
 from ._settings.schema import Budget as Budget, Settings as Settings
 from ._text.passages import select_passages as select_passages
-from ._tools.arguments import fetch_arguments as fetch_arguments, search_arguments as search_arguments
 from ._tools.runner import Tools as Tools, Turn as Turn
 from ._tools.toolbox import Toolbox as Toolbox
 from ._types.messages import Citation as Citation
-from ._types.options import Location as Location
-from ._types.records import Attempt as Attempt, CallRecord as CallRecord, Evidence as Evidence, Usage as Usage
-from ._types.render import render_results as render_results
+from ._types.options import (
+    FetchOptions as FetchOptions,
+    Location as Location,
+    SearchOptions as SearchOptions,
+    ToolOptions as ToolOptions,
+)
+from ._types.records import (
+    Attempt as Attempt,
+    CallRecord as CallRecord,
+    Evidence as Evidence,
+    Spent as Spent,
+    Usage as Usage,
+)
 from ._types.results import (
     Document as Document,
+    Enforcement as Enforcement,
     Page as Page,
     SearchResults as SearchResults,
     Source as Source,
     ToolOutput as ToolOutput,
 )
-from ._types.tools import SYSTEM_PROMPT as SYSTEM_PROMPT, ToolOptions as ToolOptions, ToolSpec as ToolSpec
+from ._types.tools import SYSTEM_PROMPT as SYSTEM_PROMPT, ToolSpec as ToolSpec
 from ._verify.claims import ClaimCheck as ClaimCheck, check_claim as check_claim
 from ._verify.references import find_citations as find_citations
 from ._verify.report import (
@@ -32,10 +42,14 @@ from ._verify.report import (
     Verification as Verification,
 )
 from ._verify.verify import verify as verify
-from ._web.access import Access as Access, Conversation as Conversation, Spent as Spent
-from ._web.batch import Progress as Progress
+from ._web.access import Access as Access, Conversation as Conversation
+from ._web.batch import Outcome as Outcome, Progress as Progress
 from ._web.conversion import convert as convert
-from ._web.diagnostics import SettingOrigin as SettingOrigin, find_problems as find_problems
+from ._web.diagnostics import (
+    SettingOrigin as SettingOrigin,
+    check_model as check_model,
+    find_problems as find_problems,
+)
 from ._web.web import Web as Web
 from .errors import (
     AddressRefused as AddressRefused,

@@ -1,4 +1,4 @@
-"""What groundwire's own integrations share. It is provisional, and may change in any release."""
+"""What the built-in integrations need besides the rest. These names may still change between releases."""
 
 import lazy_loader
 

@@ -6,7 +6,6 @@ from ._contracts.adapter import (
     StreamReader as StreamReader,
 )
 from ._contracts.fetcher import (
-    Download as Download,
     Fetcher as Fetcher,
     Gate as Gate,
     PageRequest as PageRequest,
@@ -49,3 +48,4 @@ from ._text.units import SENTENCE_END as SENTENCE_END, split_spans as split_span
 from ._text.words import terms as terms
 from ._types.options import Location as Location
 from ._types.records import Attempt as Attempt, CallRecord as CallRecord, Usage as Usage
+from ._types.results import Download as Download

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import attrs
-import httpx
 
 from groundwire import (
     SYSTEM_PROMPT,
@@ -219,8 +218,7 @@ def _limits(mode: str, max_rounds: int | None, max_usd: float | None) -> dict[st
 
 def _clients(web: Web, models: list[str], *, needs_prices: bool) -> dict[str, ModelClient]:
     """Resolve each name, or raise. These clients describe and price; they send nothing."""
-    unused = httpx.AsyncClient(transport=httpx.AsyncBaseTransport())
-    clients = {name: ModelClient.for_model(web, name, unused) for name in models}
+    clients = {name: web.model(name) for name in models}
     for name, client in clients.items():
         if needs_prices and client.cost(Tokens()) is None:
             raise ConfigError(

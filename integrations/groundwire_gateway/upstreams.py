@@ -15,7 +15,7 @@ class Upstreams:
         self.http = service_client()
         self._default = web.settings.server.default_model
         names = [*web.settings.models, *filter(None, [self._default])]
-        self.models = {name: ModelClient.for_model(web, name, self.http) for name in names}
+        self.models = {name: web.model(name, self.http) for name in names}
         self.readers = {
             protocol: cast("HistoryAdapter[Any]", web.adapter(protocol))
             for protocol in ("responses", "anthropic")

@@ -7,13 +7,14 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, ToolException
 from pydantic import Field
 
-from groundwire import Access, InvalidRequest, Toolbox, ToolOptions, ToolOutput, Web
+from groundwire import Access, InvalidRequest, Toolbox, ToolOptions, ToolOutput
+from groundwire.integration import given_or_new
 
 Role = Literal["search", "fetch"]
 Reply = tuple[str, list[dict[str, Any]]]
 
 
-class _WebTool(BaseTool):
+class _BaseWebTool(BaseTool):
     role: Role = Field(exclude=True, repr=False)
     web: Access = Field(exclude=True, repr=False)
     toolbox: Toolbox = Field(exclude=True, repr=False)
@@ -22,7 +23,7 @@ class _WebTool(BaseTool):
         own = {key: options.pop(key) for key in BaseTool.model_fields if key in options}
         if name is not None:
             options[f"{role}_name"] = name
-        web = Web.unless_given(web)
+        web = given_or_new(web)
         toolbox = web.toolbox(**options)
         spec = getattr(toolbox, role)
         defaults = {
@@ -57,7 +58,7 @@ class _WebTool(BaseTool):
             return self.toolbox.within(sha256(ascii(thread).encode()).hexdigest())
 
 
-class WebSearchTool(_WebTool):
+class WebSearchTool(_BaseWebTool):
     """`web_search`. The message's artifact is the hits, and the run's `thread_id` is the conversation."""
 
     def __init__(self, web: Access | None = None, **options: Any) -> None:
@@ -65,7 +66,7 @@ class WebSearchTool(_WebTool):
         super().__init__("search", web, **options)
 
 
-class WebFetchTool(_WebTool):
+class WebFetchTool(_BaseWebTool):
     """`web_fetch`. The artifact describes the page, and the run's `thread_id` is the conversation."""
 
     def __init__(self, web: Access | None = None, **options: Any) -> None:
@@ -75,7 +76,7 @@ class WebFetchTool(_WebTool):
 
 def get_tools(web: Access | None = None, **options: Unpack[ToolOptions]) -> list[BaseTool]:
     """Return both tools, on a `Web`, on a conversation, or on a new `Web` with the usual settings."""
-    web = Web.unless_given(web)
+    web = given_or_new(web)
     return [WebSearchTool(web, **options), WebFetchTool(web, **options)]
 
 

@@ -6,7 +6,8 @@ from llama_index.core.schema import Document
 from llama_index.core.tools import FunctionTool, ToolMetadata
 from llama_index.core.tools.tool_spec.base import SPEC_FUNCTION_TYPE, BaseToolSpec
 
-from groundwire import Access, ConfigError, Page, ToolOptions, ToolOutput, Web
+from groundwire import Access, ConfigError, Page, ToolOptions, ToolOutput
+from groundwire.integration import given_or_new
 from groundwire_llamaindex.tools import WebTool
 
 _UNCUT: ToolOptions = {"search_chars": 10**9, "fetch_chars": 10**9}
@@ -18,7 +19,7 @@ class WebToolSpec(BaseToolSpec):
     spec_functions: list[SPEC_FUNCTION_TYPE] = ["search", "fetch"]  # noqa: RUF012 - as the base class has it
 
     def __init__(self, web: Access | None = None, **options: Unpack[ToolOptions]) -> None:
-        self.web = Web.unless_given(web)
+        self.web = given_or_new(web)
         self._toolbox = self.web.toolbox(**options)
         self._uncut = self.web.toolbox(**(options | _UNCUT))
 

@@ -7,7 +7,8 @@ from llama_index.core.tools import FunctionTool, ToolMetadata, ToolOutput
 from pydantic import BaseModel, create_model
 
 import groundwire
-from groundwire import Access, Toolbox, ToolOptions, ToolSpec, Web
+from groundwire import Access, Toolbox, ToolOptions, ToolSpec
+from groundwire.integration import given_or_new
 
 
 class WebTool(FunctionTool):
@@ -55,7 +56,7 @@ class WebTool(FunctionTool):
 
 def get_tools(web: Access | None = None, **options: Unpack[ToolOptions]) -> list[FunctionTool]:
     """Return both tools, on a `Web`, on a conversation, or on a new `Web` with the usual settings."""
-    toolbox = Web.unless_given(web).toolbox(**options)
+    toolbox = given_or_new(web).toolbox(**options)
     return [WebTool(toolbox, spec) for spec in toolbox.specs]
 
 

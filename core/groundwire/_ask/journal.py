@@ -2,15 +2,12 @@
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from groundwire._models.pairing import without_reasoning
 from groundwire._models.storage import dump_messages, load_messages
+from groundwire._runtime.records import ConversationRecords
 from groundwire._types.messages import Json, Message
 from groundwire.errors import StoreError
-
-if TYPE_CHECKING:
-    from groundwire._web.access import Conversation
 
 _NAME = "history"
 _VERSION = 1
@@ -19,8 +16,8 @@ _VERSION = 1
 class Journal:
     """One question's view of the history. Each entry is a whole step, so an interruption leaves it valid."""
 
-    def __init__(self, conversation: "Conversation", setup: str) -> None:
-        self._conversation = conversation
+    def __init__(self, records: ConversationRecords, setup: str) -> None:
+        self._records = records
         self._question = os.urandom(8).hex()
 
         self._setup = setup
@@ -33,7 +30,7 @@ class Journal:
         """Read the earlier questions, each in one piece even if several were asked at once."""
         questions: dict[str, list[Json]] = {}
         unchanged = True
-        for entry in await self._conversation.aentries(_NAME):
+        for entry in await self._records.entries(_NAME):
             if entry["version"] > _VERSION:
                 raise StoreError(
                     "A newer groundwire wrote this conversation's history. Upgrade to go on with it."
@@ -56,6 +53,6 @@ class Journal:
             "after": self._stored,
             "messages": dump_messages(new),
         }
-        await self._conversation.aappend(_NAME, entry)
+        await self._records.append(_NAME, entry)
         self.messages += messages
         self._stored = len(self.messages)

@@ -2,19 +2,17 @@
 
 import os
 import re
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Callable
+from typing import Any, Literal
 
 import attrs
 
 from groundwire._models.client import ModelClient
-from groundwire._runtime import loop
 from groundwire._tools.arguments import search_arguments
 from groundwire._types.exchange import Reply, Request
 from groundwire._types.messages import Message, Text, ToolResult
+from groundwire._types.tools import ToolSpec
 from groundwire.errors import ConfigError, InvalidRequest, ModelError
-
-if TYPE_CHECKING:
-    from groundwire._web.access import Access
 
 Layer = Literal["settings", "api", "gateway", "model"]
 
@@ -48,21 +46,17 @@ class ModelCheck:
         return {**attrs.asdict(self), "passed": list(self.passed), "ok": self.ok}
 
 
-def check_model(web: "Access", name: str) -> ModelCheck:
-    """Send a model four small requests. The search result is made up, so no provider is asked."""
-    return loop.run(_check(web, name))
-
-
 class _Fault(Exception):
     """Takes the layer and the message."""
 
 
-async def _check(web: "Access", name: str) -> ModelCheck:
+async def round_trip(name: str, client_for: Callable[[str], ModelClient], search: ToolSpec) -> ModelCheck:
+    """Say how far a model gets with a call of this tool."""
     passed: list[str] = []
     layer: Layer | None = None
     message = "The model calls tools and reads their results."
     try:
-        await _round_trip(web, ModelClient.for_model(web, name, web._engine.http), passed)
+        await _try_each(client_for(name), search, passed)
     except ConfigError as error:
         layer, message = "settings", str(error)
     except ModelError as error:
@@ -77,11 +71,11 @@ async def _check(web: "Access", name: str) -> ModelCheck:
     return ModelCheck(model=name, passed=tuple(passed), layer=layer, message=message)
 
 
-async def _round_trip(web: "Access", client: ModelClient, passed: list[str]) -> None:
+async def _try_each(client: ModelClient, search: ToolSpec, passed: list[str]) -> None:
     greeting = await client.complete(Request(messages=[Message("user", (Text("Say OK."),))]))
     passed.append("reply")
 
-    request = Request(messages=[Message("user", (Text(_QUESTION),))], tools=[web.toolbox().search])
+    request = Request(messages=[Message("user", (Text(_QUESTION),))], tools=[search])
     reply = await client.complete(request)
     if not reply.message.calls:
         raise await _no_call(client, request, reply, greeting)

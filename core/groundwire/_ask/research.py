@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import aclosing, suppress
 from datetime import UTC, datetime
 from hashlib import blake2b
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import attrs
 import msgspec
@@ -17,26 +17,25 @@ from groundwire._ask.journal import Journal
 from groundwire._ask.options import AskOptions
 from groundwire._base.urls import canonical_url
 from groundwire._base.values import plain
-from groundwire._contracts.adapter import HistoryAdapter
 from groundwire._models.client import ModelClient
 from groundwire._models.evidence import hosted_evidence
 from groundwire._models.masking import without_keys
 from groundwire._models.pairing import CallIds, without_reasoning
 from groundwire._models.rationing import ration, with_first_calls
+from groundwire._runtime.budget import Caller
+from groundwire._runtime.records import ConversationRecords
 from groundwire._settings.schema import Budget
 from groundwire._text.clean import shorten, strip_invisible
+from groundwire._text.links import urls_in
 from groundwire._tools.arguments import fetch_arguments, search_arguments
 from groundwire._tools.runner import call_all, failed_output
+from groundwire._tools.toolbox import Toolbox
 from groundwire._types.exchange import Reply, Request, TextDelta, Tokens, ToolChoice
 from groundwire._types.messages import Message, Text, ToolCall, ToolResult
 from groundwire._types.records import Evidence, distinct_sources
 from groundwire._types.results import Page, ToolOutput
-from groundwire._types.tools import ToolOptions
 from groundwire._verify.references import find_citations
 from groundwire.errors import ConfigError, ConversionError, InvalidRequest, ModelError
-
-if TYPE_CHECKING:
-    from groundwire._web.access import Conversation
 
 Emit = Callable[[Step | str], None]
 
@@ -46,24 +45,27 @@ _CHARS_PER_TOKEN = 3
 class Research:
     """The steps that the modes are made of. It lives on the background loop."""
 
-    def __init__(self, conversation: "Conversation", model: str, options: AskOptions, emit: Emit) -> None:
-        self.model, self.options, self._emit = model, options, emit
-        self._conversation = conversation
-        self.redact = conversation._engine.secrets.redact_content
-        self._client = ModelClient.for_model(conversation, model, conversation._engine.http)
+    def __init__(
+        self,
+        client: ModelClient,
+        toolbox: Toolbox,
+        records: ConversationRecords,
+        options: AskOptions,
+        emit: Emit,
+    ) -> None:
+        self.model, self.options, self._emit = client.name, options, emit
+        self._client, self.toolbox, self._records = client, toolbox, records
+        self.redact = client.secrets.redact_content
         if options.get("max_usd") and self._client.cost(Tokens()) is None:
             raise ConfigError(
                 f"max_usd needs the model's prices. Set usd_per_million_input and usd_per_million_output "
-                f"in [models.{model}], or limit the work with max_total_tokens."
+                f"in [models.{client.name}], or limit the work with max_total_tokens."
             )
-        given = {k: v for k, v in options.items() if k in ToolOptions.__annotations__ and v is not None}
-        self._tool_options = cast(ToolOptions, given)
-        self.toolbox = conversation.toolbox(**self._tool_options)
-        self._now = datetime.fromtimestamp(conversation._engine.clock(), UTC)
+        self._now = datetime.fromtimestamp(client.clock(), UTC)
         own_system = self.redact(options.get("system") or "")
         self._system = prompts.system(self.toolbox.system_prompt, self._now.date(), own_system)
         setup = msgspec.json.encode([self._system, self.toolbox.specs])
-        self.journal = Journal(conversation, blake2b(setup, digest_size=8).hexdigest())
+        self.journal = Journal(records, blake2b(setup, digest_size=8).hexdigest())
 
         self._started = time.monotonic()
         self._actions: list[Action] = []
@@ -77,21 +79,20 @@ class Research:
 
     async def begin(self, question: str) -> None:
         """Load the history, and add to it the user's own and the question."""
-        conversation = self._conversation
         await self.journal.load(self._client.adapter.binds_reasoning)
         new = [*self._own_history(), Message("user", (Text(question),))]
         if len(new) > 1:
             # What cannot be carried is refused before it is stored.
             self._client.adapter.write_history(new)
-            await conversation.aadd_evidence(hosted_evidence(new, self._now, "hosted"), "hosted")
-        await conversation.aallow_urls(
-            "\n".join(message.text for message in new if message.role != "assistant")
+            await self._records.add_evidence(hosted_evidence(new, self._now, "hosted"), "hosted")
+        await self._records.allow_urls(
+            urls_in("\n".join(each.text for each in new if each.role != "assistant"))
         )
         self.journal.messages += new
-        self._spent_before = (await conversation.aspent()).usd
+        self._spent_before = (await self._records.spent()).usd
         if max_usd := self.options.get("max_usd"):
-            capped = conversation.limited(budget=Budget(usd_per_conversation=self._spent_before + max_usd))
-            self.toolbox = capped.toolbox(**self._tool_options)
+            cap = Budget(usd_per_conversation=self._spent_before + max_usd)
+            self.toolbox = self.toolbox._narrowed(Caller(budgets=(("", cap),)))
 
     def over_budget(self, more_chars: int = 0, requests: int = 2) -> bool:
         """Estimate whether so many more requests would pass a cap: by default a round and the answer."""
@@ -104,7 +105,7 @@ class Research:
 
     def affordable_pages(self, wanted: int) -> int:
         """Return how many pages the model can be shown for its answer within the caps."""
-        chars = self.options.get("fetch_chars") or self._conversation.settings.fetch.max_chars
+        chars = self.options.get("fetch_chars") or 0
         return next((n for n in range(wanted) if self.over_budget((n + 1) * chars, requests=1)), wanted)
 
     def step(self, kind: StepKind, detail: str) -> None:
@@ -163,7 +164,7 @@ class Research:
 
         stored_as = None if all(output.storable for output in outputs) else (message, results(_storable_text))
         await self.journal.append(message, results(lambda output: output.text), stored_as=stored_as)
-        self._tool_cost = round((await self._conversation.aspent()).usd - self._spent_before, 6)
+        self._tool_cost = round((await self._records.spent()).usd - self._spent_before, 6)
         return outputs
 
     async def conclude(self) -> Reply:
@@ -187,7 +188,7 @@ class Research:
             )
             raise ModelError(f"The model {name!r} ended without an answer. {advice}")
         await self.journal.append(reply.message)
-        evidence = await self._conversation.aevidence()
+        evidence = await self._records.evidence()
         citations = await asyncio.to_thread(find_citations, text, [*self._shown, *evidence])
         cited = {canonical_url(citation.url) for citation in citations}
         earlier = [piece for piece in evidence if canonical_url(piece.source.url) in cited]
@@ -204,7 +205,7 @@ class Research:
             stop=reply.stop if reply.stop == "length" or reply.stop == "refusal" else limit or "answered",
             model=name,
             mode=mode,
-            conversation=self._conversation.id,
+            conversation=self._records.id,
             seconds=time.monotonic() - self._started,
         )
 
@@ -233,10 +234,10 @@ class Research:
     def _own_history(self) -> list[Message]:
         if not (history := self.options.get("history")):
             return []
+        if not isinstance(history, list | tuple):
+            raise ConversionError("history must be a list of messages.")
         protocol = self.options.get("history_protocol") or self._client.protocol
-        adapter = self._conversation.adapter(protocol)
-        if not isinstance(adapter, HistoryAdapter) or not isinstance(history, list | tuple):
-            raise ConversionError("history must be a list of messages of responses, anthropic or chat.")
+        adapter = self._client.adapters.for_history(protocol, {})
         return [without_keys(each, self._client.secrets) for each in adapter.read_history(plain(history))]
 
     def _announce(self, call: ToolCall) -> None:

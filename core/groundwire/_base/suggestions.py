@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-from groundwire.errors import InvalidRequest
-
 _PROVIDER = 'It belongs to a provider, as in Web(providers={{"{}": {{"{}": ...}}}}); give tools that Web.'
 
 # The first of our names that the call or the table has is offered.
@@ -43,14 +41,6 @@ ADVICE = {
         ("include_answer", "include_images", "end_date"), "There is no such option here; leave it out."
     ),
 }
-
-
-def refuse_unknown_options(given: Iterable[str], options: type) -> None:
-    """Raise for the first keyword of a call that the `TypedDict` of its options lacks."""
-    known = options.__annotations__
-    for name in given:
-        if name not in known:
-            raise InvalidRequest(f"Unknown option {name!r}. {ADVICE.get(name) or suggestion(name, known)}")
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

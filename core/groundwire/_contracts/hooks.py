@@ -1,42 +1,41 @@
 """The six hooks."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import pluggy
 
-if TYPE_CHECKING:
-    from groundwire._contracts.plugin import Spec
-    from groundwire._types.records import Attempt, CallRecord
+from groundwire._contracts.plugin import Spec
+from groundwire._types.records import Attempt, CallRecord
 
-Event: TypeAlias = "Attempt | CallRecord"
+Event: TypeAlias = Attempt | CallRecord
 
 hookspec = pluggy.HookspecMarker("groundwire")
 hookimpl = pluggy.HookimplMarker("groundwire")
 
 
 @hookspec
-def groundwire_search_providers() -> Iterable["Spec"] | None:
+def groundwire_search_providers() -> Iterable[Spec] | None:
     """Offer `SearchProvider`s."""
 
 
 @hookspec
-def groundwire_fetchers() -> Iterable["Spec"] | None:
+def groundwire_fetchers() -> Iterable[Spec] | None:
     """Offer `Fetcher`s."""
 
 
 @hookspec
-def groundwire_cache_backends() -> Iterable["Spec"] | None:
+def groundwire_cache_backends() -> Iterable[Spec] | None:
     """Offer `CacheBackend`s."""
 
 
 @hookspec
-def groundwire_protocol_adapters() -> Iterable["Spec"] | None:
+def groundwire_protocol_adapters() -> Iterable[Spec] | None:
     """Offer `ProtocolAdapter`s."""
 
 
 @hookspec
-def groundwire_record_stores() -> Iterable["Spec"] | None:
+def groundwire_record_stores() -> Iterable[Spec] | None:
     """Offer `RecordStore`s."""
 
 

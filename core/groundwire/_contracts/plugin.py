@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from importlib import metadata
 from pathlib import Path
+from traceback import walk_tb
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, TypeVar
 
 import attrs
 from msgspec import Meta
+from propcache.api import cached_property
 
 from groundwire.errors import MissingExtra
 
@@ -21,7 +24,7 @@ class NoSettings:
     """The settings of a plugin that has none."""
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, slots=False)
 class Context(Generic[S]):
     """What a plugin is given when it is chosen."""
 
@@ -36,9 +39,12 @@ class Context(Generic[S]):
 
     _client: Callable[[], "httpx.AsyncClient"]
 
-    @property
+    transport: Callable[[], "httpx.AsyncBaseTransport"] | None = None
+    """Gives the connections under `http`, which all the plugins of a `Web` share."""
+
+    @cached_property
     def http(self) -> "httpx.AsyncClient":
-        """The shared client, for addresses that the operator chose. It follows no redirect."""
+        """This plugin's own client, for addresses that the operator chose. It follows no redirect."""
         return self._client()
 
 
@@ -50,6 +56,9 @@ class Plugin(Generic[S]):
 
     Settings: ClassVar[type[Any]] = NoSettings
     """An attrs class. The plugin's part of the settings is checked against it."""
+
+    needs_home: ClassVar[bool] = False
+    """A store that cannot work without the data folder."""
 
     def __init__(self, context: Context[S]) -> None:
         self.context = context
@@ -74,22 +83,37 @@ class Spec:
     automatic: bool = attrs.field(default=True, kw_only=True)
     """Whether a provider is used without being named, once one of its variables is set."""
 
+    fallback: bool = attrs.field(default=False, kw_only=True)
+    """A provider that serves when none is set up, or a store that serves where there is no data folder."""
+
     extra: str | None = attrs.field(default=None, kw_only=True)
-    """The extra of groundwire that installs what it imports."""
+    """The extra of its distribution that installs what it imports."""
 
 
 @contextmanager
-def requires(extra: str) -> Iterator[None]:
-    """Turn a failed import into a message that names the extra to install."""
+def requires(extra: str, distribution: str | None = None) -> Iterator[None]:
+    """Turn a failed import into a message that names the extra to install, by default the importer's own."""
     try:
         yield
     except MissingExtra:
         raise
     except ModuleNotFoundError as error:
+        importer = next(
+            frame for frame, _ in walk_tb(error.__traceback__) if frame.f_globals is not globals()
+        )
+        name = distribution or _distribution_of(importer.f_globals["__name__"].partition(".")[0])
+        is_checkout = any(each.read_text("direct_url.json") for each in metadata.distributions(name=name))
+        command = f'".[{extra}]" in a checkout' if is_checkout else f'"{name}[{extra}]"'
         raise MissingExtra(
-            f"{error.name} is not installed. Install groundwire with its '{extra}' extra: "
-            f'pip install ".[{extra}]" in a checkout.'
+            f"{error.name} is not installed. Install {name} with its '{extra}' extra: pip install {command}."
         ) from error
+
+
+def _distribution_of(package: str) -> str:
+    for point in metadata.entry_points(group="groundwire"):
+        if point.dist and point.module.partition(".")[0] == package:
+            return point.dist.name
+    return metadata.packages_distributions().get(package, [package])[0]
 
 
 Count = Annotated[int, Meta(ge=1)]

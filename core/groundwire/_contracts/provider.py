@@ -15,7 +15,7 @@ from groundwire._types.options import Location
 from groundwire.errors import Outage
 
 if TYPE_CHECKING:
-    from groundwire._contracts.fetcher import Download
+    from groundwire._types.results import Download
 
 
 @attrs.frozen

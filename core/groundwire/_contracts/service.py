@@ -2,6 +2,8 @@
 
 import json as lenient_json
 from collections.abc import Mapping
+from datetime import timedelta
+from time import perf_counter
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 from urllib.parse import SplitResult, quote, unquote, urlencode, urlsplit
 
@@ -53,6 +55,9 @@ class HttpService(Plugin[S]):
 
     needs_key: ClassVar[bool] = False
 
+    key_header: ClassVar[str | None] = None
+    """The header in which `request` sends the key. In `Authorization` it goes as a bearer token."""
+
     errors: ClassVar[Mapping[str | int, type[ProviderError]]] = {}
     """What the service's error codes (text) and unusual statuses (numbers) mean. Codes come first."""
 
@@ -76,22 +81,34 @@ class HttpService(Plugin[S]):
         """
         import httpx
 
-        sent = {"Accept": "application/json", **(headers or {})}
+        sent = {"Accept": "application/json"}
+        if self.key_header and self.settings.api_key:
+            is_bearer = self.key_header == "Authorization"
+            sent[self.key_header] = f"Bearer {self.settings.api_key}" if is_bearer else self.settings.api_key
         if json is not None:
             sent["Content-Type"] = "application/json"
+        sent.update(headers or {})
         content = None if json is None else msgspec.json.encode(_without_none(json))
+        method = "GET" if json is None else "POST"
         try:
             base = urlsplit(self.settings.base_url or self.base_url)
-            # A password left in the URL would reach httpx's log and its errors.
-            login = base.username and (unquote(base.username), unquote(base.password or ""))
-            reply = await self.context.http.request(
-                "GET" if json is None else "POST",
-                _address(base, path, params or {}),
-                headers=sent,
-                content=content,
-                auth=login or None,
-                follow_redirects=False,
-            )
+            url = _address(base, path, params or {})
+            if base.username or not self.context.transport or "http" in vars(self.context):
+                # A password left in the URL would reach httpx's errors.
+                login = base.username and (unquote(base.username), unquote(base.password or ""))
+                reply = await self.context.http.request(
+                    method,
+                    url,
+                    headers=sent,
+                    content=content,
+                    auth=login or httpx.USE_CLIENT_DEFAULT,
+                    follow_redirects=False,
+                )
+            else:  # A client that was never asked for has nothing to add, and costs as much as the exchange.
+                request, started = httpx.Request(method, url, headers=sent, content=content), perf_counter()
+                reply = await self.context.transport().handle_async_request(request)
+                await reply.aread()
+                reply.request, reply.elapsed = request, timedelta(seconds=perf_counter() - started)
         except (ValueError, httpx.InvalidURL):
             raise BadRequest("has a base_url or a key that cannot be sent; check both") from None
         except httpx.HTTPError as error:

@@ -2,13 +2,15 @@
 
 import asyncio
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import attrs
+from propcache.api import cached_property
 
-from groundwire._contracts.fetcher import Download, Fetcher, PageRequest
+from groundwire._base.addresses import AddressRules
+from groundwire._contracts.fetcher import Fetcher, PageRequest
 from groundwire._fetch.cached_page import (
     CachedPage,
     FetchRules,
@@ -18,12 +20,15 @@ from groundwire._fetch.cached_page import (
     worth_keeping,
 )
 from groundwire._fetch.gate import CallGate
-from groundwire._fetch.quotas import MemoryQuota, PageQuota, ThreadQuotas
+from groundwire._fetch.quotas import ThreadQuotas
 from groundwire._fetch.reply import read
-from groundwire._net.page_client import PageClient
+from groundwire._net.memory import MemoryQuota, PageQuota
 from groundwire._net.target import Target
-from groundwire._runtime.cache import Produced, cache_key
+from groundwire._runtime.cache import Produced, SharedCache
 from groundwire._runtime.call import Call
+from groundwire._runtime.upstream import RateLimiter, Upstream
+from groundwire._settings.schema import Settings
+from groundwire._types.results import Download
 from groundwire.errors import (
     GroundwireError,
     InvalidRequest,
@@ -34,7 +39,7 @@ from groundwire.errors import (
 )
 
 if TYPE_CHECKING:
-    from groundwire._web.engine import Engine
+    from groundwire._net.page_client import PageClient
 
 _ROBOTS_BYTES = 4_000_000
 
@@ -55,15 +60,28 @@ class _PageJob:
     """Where the fetchers have been so far."""
 
 
-class Chain:
-    """The fetchers of one engine, and what they share."""
+class FetcherChain:
+    """The fetchers that the settings name, and what they share. `spare` names those that could be added."""
 
     def __init__(
-        self, engine: "Engine", fetchers: list[Fetcher[Any]], client: PageClient, lanes: ThreadQuotas
+        self,
+        fetchers: list[Upstream[Fetcher[Any]]],
+        spare: list[str],
+        settings: Settings,
+        cache: SharedCache,
+        limiter: RateLimiter,
+        open_client: Callable[[AddressRules, ThreadQuotas], "PageClient"],
     ) -> None:
-        self._engine, self._fetchers, self._client, self._lanes = engine, fetchers, client, lanes
-        self._max_bytes = int(engine.settings.fetch.max_mb * 1e6)
+        self.fetchers, self.threads = fetchers, ThreadQuotas()
+        self.addresses = AddressRules.parse(settings.fetch.allow_private)
+        self._spare, self._settings, self._cache, self._limiter = spare, settings, cache, limiter
+        self._open_client = open_client
+        self._max_bytes = int(settings.fetch.max_mb * 1e6)
         self._memory = MemoryQuota()
+
+    @cached_property
+    def _client(self) -> "PageClient":
+        return self._open_client(self.addresses, self.threads)
 
     async def get(
         self, call: Call, rules: FetchRules, target: Target, *, fresh: bool, stale: CachedPage | None
@@ -71,9 +89,9 @@ class Chain:
         """Go on to the next fetcher only after a shell, a challenge or a service's failure."""
         job = _PageJob(call, rules, target, fresh, stale)
         failures: list[tuple[str, GroundwireError]] = []
-        for fetcher in self._fetchers:
-            name = fetcher.context.name
-            if fetcher.third_party and not await self._may_leave(job):
+        for fetcher in self.fetchers:
+            name = fetcher.name
+            if fetcher.service.third_party and not await self._may_leave(job):
                 failures.append(
                     (name, PolicyRefused("is another party's service, so it gets no private URL"))
                 )
@@ -86,39 +104,48 @@ class Chain:
                 if not isinstance(error, NeedsBrowser | ProviderError):
                     raise
                 failures.append((name, error))
-        raise _summary(failures)
+        raise _summary(failures, self._spare)
 
     async def aclose(self) -> None:
-        await self._client.aclose()
+        if "_client" in vars(self):
+            await self._client.aclose()
 
     async def _may_leave(self, job: _PageJob) -> bool:
         target = job.target
         job.asked.append(Hop.to(target, await self._client.check_by_name(target)))
         return not any(hop.is_private or job.rules.addresses.lists(hop.host, hop.port) for hop in job.asked)
 
-    async def _try(self, fetcher: Fetcher[Any], job: _PageJob, share: PageQuota) -> Produced[CachedPage]:
-        call, name, settings = job.call, fetcher.context.name, fetcher.settings
+    async def _try(
+        self, upstream: Upstream[Fetcher[Any]], job: _PageJob, share: PageQuota
+    ) -> Produced[CachedPage]:
+        call, name, fetcher = job.call, upstream.name, upstream.service
         stale = job.stale if job.stale and job.stale.fetcher == name else None
         robots = partial(self._check_robots, call)
-        gate = CallGate(call, self._client, share, stale=stale, check_robots=robots)
+        gate = CallGate(call, self._client, share, self._settings.fetch, self._limiter, stale, robots)
         if fetcher.third_party:
             await robots(job.target)
-        await self._take_turn(fetcher, call)
-        price = fetcher.usd_per_call if settings.usd_per_call is None else settings.usd_per_call
-        async with call.attempt(name, price) as charge:
+            await upstream.breaker.refresh()
+        await upstream.wait_for_turn(fetcher.rate_per_second, 1, call.deadline)
+        async with upstream.attempt(call, fetcher.usd_per_call) as charge:
+            url, seconds = (
+                job.target.url + job.target.route,
+                call.deadline - asyncio.get_running_loop().time(),
+            )
+            request = PageRequest(
+                url=url, gate=gate, seconds=seconds, max_bytes=self._max_bytes, fresh=job.fresh
+            )
             try:
-                download = await self._download(fetcher, job, gate)
+                download = await fetcher.fetch(request)
             finally:
                 job.asked.extend(gate.hops)
-            if download.usd is not None and settings.usd_per_call is None:
-                charge.usd = download.usd
+            charge.correct(download.usd)
             if download.size > share.limit:
                 raise share.too_large()
             if stale and download.status == 304 and stale.is_from(download.url):
                 entry = attrs.evolve(stale, retrieved_at=call.now())
             else:
                 final = await self._arrival(download, job)
-                document = await read(attrs.evolve(download, url=final.url), self._lanes, call.deadline)
+                document = await read(attrs.evolve(download, url=final.url), self.threads, call.deadline)
                 entry = CachedPage.of(document, final.url + final.route, name, call.now())
         headers = entry.headers | dict(download.headers)
         entry = attrs.evolve(
@@ -131,17 +158,6 @@ class Chain:
         )
         return self._with_lifetime(entry, [*gate.redirect_headers, headers])
 
-    async def _download(self, fetcher: Fetcher[Any], job: _PageJob, gate: CallGate) -> Download:
-        url = job.target.url + job.target.route
-        seconds = job.call.deadline - asyncio.get_running_loop().time()
-        request = PageRequest(url=url, gate=gate, seconds=seconds, max_bytes=self._max_bytes, fresh=job.fresh)
-        try:
-            return await fetcher.fetch(request)
-        except GroundwireError:
-            raise
-        except Exception as error:
-            raise job.call.outage_from(error) from None
-
     async def _arrival(self, download: Download, job: _PageJob) -> Target:
         """Judge where a fetcher says that it ended up, unless it got there through the gate."""
         try:
@@ -153,31 +169,25 @@ class Chain:
             job.asked.append(Hop.to(final, await self._client.check_by_name(final)))
         return attrs.evolve(final, route=final.route or job.target.route)
 
-    async def _take_turn(self, fetcher: Fetcher[Any], call: Call) -> None:
-        settings = fetcher.settings
-        rate = fetcher.rate_per_second if settings.rate_per_second is None else settings.rate_per_second
-        if rate:
-            key = cache_key("pace", fetcher.context.name, settings.base_url, settings.api_key)
-            await self._engine.pacer.wait(key, rate, deadline=call.deadline)
-
     async def _check_robots(self, call: Call, target: Target) -> None:
-        if self._engine.settings.fetch.obey_robots:
+        if self._settings.fetch.obey_robots:
             from groundwire._fetch.robots import check_robots
 
             # MemoryQuota of its own, so that it never waits for the page that is waiting for it.
             with MemoryQuota().share(_ROBOTS_BYTES) as share:
-                await check_robots(call, self._lanes, CallGate(call, self._client, share), target)
+                gate = CallGate(call, self._client, share, self._settings.fetch, self._limiter)
+                await check_robots(target, gate, self._cache, self.threads, call.deadline)
 
     def _with_lifetime(self, entry: CachedPage, replies: list[Mapping[str, str]]) -> Produced[CachedPage]:
-        longest, ttl = self._engine.settings.cache.page_ttl, math.inf
+        longest, ttl = self._settings.cache.page_ttl, math.inf
         for headers in replies:
-            if (seconds := seconds_fresh(headers, self._engine.clock())) is None:
+            if (seconds := seconds_fresh(headers, self._cache.clock())) is None:
                 return Produced(attrs.evolve(entry, storable=False), 0)
             ttl = min(ttl, seconds, longest)
         return Produced(entry, ttl, keep=longest + ttl if conditions(entry.headers) else longest)
 
 
-def _summary(failures: list[tuple[str, GroundwireError]]) -> GroundwireError:
+def _summary(failures: list[tuple[str, GroundwireError]], spare: list[str]) -> GroundwireError:
     """Return the failure that says most about the page, with what became of the other fetchers."""
     failures.sort(
         key=lambda each: (not isinstance(each[1], NeedsBrowser), isinstance(each[1], PolicyRefused))
@@ -188,7 +198,7 @@ def _summary(failures: list[tuple[str, GroundwireError]]) -> GroundwireError:
         f"{name} did no better." if isinstance(error, NeedsBrowser) else f"{name} {error}."
         for name, error in failures[1:]
     )
-    if isinstance(first, NeedsBrowser) and len(failures) == 1 and name == "http":
-        said.append("The operator can add 'browser' or 'jina' to fetch.fetchers.")
+    if isinstance(first, NeedsBrowser) and len(failures) == 1 and spare:
+        said.append(f"The operator can add {' or '.join(map(repr, spare))} to fetch.fetchers.")
     first.args = (" ".join(said),)
     return first

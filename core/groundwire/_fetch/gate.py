@@ -4,14 +4,15 @@ import html
 import math
 import re
 from collections.abc import Awaitable, Callable, Mapping
+from typing import TYPE_CHECKING
 
-from groundwire._contracts.fetcher import Download
 from groundwire._fetch.cached_page import CachedPage, Hop, conditions
-from groundwire._fetch.quotas import PageQuota
-from groundwire._net.page_client import PageClient
-from groundwire._net.target import Target
-from groundwire._net.wire import USER_AGENT
+from groundwire._net.memory import PageQuota
+from groundwire._net.target import USER_AGENT, Target
 from groundwire._runtime.call import Call
+from groundwire._runtime.upstream import RateLimiter
+from groundwire._settings.schema import FetchSettings
+from groundwire._types.results import Download
 from groundwire.errors import (
     AddressRefused,
     DeadlineExceeded,
@@ -21,6 +22,9 @@ from groundwire.errors import (
     TooLarge,
     Unreachable,
 )
+
+if TYPE_CHECKING:
+    from groundwire._net.page_client import PageClient
 
 MAX_PARTS = 300
 
@@ -37,15 +41,17 @@ class CallGate:
     def __init__(
         self,
         call: Call,
-        client: PageClient,
+        client: "PageClient",
         share: PageQuota,
-        *,
+        settings: FetchSettings,
+        limiter: RateLimiter,
         stale: CachedPage | None = None,
         check_robots: Callable[[Target], Awaitable[None]] | None = None,
     ) -> None:
         self._call, self._client, self._share = call, client, share
         self._stale, self._check_robots = stale, check_robots
-        self._settings = call.engine.settings.fetch
+        self._settings, self._limiter = settings, limiter
+        self.user_agent = settings.user_agent or USER_AGENT
         self._pages_asked = self._parts_asked = 0
 
         self.hops: list[Hop] = []
@@ -109,8 +115,7 @@ class CallGate:
             self._count_part()
         else:
             await self._take_turn(target)
-        ours = self._settings.user_agent or USER_AGENT
-        headers["user-agent"] = f"{headers.get('user-agent', '')} {ours}".lstrip()
+        headers["user-agent"] = f"{headers.get('user-agent', '')} {self.user_agent}".lstrip()
         for name in ("host", "accept-encoding", "content-length"):
             headers.pop(name, None)
         download = await self._client.send(target, method, headers, body, admit, self._share)
@@ -133,7 +138,7 @@ class CallGate:
             await self._check_robots(target)
         rate = self._settings.rate_per_host
         try:
-            await self._call.engine.pacer.wait(
+            await self._limiter.wait(
                 f"pace:host:{target.host}", rate, deadline=self._call.deadline, burst=math.ceil(rate)
             )
         except Throttled as error:

@@ -9,10 +9,9 @@ from http import HTTPStatus
 import attrs
 
 from groundwire._base.urls import host_of
-from groundwire._contracts.fetcher import Download
 from groundwire._fetch.quotas import ThreadQuotas
 from groundwire._text.clean import one_line, shorten, strip_invisible
-from groundwire._types.results import Document
+from groundwire._types.results import Document, Download
 from groundwire.errors import FetchError, GroundwireError, HttpError, NeedsBrowser, TooLarge, UnreadablePage
 
 _LONGEST_TITLE = 300
@@ -29,16 +28,16 @@ _ADVICE = {
 }
 
 
-async def read(download: Download, lanes: ThreadQuotas, deadline: float) -> Document:
+async def read(download: Download, threads: ThreadQuotas, deadline: float) -> Document:
     """Return the page's text, or raise what came instead. `deadline` is in the loop's time."""
     if any(download.headers.get(name) in ("challenge", "captcha") for name in _CHALLENGE_HEADERS):
         raise NeedsBrowser("The site says that it sent a bot challenge, not the page. Try another source.")
-    lane = lanes.pdfs if download.body.startswith(b"%PDF-") else lanes.for_size(_effort(download))
+    quota = threads.pdfs if download.body.startswith(b"%PDF-") else threads.for_size(_effort(download))
     until = time.monotonic() + deadline - asyncio.get_running_loop().time()
     is_success = 200 <= download.status < 300
     if is_success or (download.status in _MAY_BE_CHALLENGES and download.body):
         try:
-            document = await lane.run(partial(_read, download, until))
+            document = await quota.run(partial(_read, download, until))
         except FetchError as error:
             # The worker's frames hold the parsed tree, in a cycle that would wait for the collector.
             traceback.clear_frames(error.__traceback__)

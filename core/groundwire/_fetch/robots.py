@@ -7,16 +7,16 @@ from protego import Protego
 from groundwire._fetch.gate import CallGate
 from groundwire._fetch.quotas import ThreadQuotas
 from groundwire._net.target import Target
-from groundwire._net.wire import USER_AGENT
-from groundwire._runtime.cache import Produced
-from groundwire._runtime.call import Call
+from groundwire._runtime.cache import Produced, SharedCache
 from groundwire.errors import PolicyRefused, TooLarge
 
 _DAY = 86400
 _PARSED_BYTES = 512 * 1024
 
 
-async def check_robots(call: Call, lanes: ThreadQuotas, gate: CallGate, target: Target) -> None:
+async def check_robots(
+    target: Target, gate: CallGate, cache: SharedCache, threads: ThreadQuotas, deadline: float
+) -> None:
     """Raise `PolicyRefused` if the site asks us to keep away from the target."""
 
     async def download(_: str | None) -> Produced[str]:
@@ -35,9 +35,11 @@ async def check_robots(call: Call, lanes: ThreadQuotas, gate: CallGate, target: 
         return Produced(rules.decode("utf-8-sig", "replace"), _DAY)
 
     key = f"robots:{target.origin}"
-    text, _ = await call.engine.cache.obtain(key, str, download, max_age=_DAY, deadline=call.deadline)
-    product = (call.engine.settings.fetch.user_agent or USER_AGENT).split()[0].partition("/")[0]
-    if text and not await lanes.for_size(len(text)).run(lambda: _parse(text).can_fetch(target.url, product)):
+    text, _ = await cache.obtain(key, str, download, max_age=_DAY, deadline=deadline)
+    product = gate.user_agent.split()[0].partition("/")[0]
+    if text and not await threads.for_size(len(text)).run(
+        lambda: _parse(text).can_fetch(target.url, product)
+    ):
         raise PolicyRefused(f"The robots.txt of {target.host} forbids this page (fetch.obey_robots).")
 
 

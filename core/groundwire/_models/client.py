@@ -4,9 +4,9 @@ import asyncio
 import inspect
 import random
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import aclosing, asynccontextmanager
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any
 
 import attrs
 import httpx
@@ -14,27 +14,24 @@ import msgspec
 from httpx_sse import EventSource
 
 from groundwire._base.dates import seconds_to_wait
-from groundwire._base.secrets import RESTORABLE, names_a_secret
+from groundwire._base.secrets import RESTORABLE, Secrets, names_a_secret
 from groundwire._contracts.adapter import HistoryAdapter
 from groundwire._contracts.service import error_text
-from groundwire._models.endpoints import Endpoint, find_endpoint
+from groundwire._models.endpoints import Endpoint
 from groundwire._models.incoming import Incoming, receive, refuses_streams
 from groundwire._models.masking import MaskedEvents, with_keys
 from groundwire._models.pairing import without_reasoning
+from groundwire._runtime.plugins import Adapters
 from groundwire._types.exchange import Reply, Request, StreamEvent, TextDelta, Tokens
-from groundwire._types.messages import Json
+from groundwire._types.messages import Json, Message, Text
 from groundwire.errors import ConfigError, ConversionError, ModelError
-
-if TYPE_CHECKING:
-    from groundwire._web.access import Access
-    from groundwire._web.engine import Engine
 
 _BUSY = frozenset({408, 429, 500, 502, 503, 504, 529})
 _LONGEST_WAIT = 60
 _STALE_REASONING = re.compile(r"signature|thinking.{0,40}(block|prefix)|encrypted.content", re.IGNORECASE)
 
 
-class _Failure(ModelError):
+class _Setback(ModelError):
     """A failure, with the seconds after which another try may help."""
 
     def __init__(self, message: str, status: int | None = None, *, wait: float | None = None) -> None:
@@ -50,7 +47,15 @@ class ModelClient:
     a failure, a delta or a reply.
     """
 
-    def __init__(self, engine: "Engine", name: str, endpoint: Endpoint, http: httpx.AsyncClient) -> None:
+    def __init__(
+        self,
+        name: str,
+        endpoint: Endpoint,
+        http: httpx.AsyncClient,
+        adapters: Adapters,
+        secrets: Secrets,
+        clock: Callable[[], float],
+    ) -> None:
         self.name = name
         """As the settings know it."""
 
@@ -61,21 +66,15 @@ class ModelClient:
         """The tag of the opaque data in its replies. Data with another tag is never sent to it."""
 
         self.protocol, self.settings = endpoint.protocol, endpoint.settings
-        self._engine, self._endpoint, self._http = engine, endpoint, http
+        self._endpoint, self._http, self.adapters, self.clock = endpoint, http, adapters, clock
         self.adapter = self._adapter(endpoint.quirks)
         self._streams = self.settings.stream
 
         self.url = endpoint.base_url + self.adapter.path
         """Where requests are posted."""
 
-        self.secrets = engine.secrets
+        self.secrets = secrets
         self.secrets.keep(endpoint.key or "")
-
-    @classmethod
-    def for_model(cls, web: "Access", name: str, http: httpx.AsyncClient) -> Self:
-        """Return the client for an entry of `[models]`, a preset, or `preset/model`; else a `ConfigError`."""
-        engine = web._engine
-        return cls(engine, name, find_endpoint(engine.settings.models, name), http)
 
     @property
     def plain_headers(self) -> dict[str, str]:
@@ -104,6 +103,10 @@ class ModelClient:
         """Return the reply without streaming it."""
         [reply] = [event async for event in self._exchange(request, False) if isinstance(event, Reply)]
         return reply
+
+    async def reply_to(self, prompt: str) -> str:
+        """Return the reply to one prompt, with no tools and no history."""
+        return (await self.complete(Request(messages=[Message("user", (Text(prompt),))]))).message.text
 
     @asynccontextmanager
     async def send(
@@ -156,13 +159,13 @@ class ModelClient:
                             yield shown
                 return
             except ModelError as error:
-                wait = error.wait if isinstance(error, _Failure) else 0 if error.status in _BUSY else None
+                wait = error.wait if isinstance(error, _Setback) else 0 if error.status in _BUSY else None
                 if not started and (mended := self._mended(error, adapter, request, stream)):
                     adapter, request = mended
                 elif stream and not started and refuses_streams(error.status, str(error)):
                     stream, stream_refused = False, True
                 elif started or wait is None or wait > _LONGEST_WAIT or tries >= self.settings.retries:
-                    message = self._engine.redact(f"The model {self.name!r} {error}")
+                    message = self.secrets.redact(f"The model {self.name!r} {error}")
                     raise ModelError(message, error.status) from None
                 else:
                     await asyncio.sleep(wait or min(0.5 * 2**tries, 8) * random.uniform(0.5, 1))
@@ -219,7 +222,7 @@ class ModelClient:
                 else:
                     reply = adapter.read_reply(self._whole(received, await received.whole()))
         except (TimeoutError, httpx.HTTPError) as error:
-            raise _Failure(
+            raise _Setback(
                 self.describe(error), wait=None if isinstance(error, TimeoutError) else 0
             ) from None
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
@@ -237,11 +240,11 @@ class ModelClient:
             detail = error_text(msgspec.json.decode(content))
         except ValueError:
             detail = content.decode(errors="replace")
-        detail = " ".join(self._engine.redact(detail[:20_000]).split())[:600]
+        detail = " ".join(self.secrets.redact(detail[:20_000]).split())[:600]
         advice = {401: " Check its key.", 404: " Check its base_url and model."}.get(status, "")
-        wait = seconds_to_wait(http.headers, self._engine.clock()) or 0
+        wait = seconds_to_wait(http.headers, self.clock()) or 0
         busy = status in _BUSY and b"insufficient_quota" not in content
-        raise _Failure(f"answered HTTP {status}: {detail}{advice}", status, wait=wait if busy else None)
+        raise _Setback(f"answered HTTP {status}: {detail}{advice}", status, wait=wait if busy else None)
 
     async def _token(self) -> str:
         provider = self.settings.token_provider
@@ -256,10 +259,10 @@ class ModelClient:
         return token
 
     def _adapter(self, quirks: Json) -> HistoryAdapter[Any]:
-        adapter = self._engine.adapter(self.protocol, quirks)
-        if not isinstance(adapter, HistoryAdapter):
-            raise ConfigError(f"models.{self.name}.protocol must be responses, anthropic or chat.")
-        return adapter.at(self.origin)
+        def refusal(able: str) -> ConfigError:
+            return ConfigError(f"models.{self.name}.protocol must be {able}.")
+
+        return self.adapters.for_history(self.protocol, quirks, refusal).at(self.origin)
 
 
 def _event_source(received: Incoming) -> EventSource:

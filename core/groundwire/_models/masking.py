@@ -1,6 +1,5 @@
 """A model's words without the keys in them. Some proxies report their errors, key and all, as such words."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -8,7 +7,7 @@ import attrs
 
 from groundwire._base.secrets import Secrets, shifted
 from groundwire._types.exchange import ReasoningDelta, Reply, StreamEvent, TextDelta
-from groundwire._types.messages import Message, Opaque, Part, Text, ToolResult
+from groundwire._types.messages import Message, Opaque, Part, Text, ToolResult, with_strings
 
 
 class MaskedEvents:
@@ -50,7 +49,7 @@ def with_keys(message: Message, secrets: Secrets, origin: str) -> Message:
     """Return a message with its reasoning as the model at this origin signed it."""
     restore = partial(secrets.restore, origin=origin)
     parts = (
-        _with_strings(part, restore) if isinstance(part, Opaque) and not part.essential else part
+        with_strings(part, restore) if isinstance(part, Opaque) and not part.essential else part
         for part in message.parts
     )
     return Message(message.role, tuple(parts))
@@ -65,9 +64,9 @@ def _masked_parts(parts: tuple[Part, ...], secrets: Secrets) -> tuple[Any, ...]:
         elif isinstance(part, ToolResult):
             masked.append(attrs.evolve(part, content=_masked_parts(part.content, secrets)))
         elif isinstance(part, Opaque) and not part.essential:
-            masked.append(_with_strings(part, partial(secrets.redact_content, restorable_for=part.origin)))
+            masked.append(with_strings(part, partial(secrets.redact_content, restorable_for=part.origin)))
         else:
-            masked.append(_with_strings(part, secrets.redact_content))
+            masked.append(with_strings(part, secrets.redact_content))
     return tuple(masked)
 
 
@@ -77,19 +76,5 @@ def _retold(part: Text, text: str, secrets: Secrets) -> Text:
         attrs.evolve(cited, start=shifted(cited.start, spans), end=min(shifted(cited.end, spans), len(text)))
         for cited in part.citations
     )
-    rest = _with_strings((tuple(citations), part.extra), secrets.redact_content)
+    rest = with_strings((tuple(citations), part.extra), secrets.redact_content)
     return Text(text, *rest)
-
-
-def _with_strings(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, str):
-        return change(value)
-    if isinstance(value, dict):
-        return {change(name): _with_strings(member, change) for name, member in value.items()}
-    if isinstance(value, list | tuple):
-        return type(value)(_with_strings(member, change) for member in value)
-    if isinstance(value, Opaque):
-        return attrs.evolve(value, data=_with_strings(value.data, change))
-    if attrs.has(type(value)):
-        return type(value)(**_with_strings(attrs.asdict(value, recurse=False), change))
-    return value

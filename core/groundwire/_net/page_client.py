@@ -6,20 +6,21 @@ import socket
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from contextvars import ContextVar
-from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
 from aiohttp.connector import Connection
+from propcache.api import cached_property
 from yarl import URL
 
 from groundwire._base.addresses import AddressRules, parse_address
-from groundwire._contracts.fetcher import Download
 from groundwire._net.heads import MAX_HEADERS, TolerantConnector
+from groundwire._net.memory import PageQuota
 from groundwire._net.target import Target
 from groundwire._net.wire import BodyTooLarge, Proxies, describe, open_session, read_body, tls_context
-from groundwire.errors import TooLarge, Unreachable
+from groundwire._types.results import Download
+from groundwire.errors import Unreachable
 
 Resolver = Callable[[str], Awaitable[list[str]]]
 """Gives a name's addresses, or raises `OSError`."""
@@ -31,18 +32,6 @@ _POOL: dict[str, Any] = {"limit": 512, "keepalive_timeout": 5}
 _DNS_PATIENCE_BEHIND_PROXY = 2.0
 
 _admit: ContextVar[Admit] = ContextVar("admit")
-
-
-class Allowance(Protocol):
-    """The memory that one page's downloads may take."""
-
-    limit: int
-
-    async def take(self, size: int) -> None:
-        """Count more bytes, waiting while memory is short."""
-
-    def too_large(self) -> TooLarge:
-        """Return the error for a page past the limit."""
 
 
 def look_up(name: str) -> list[str]:
@@ -80,7 +69,7 @@ class PageClient:
         headers: Mapping[str, str],
         body: bytes,
         admit: Admit,
-        allowance: Allowance,
+        quota: PageQuota,
     ) -> Download:
         """Return the whole reply, whatever its status."""
 
@@ -106,9 +95,9 @@ class PageClient:
                 proxy=proxy,
                 ssl=tls_context() if url.scheme == "https" else True,
             ) as reply:
-                return await _download(target, reply, allowance)
+                return await _download(target, reply, quota)
         except BodyTooLarge:
-            raise allowance.too_large() from None
+            raise quota.too_large() from None
         except (aiohttp.ClientError, ValueError) as error:
             problem = f"{target.host} could not be read: {describe(error)}"
             raise Unreachable(f"{problem}. Check the URL and the network.") from None
@@ -130,7 +119,7 @@ class PageClient:
         return open_session(TolerantConnector(**_POOL))
 
 
-async def _download(target: Target, reply: aiohttp.ClientResponse, allowance: Allowance) -> Download:
+async def _download(target: Target, reply: aiohttp.ClientResponse, quota: PageQuota) -> Download:
     headers: dict[str, str] = {}
     for written, value in reply.headers.items():
         name = written.lower()
@@ -142,8 +131,8 @@ async def _download(target: Target, reply: aiohttp.ClientResponse, allowance: Al
     if head.redirect or reply.status == 304 or reply.method == "HEAD":
         return head
     with io.BytesIO() as body:
-        async for piece in read_body(reply, allowance.limit):
-            await allowance.take(body.write(piece))
+        async for piece in read_body(reply, quota.limit):
+            await quota.take(body.write(piece))
         return Download(url=target.url, status=reply.status, headers=headers, body=body.getvalue())
 
 

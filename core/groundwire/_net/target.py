@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from importlib.metadata import version
 from urllib.parse import quote, urljoin, urlsplit
 
 import attrs
@@ -9,6 +10,8 @@ import attrs
 from groundwire._base.addresses import HOST_NAME, parse_address
 from groundwire._base.urls import host_of
 from groundwire.errors import InvalidRequest, PolicyRefused
+
+USER_AGENT = f"groundwire/{version('groundwire')}"
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _BEFORE_QUERY = re.compile(r"[^?#]*")

@@ -8,16 +8,14 @@ import urllib.request
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from functools import lru_cache
-from importlib.metadata import version
 
 import aiohttp
 import certifi
 from yarl import URL
 
 from groundwire._net.inflation import inflater_for
+from groundwire._net.target import USER_AGENT
 from groundwire.errors import ConfigError
-
-USER_AGENT = f"groundwire/{version('groundwire')}"
 
 
 def tls_context() -> ssl.SSLContext:
@@ -100,20 +98,21 @@ async def read_body(reply: aiohttp.ClientResponse, limit: int) -> AsyncIterator[
     """Yield the inflated body. Raise a `ClientError` if it is cut or passes `limit` bytes."""
     if (reply.content_length or 0) > limit:
         raise BodyTooLarge(limit)
-    inflater = inflater_for(reply.headers.get("Content-Encoding", "").lower())
+    coding = reply.headers.get("Content-Encoding")
+    inflater = inflater_for(coding.lower()) if coding else None
     received = produced = 0
     while data := await reply.content.readany():
         received += len(data)
         if received > limit:
             raise BodyTooLarge(limit)
-        for step, piece in enumerate(inflater.feed(data)):
+        for step, piece in enumerate(inflater.feed(data) if inflater else [data]):
             produced += len(piece)
             if produced > limit:
                 raise BodyTooLarge(limit)
             yield piece
             if step:
                 await asyncio.sleep(0)
-    if inflater.is_midway:
+    if inflater and inflater.is_midway:
         raise aiohttp.ClientPayloadError("the compressed reply was cut short")
 
 

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 import attrs
 
 from groundwire._base.domains import ANYWHERE, DomainRules
 from groundwire._contracts.stores import RecordStore, Spend
-from groundwire._settings.schema import Budget
+from groundwire._settings.schema import Budget, Settings
 from groundwire.errors import BudgetExceeded, StoreError
+
+MICRO = 1_000_000
 
 
 @attrs.frozen(kw_only=True)
@@ -25,8 +28,15 @@ class Caller:
     live_fetch: bool = True
     known_urls_only: bool = False
 
-
-MICRO = 1_000_000
+    def narrowed(self, other: "Caller") -> "Caller":
+        """Return the caller who has the limits of both."""
+        return Caller(
+            conversation=self.conversation or other.conversation,
+            domains=self.domains.narrowed(other.domains),
+            budgets=self.budgets + other.budgets,
+            live_fetch=self.live_fetch and other.live_fetch,
+            known_urls_only=self.known_urls_only or other.known_urls_only,
+        )
 
 
 def conversation_scope(namespace: str, conversation: str | None) -> str:
@@ -42,17 +52,19 @@ class Spending:
     reserved too, which proves that the store can be written.
     """
 
-    def __init__(self, namespace: str, budget: Budget, caller: Caller, day: date, *, prepay: bool) -> None:
-        self._prepay = prepay
-        self._caps: dict[str, Spend] = {}
+    def __init__(
+        self, store: RecordStore[Any], settings: Settings, caller: Caller, day: date, *, prepay: bool
+    ) -> None:
+        self._store, self._prepay = store, prepay
+        self._caps = _caps(
+            settings.namespace, (("", settings.budget), *caller.budgets), caller.conversation, day
+        )
         self._owed: dict[str, tuple[int, int]] = {}
-        for account, caps in (("", budget), *caller.budgets):
-            self._cap(f"day {day} {namespace!r} {account!r}", caps.usd_per_day, caps.calls_per_day)
-            if caller.conversation is not None:
-                scope = conversation_scope(namespace, caller.conversation)
-                self._cap(scope, caps.usd_per_conversation, caps.calls_per_conversation)
 
-    async def reserve(self, store: RecordStore[Any], usd: float) -> None:
+        self.was_refused = False
+        """Whether a request was not sent because this caller could not pay for it."""
+
+    async def reserve(self, usd: float) -> None:
         """Charge one request, or raise if that would pass a cap or the caps cannot be checked."""
         micro_usd = round(usd * MICRO)
         capped = [
@@ -61,32 +73,27 @@ class Spending:
         ]
         if capped:
             try:
-                refused = await store.reserve(capped)
+                refused = await self._store.reserve(capped)
             except StoreError as error:
+                self.was_refused = True
                 raise StoreError(f"The budget cannot be checked, so the call was not sent. {error}") from None
             if refused:
-                raise BudgetExceeded(_explain(refused, await store.spent(refused.scope)))
-        self._owe(self._caps.keys() - {cap.scope for cap in capped}, micro_usd, 1)
+                self.was_refused = True
+                raise BudgetExceeded(_explain(refused, await self._store.spent(refused.scope)))
+        self._owe(self._caps.keys() - [cap.scope for cap in capped], micro_usd, 1)
 
-    async def correct(self, store: RecordStore[Any], reserved: float, actual: float) -> None:
+    async def correct(self, reserved: float, actual: float) -> None:
         """Change a request's charge to what it really cost."""
         change = round(actual * MICRO) - round(reserved * MICRO)
-        if change < 0 and (capped := [cap.scope for cap in self._capped(reserved)]):
-            # At once, so that the next attempt can use the money.
-            await store.reserve([Spend(scope=scope, micro_usd=change) for scope in capped])
-            self._owe(self._caps.keys() - capped, change, 0)
-        else:
-            self._owe(self._caps, change, 0)
+        # A refund is made at once, so that the next attempt can use the money.
+        capped = [cap.scope for cap in self._capped(reserved)] if change < 0 else []
+        if capped:
+            await self._store.reserve([Spend(scope=scope, micro_usd=change) for scope in capped])
+        self._owe(self._caps.keys() - capped, change, 0)
 
     def owed(self) -> list[Spend]:
         """Return the charges that are not in the store yet."""
         return [Spend(scope=scope, micro_usd=usd, calls=calls) for scope, (usd, calls) in self._owed.items()]
-
-    def _cap(self, scope: str, usd: float | None, calls: int | None) -> None:
-        micro_usd = None if usd is None else round(min(usd, 1e9) * MICRO)
-        if held := self._caps.get(scope):
-            micro_usd, calls = _lower(micro_usd, held.max_micro_usd), _lower(calls, held.max_calls)
-        self._caps[scope] = Spend(scope=scope, max_micro_usd=micro_usd, max_calls=calls)
 
     def _capped(self, usd: float) -> list[Spend]:
         return [
@@ -101,8 +108,29 @@ class Spending:
             self._owed[scope] = usd_so_far + micro_usd, calls_so_far + calls
 
 
-def _lower(a: int | None, b: int | None) -> int | None:
-    return min((cap for cap in (a, b) if cap is not None), default=None)
+@lru_cache(maxsize=256)
+def _caps(
+    namespace: str, budgets: tuple[tuple[str, Budget], ...], conversation: str | None, day: date
+) -> dict[str, Spend]:
+    """Return the lowest caps on each total that a call counts against."""
+    stated: dict[str, list[tuple[float | None, int | None]]] = {}
+    for account, caps in budgets:
+        stated.setdefault(f"day {day} {namespace!r} {account!r}", []).append(
+            (caps.usd_per_day, caps.calls_per_day)
+        )
+        if conversation is not None:
+            own = caps.usd_per_conversation, caps.calls_per_conversation
+            stated.setdefault(conversation_scope(namespace, conversation), []).append(own)
+    return {
+        scope: Spend(
+            scope=scope,
+            max_micro_usd=min(
+                (round(min(usd, 1e9) * MICRO) for usd, _ in pairs if usd is not None), default=None
+            ),
+            max_calls=min((calls for _, calls in pairs if calls is not None), default=None),
+        )
+        for scope, pairs in stated.items()
+    }
 
 
 def _explain(refused: Spend, spent: Spend) -> str:

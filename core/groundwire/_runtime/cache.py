@@ -20,9 +20,9 @@ import msgspec
 from groundwire._contracts.stores import CacheBackend
 from groundwire.errors import ConfigError, DeadlineExceeded, GroundwireError, Refused, StoreError
 
-# A comparison's folder keeps its evidence under these keys, so they stay the same from release to release.
-# What is cached may gain fields that have defaults.
-_LAYOUT = 1
+# Raise it when what is cached changes its meaning: old entries then simply miss. A comparison keeps its
+# evidence whatever the number, so what is cached may only gain fields that have defaults.
+_LAYOUT = 2
 
 _encode = msgspec.msgpack.Encoder(enc_hook=repr).encode
 
@@ -199,7 +199,7 @@ class SharedCache:
 
     def __init__(self, backend: TolerantBackend, clock: Callable[[], float]) -> None:
         self._backend = backend
-        self._clock = clock
+        self.clock = clock
         self._flights = SingleFlight()
         self._lease_prefix = _LEASE + os.urandom(12)
         self._lease_numbers = count()
@@ -284,7 +284,7 @@ class SharedCache:
         lifetime = 0 if made.personal else max(made.ttl, made.keep)
         if lifetime > 0:
             # JSON, because MessagePack would drop the offset that decides a date's calendar day.
-            now, body = self._clock(), msgspec.json.encode(made.value)
+            now, body = self.clock(), msgspec.json.encode(made.value)
             header = _HEADER.pack(_ANSWER, now, now + made.ttl, zlib.crc32(body))
             await self._backend.set(key, header + body, lifetime)
         return lifetime > 0
@@ -301,7 +301,7 @@ class SharedCache:
             value: T = _decoder(kind).decode(body)  # type: ignore[arg-type]
         except msgspec.DecodeError:
             return None, False
-        return value, self._clock() < min(fresh_until, stored_at + max_age)
+        return value, self.clock() < min(fresh_until, stored_at + max_age)
 
 
 class _Renewal:

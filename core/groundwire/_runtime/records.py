@@ -1,91 +1,126 @@
-"""Removing records: on request, and after `keep_days`."""
+"""Reading and removing what the ledger has recorded, for a namespace or for one conversation."""
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
+import msgspec
 
-from groundwire._contracts.stores import RecordStore
-from groundwire._runtime.budget import conversation_scope
-from groundwire._runtime.call import scrubbed
-from groundwire._settings.schema import Settings
-from groundwire._types.records import CallRecord, Evidence
+from groundwire._contracts.stores import RecordFilter, RecordStore
+from groundwire._runtime.budget import MICRO, conversation_scope
+from groundwire._runtime.call import Ledger
+from groundwire._types.records import CallRecord, Evidence, Spent, evidence_in
 from groundwire.errors import StoreError
-
-if TYPE_CHECKING:
-    from groundwire._web.engine import Engine
 
 log = logging.getLogger("groundwire")
 
 _DAY = 86400
+_USER_URLS = "user_urls"
 
 
-async def forget(
-    store: RecordStore[Any],
-    namespace: str,
-    *,
-    conversation: str | None = None,
-    before: datetime | None = None,
-) -> int:
-    """Remove records and histories, and free the caps of those conversations, whose ids may be reused."""
-    removed = await store.delete(namespace, conversation=conversation, before=before)
-    await store.reset(conversation_scope(namespace, conversation), before)
-    return removed
+class Records:
+    """One namespace's records, of which those past `keep_days` are removed from time to time."""
 
-
-class Retention:
-    """Removes old records when the store is first used, and from time to time after that."""
-
-    def __init__(self, settings: Settings, clock: Callable[[], float]) -> None:
-        self._namespace = settings.namespace
-        self._days = settings.records.keep_days
-        self._clock = clock
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger, self.namespace = ledger, ledger.settings.namespace
         self._due = 0.0
-        self._removal: asyncio.Task[None] | None = None
+        self.expiry: asyncio.Task[None] | None = None
 
-    def begin(self, store: RecordStore[Any]) -> None:
+    def expire(self) -> None:
         """Start removing what is too old, if that is due. A backlog must not hold up a search."""
-        if self._days is None or (now := self._clock()) < self._due:
+        days = self.ledger.settings.records.keep_days
+        if days is None or (now := self.ledger.now().timestamp()) < self._due:
             return
-        if self._removal is None or self._removal.done():
-            self._due = now + min(3600, self._days * _DAY / 10)
-            before = datetime.fromtimestamp(max(now - self._days * _DAY, 0), UTC)
-            self._removal = asyncio.create_task(self._remove(store, before))
+        if self.expiry is None or self.expiry.done():
+            self._due = now + min(3600, days * _DAY / 10)
+            self.expiry = asyncio.create_task(
+                self._expire(datetime.fromtimestamp(max(now - days * _DAY, 0), UTC))
+            )
 
-    async def finished(self) -> None:
-        """Wait for a removal that is under way."""
-        if self._removal is not None:
-            await asyncio.shield(self._removal)
+    async def store(self) -> RecordStore[Any]:
+        """Return the record store, rid of what `keep_days` no longer covers."""
+        self.expire()
+        if self.expiry:
+            await asyncio.shield(self.expiry)
+        return self.ledger.store
 
-    async def _remove(self, store: RecordStore[Any], before: datetime) -> None:
+    async def forget(self, *, conversation: str | None = None, before: datetime | None = None) -> int:
+        """Remove records and histories, and free the caps of those conversations, whose ids may be reused."""
+        store = self.ledger.store
+        removed = await store.delete(self.namespace, conversation=conversation, before=before)
+        await store.reset(conversation_scope(self.namespace, conversation), before)
+        return removed
+
+    async def _expire(self, before: datetime) -> None:
         try:
-            await forget(store, self._namespace, before=before)
+            await self.forget(before=before)
         except StoreError as error:
             log.warning("Records older than keep_days were not removed. %s", error)
 
 
-def records_of(
-    evidence: Iterable[Evidence], provider: str, conversation: str, engine: "Engine"
-) -> Iterator[CallRecord]:
-    """Describe outside evidence as records, such that `evidence_in` gives it back."""
-    for piece in evidence:
-        is_read = piece.seen == "read"
-        record = CallRecord(
-            id=engine.new_call_id(),
-            namespace=engine.settings.namespace,
-            conversation=conversation,
-            tool="fetch" if is_read else "search",
-            request=next(iter(piece.aliases), piece.source.url),
-            options={},
-            started_at=datetime.fromtimestamp(engine.clock(), UTC),
-            seconds=0.0,
-            outcome="ok",
-            provider=provider,
-            sources=(piece.source if is_read else attrs.evolve(piece.source, snippet=piece.text or ""),),
-            text=piece.text if is_read else None,
-            withheld=piece.text is None,
+@attrs.frozen
+class ConversationRecords:
+    """What is kept under one conversation's id."""
+
+    _records: Records
+    id: str
+
+    async def calls(self) -> list[CallRecord]:
+        """Return its records, oldest first."""
+        which = RecordFilter(namespace=self._records.namespace, conversation=self.id)
+        return await (await self._records.store()).calls(which)
+
+    async def evidence(self) -> list[Evidence]:
+        """Return the text that each call showed of each source."""
+        return evidence_in(await self.calls())
+
+    async def add_evidence(self, evidence: Iterable[Evidence], provider: str) -> None:
+        """Keep outside evidence as records, such that `evidence` gives it back."""
+        ledger = self._records.ledger
+        for piece in evidence:
+            is_read = piece.seen == "read"
+            record = CallRecord(
+                id=ledger.new_id(),
+                namespace=self._records.namespace,
+                conversation=self.id,
+                tool="fetch" if is_read else "search",
+                request=next(iter(piece.aliases), piece.source.url),
+                options={},
+                started_at=ledger.now(),
+                seconds=0.0,
+                outcome="ok",
+                provider=provider,
+                sources=(piece.source if is_read else attrs.evolve(piece.source, snippet=piece.text or ""),),
+                text=piece.text if is_read else None,
+                withheld=piece.text is None,
+            )
+            await ledger.commit(record)
+
+    async def append(self, journal: str, entry: object) -> None:
+        """Keep a JSON value at the end of a named list."""
+        store = await self._records.store()
+        await store.append(self._records.namespace, self.id, journal, msgspec.json.encode(entry))
+
+    async def entries(self, journal: str) -> list[Any]:
+        """Return what was appended to a list, oldest first."""
+        store = await self._records.store()
+        return list(map(msgspec.json.decode, await store.entries(self._records.namespace, self.id, journal)))
+
+    async def allow_urls(self, urls: list[str]) -> None:
+        """Note URLs that the user gave."""
+        if urls:
+            await self.append(_USER_URLS, list(map(self._records.ledger.scrub, urls)))
+
+    async def user_urls(self) -> list[str]:
+        """Return the URLs that the user gave, with their credentials masked."""
+        return [url for entry in await self.entries(_USER_URLS) for url in entry]
+
+    async def spent(self) -> Spent:
+        """Return what counts against its caps."""
+        total = await (await self._records.store()).spent(
+            conversation_scope(self._records.namespace, self.id)
         )
-        yield scrubbed(record, engine.scrub)
+        return Spent(total.micro_usd / MICRO, total.calls)

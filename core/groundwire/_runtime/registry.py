@@ -71,13 +71,13 @@ class Registry:
         spec = self.spec(kind, name)
         if not isinstance(spec.target, str):
             return spec.target
+        owner = self._owner(self._offers[kind][name][1])
         try:
-            with requires(spec.extra) if spec.extra else nullcontext():
+            with requires(spec.extra, owner) if spec.extra else nullcontext():
                 loaded: type[Plugin[Any]] = pkgutil.resolve_name(spec.target)
         except GroundwireError:
             raise
         except Exception as error:
-            owner = self._owner(self._offers[kind][name][1])
             raise PluginError(f"{name!r} of {owner} did not load: {error!r}") from error
         return loaded
 
@@ -115,6 +115,13 @@ class Registry:
             raise PluginError(
                 f"{self._owner(name)} has a bad hook: {error}. The hooks are {known}."
             ) from None
+        for caller in self._manager.get_hookcallers(plugin) or ():
+            if any(hook.wrapper or hook.hookwrapper for hook in caller.get_hookimpls()):
+                # Each hook is called by itself, so that a broken plugin cannot take the others with it.
+                raise PluginError(
+                    f"{self._owner(name)} declares {caller.name} as a wrapper, which groundwire does not "
+                    "support. Make it a plain hook."
+                )
 
     def _collect(self, kind: Kind) -> dict[str, tuple[Spec, str]]:
         offers: dict[str, tuple[Spec, str]] = {}

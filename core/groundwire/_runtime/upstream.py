@@ -1,26 +1,45 @@
-"""Spacing requests, across all the processes that share a cache."""
+"""One request to a provider or a fetcher: wait for its turn, pay for it, make it and note how it went."""
 
 import asyncio
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any, Generic, TypeVar
 from weakref import WeakValueDictionary
 
 import attrs
 import msgspec
 
-from groundwire._runtime.cache import TolerantBackend
-from groundwire.errors import BadRequest, GroundwireError, NoCredit, ProviderError, Throttled
+from groundwire._base.secrets import Secrets
+from groundwire._contracts.service import HttpService
+from groundwire._runtime.cache import TolerantBackend, cache_key
+from groundwire._runtime.call import Call
+from groundwire._text.clean import shorten
+from groundwire.errors import (
+    BadRequest,
+    DeadlineExceeded,
+    GroundwireError,
+    NoCredit,
+    Outage,
+    ProviderError,
+    Throttled,
+)
+
+S = TypeVar("S", bound=HttpService[Any])
+
+FAILURES_BEFORE_OPENING = 5
+FIRST_OPEN_SECONDS = 30.0
+LONGEST_OPEN_SECONDS = 600.0
 
 # Requests do not arrive as evenly as they leave.
 _MARGIN = 1.05
 
 # No caller waits this long, so a later time comes from a damaged entry or a clock that jumped.
-_LONGEST_QUEUE = 3600.0
+_HOUR = 3600.0
 
 
 class RateLimiter:
-    """Each key holds the time at which its queue will be empty, and each request moves that on."""
+    """Spaces requests across processes. A key holds the time at which its queue will be empty."""
 
     def __init__(self, backend: TolerantBackend) -> None:
         self._backend = backend
@@ -52,27 +71,12 @@ class RateLimiter:
             await asyncio.sleep(delay)
 
 
-def _seconds_until(held: bytes | None, now: float) -> float:
-    try:
-        seconds = float(held or 0) - now
-    except ValueError:
-        return 0.0
-    return seconds if 0 < seconds < _LONGEST_QUEUE else 0.0
-
-
-FAILURES_BEFORE_REST = 5
-FIRST_REST_SECONDS = 30.0
-LONGEST_REST_SECONDS = 600.0
-
-_REMEMBER_SECONDS = 3600.0
-
-
 @attrs.frozen(kw_only=True)
-class Status:
+class CircuitState:
     """Times are seconds since the epoch."""
 
-    rest_until: float = 0.0
-    """Until then it is asked only if no other provider can answer."""
+    open_until: float = 0.0
+    """Until then the service is asked only if no other can answer."""
 
     pause_until: float = 0.0
     """Until then it is not asked at all: it said so with `Retry-After`."""
@@ -81,61 +85,141 @@ class Status:
     """Requests a second, from its rate headers."""
 
 
-_WELL = Status()
-
-
 class CircuitBreaker:
-    """One provider's status, under one key."""
+    """What the processes that share a cache know of one service's health."""
 
     def __init__(self, backend: TolerantBackend, key: str, clock: Callable[[], float]) -> None:
-        self._backend = backend
-        self._key = key
-        self._clock = clock
-        self._failures = 0
-        self._rest_seconds = FIRST_REST_SECONDS
+        self._backend, self._key, self._clock = backend, key, clock
+        self._failures, self._open_seconds = 0, FIRST_OPEN_SECONDS
 
-        self.status = _WELL
+        self.state = CircuitState()
         """As last read or written here, which also serves while the cache is down."""
 
-    async def refresh(self) -> Status:
+    async def refresh(self) -> None:
         """Take in what other processes have learnt."""
         if held := await self._backend.get(self._key):
             try:
-                self.status = msgspec.json.decode(held, type=Status)
+                self.state = msgspec.json.decode(held, type=CircuitState)
             except msgspec.DecodeError:
-                self.status = _WELL
-        return self.status
+                self.state = CircuitState()
 
-    def is_resting(self) -> bool:
+    def is_open(self) -> bool:
         """Say whether others should be asked first."""
-        return self._clock() < max(self.status.rest_until, self.status.pause_until)
+        return self._clock() < max(self.state.open_until, self.state.pause_until)
 
     def pause_left(self) -> float:
         """Return the seconds that it still wants to be left alone."""
-        return max(0.0, self.status.pause_until - self._clock())
+        return max(0.0, self.state.pause_until - self._clock())
 
     async def succeeded(self, rate: float | None) -> None:
-        """End any rest."""
-        self._failures, self._rest_seconds = 0, FIRST_REST_SECONDS
-        await self._change(rest_until=0.0, rate=rate or self.status.rate)
+        """Close the circuit."""
+        self._failures, self._open_seconds = 0, FIRST_OPEN_SECONDS
+        if self.state.open_until or rate:
+            await self._change(open_until=0.0, rate=rate or self.state.rate)
 
     async def failed(self, error: GroundwireError, rate: float | None) -> None:
-        """Begin a rest after too many failures in a row, or at once when the credit is spent."""
+        """Open it after too many failures in a row, or at once when the credit is spent."""
         now = self._clock()
-        changes = {"rate": rate or self.status.rate}
+        changes = {"rate": rate or self.state.rate}
         if isinstance(error, ProviderError) and error.retryable and error.retry_after:
-            changes["pause_until"] = now + min(error.retry_after, _REMEMBER_SECONDS)
-        # A refused request says nothing of the provider's health, and a stated pause is rest enough.
+            changes["pause_until"] = now + min(error.retry_after, _HOUR)
+        # A refused request says nothing of the service's health, and a stated pause is rest enough.
         if not isinstance(error, BadRequest) and not (isinstance(error, Throttled) and error.retry_after):
             self._failures += 1
         if isinstance(error, NoCredit):
-            changes["rest_until"] = now + LONGEST_REST_SECONDS
-        elif self._failures >= FAILURES_BEFORE_REST and now >= self.status.rest_until:
-            changes["rest_until"] = now + self._rest_seconds
-            self._rest_seconds = min(self._rest_seconds * 2, LONGEST_REST_SECONDS)
+            changes["open_until"] = now + LONGEST_OPEN_SECONDS
+        elif self._failures >= FAILURES_BEFORE_OPENING and now >= self.state.open_until:
+            changes["open_until"] = now + self._open_seconds
+            self._open_seconds = min(self._open_seconds * 2, LONGEST_OPEN_SECONDS)
         await self._change(**changes)
 
     async def _change(self, **changes: Any) -> None:
-        if any(getattr(self.status, name) != value for name, value in changes.items()):
-            self.status = attrs.evolve(self.status, **changes)
-            await self._backend.set(self._key, msgspec.json.encode(self.status), _REMEMBER_SECONDS)
+        if (state := attrs.evolve(self.state, **changes)) != self.state:
+            self.state = state
+            await self._backend.set(self._key, msgspec.json.encode(state), _HOUR)
+
+
+@attrs.define
+class Charge:
+    """What an attempt costs."""
+
+    usd: float
+
+    is_fixed: bool
+    """The operator set the price."""
+
+    def correct(self, stated: float | None) -> None:
+        """Take the cost that the service's reply states, if any."""
+        if stated is not None and not self.is_fixed:
+            self.usd = stated
+
+
+class Upstream(Generic[S]):
+    """A provider or a fetcher, behind its rate limiter and circuit breaker."""
+
+    def __init__(self, service: S, backend: TolerantBackend, limiter: RateLimiter, secrets: Secrets) -> None:
+        self.service, self.name = service, service.context.name
+        self._limiter, self._secrets = limiter, secrets
+        account = (self.name, service.settings.base_url, service.settings.api_key)
+        self.breaker = CircuitBreaker(backend, cache_key("health", account), service.context.clock)
+        self._pace_key = cache_key("pace", account)
+
+    async def wait_for_turn(self, listed_rate: float, burst: int, deadline: float) -> None:
+        """Keep to the operator's rate, or else the lower of the listed one and that of its headers."""
+        if pause := self.breaker.pause_left():
+            if pause >= deadline - asyncio.get_running_loop().time():
+                raise Throttled(f"asked not to be called for {pause:.0f} s more", retry_after=pause)
+            await asyncio.sleep(pause)
+        rate, stated = self.service.settings.rate_per_second, self.breaker.state.rate
+        if rate is None and not (stated and (not listed_rate or stated < listed_rate)):
+            rate = listed_rate
+        else:
+            rate, burst = stated if rate is None else rate, 1
+        if rate:
+            # Setting up the client takes long enough to push the first request onto the second.
+            if connect := self.service.context.transport:
+                connect()
+            await self._limiter.wait(self._pace_key, rate, deadline=deadline, burst=burst)
+
+    @asynccontextmanager
+    async def attempt(self, call: Call, list_price: float, *, counted: bool = True) -> AsyncIterator[Charge]:
+        """Wrap one request: refuse it past a cap, else time, price and record it.
+
+        A request that the service refused costs no money. One that timed out or was cancelled may have been
+        billed, so it keeps its price. `counted=False` is for work on this machine.
+        """
+        configured = self.service.settings.usd_per_call
+        price = list_price if configured is None else configured
+        if counted:
+            await call.spending.reserve(price)
+        charge, started_at, started = Charge(price, configured is not None), call.now(), time.perf_counter()
+        try:
+            try:
+                yield charge
+            except GroundwireError:
+                raise
+            except Exception as bug:
+                # As a failure of its service, a plugin's bug lets the next one be tried.
+                raise Outage(
+                    f"failed unexpectedly ({shorten(self._secrets.redact(repr(bug)), 200)})"
+                ) from None
+        except BaseException as error:
+            charge.usd = 0.0 if isinstance(error, ProviderError) else charge.usd
+            call.note(self.name, started_at, started, charge.usd, error)
+            if isinstance(error, ProviderError | DeadlineExceeded):
+                await self.breaker.failed(error, self.service.stated_rate)
+            raise
+        else:
+            call.note(self.name, started_at, started, charge.usd, None)
+            await self.breaker.succeeded(self.service.stated_rate)
+        finally:
+            if counted and charge.usd != price:
+                await call.spending.correct(price, charge.usd)
+
+
+def _seconds_until(held: bytes | None, now: float) -> float:
+    try:
+        seconds = float(held or 0) - now
+    except ValueError:
+        return 0.0
+    return seconds if 0 < seconds < _HOUR else 0.0

@@ -11,6 +11,7 @@ from groundwire._contracts.provider import Query
 from groundwire._runtime.call import Call
 from groundwire._search.filters import fused
 from groundwire._search.provider_client import ProviderClient, SearchAnswer
+from groundwire._settings.schema import SearchSettings
 from groundwire._types.results import Enforcement
 from groundwire.errors import BudgetExceeded, DeadlineExceeded, GroundwireError, ProviderError, StoreError
 
@@ -36,7 +37,7 @@ Asking = asyncio.Task[SearchAnswer | None]
 
 @attrs.define
 class _Candidate:
-    route: ProviderClient
+    provider: ProviderClient
     tries_left: int
     backoff: float = _FIRST_BACKOFF_SECONDS
     ready_at: float = 0.0
@@ -46,57 +47,59 @@ class _Candidate:
 class Router:
     """Gets one search answered. Each public method is a strategy."""
 
-    def __init__(self, call: Call, query: Query, routes: Sequence[ProviderClient]) -> None:
+    def __init__(
+        self, call: Call, query: Query, providers: Sequence[ProviderClient], settings: SearchSettings
+    ) -> None:
         self._call = call
         self._query = query
-        self._settings = call.engine.settings.search
+        self._settings = settings
         self._deadline = call.deadline - _MARGIN_SECONDS
         self._time = asyncio.get_running_loop().time
-        self._candidates = [_Candidate(route, 1 + self._settings.retries) for route in routes]
+        self._candidates = [_Candidate(provider, 1 + self._settings.retries) for provider in providers]
 
     async def failover(self) -> SearchAnswer:
         """Ask each provider in order, and retry only once all have failed."""
-        awake, resting = await self._roll_call()
-        return await self._first_answer(awake + resting) or self._fail()
+        healthy, failing = await self._by_health()
+        return await self._first_answer(healthy + failing) or self._fail()
 
     async def hedge(self) -> SearchAnswer:
         """Like failover, but ask the next provider as soon as one is late, and take the first answer."""
-        awake, resting = await self._roll_call()
+        healthy, failing = await self._by_health()
         async with _abandoning() as asking:
-            for candidate in awake:
+            for candidate in healthy:
                 asking.append(asyncio.create_task(self._try(candidate, self._deadline)))
-                patience = None if candidate is awake[-1] else self._late_after(candidate.route)
+                patience = None if candidate is healthy[-1] else self._late_after(candidate.provider)
                 if answer := await _any_answer(asking, patience):
                     return answer
-        return await self._first_answer(awake + resting) or self._fail()
+        return await self._first_answer(healthy + failing) or self._fail()
 
     async def fuse(self) -> SearchAnswer:
         """Ask all at once, and merge their rankings."""
-        awake, resting = await self._roll_call()
+        healthy, failing = await self._by_health()
         async with _abandoning() as asking:
-            asking += [asyncio.create_task(self._first_answer([candidate])) for candidate in awake]
+            asking += [asyncio.create_task(self._first_answer([candidate])) for candidate in healthy]
             if await _any_answer(asking, None):
                 await asyncio.wait(asking, timeout=_FUSE_PATIENCE_SECONDS)
             answers = [answer for task in asking if task.done() and (answer := task.result())]
-        return self._merged(answers or [await self._first_answer(resting) or self._fail()])
+        return self._merged(answers or [await self._first_answer(failing) or self._fail()])
 
-    async def _roll_call(self) -> tuple[list[_Candidate], list[_Candidate]]:
-        awake: list[_Candidate] = []
-        resting: list[_Candidate] = []
+    async def _by_health(self) -> tuple[list[_Candidate], list[_Candidate]]:
+        healthy: list[_Candidate] = []
+        failing: list[_Candidate] = []
         for candidate in self._candidates:
-            health = candidate.route.health
-            await health.refresh()
-            (resting if health.is_resting() else awake).append(candidate)
-            if health.is_resting() and not health.pause_left():
+            breaker = candidate.provider.upstream.breaker
+            await breaker.refresh()
+            (failing if (is_open := breaker.is_open()) else healthy).append(candidate)
+            if is_open and not breaker.pause_left():
                 candidate.tries_left = 1
-        return awake, resting
+        return healthy, failing
 
     async def _first_answer(self, candidates: list[_Candidate]) -> SearchAnswer | None:
         while waiting := [c for c in candidates if c.tries_left and c.ready_at < self._deadline]:
             candidate = min(waiting, key=lambda c: c.ready_at)
             if (wait := candidate.ready_at - self._time()) > 0:
                 await asyncio.sleep(wait)
-                await candidate.route.health.refresh()
+                await candidate.provider.upstream.breaker.refresh()
             now = self._time()
             # A provider that hangs must leave time for those not asked yet.
             leaves_time = any(c.error is None for c in waiting if c is not candidate)
@@ -107,7 +110,7 @@ class Router:
 
     async def _try(self, candidate: _Candidate, deadline: float) -> SearchAnswer | None:
         try:
-            return await candidate.route.ask(self._call, self._query, deadline)
+            return await candidate.provider.ask(self._call, self._query, deadline)
         except (ProviderError, DeadlineExceeded, BudgetExceeded, StoreError) as error:
             # A provider that the budget refuses may be followed by a cheaper or a free one.
             candidate.error = error
@@ -118,14 +121,14 @@ class Router:
             candidate.backoff *= 2
             return None
 
-    def _late_after(self, route: ProviderClient) -> float:
-        usual = route.usual_seconds()
+    def _late_after(self, provider: ProviderClient) -> float:
+        usual = provider.usual_seconds()
         late = _LATE_SECONDS_UNKNOWN if usual is None else max(usual * _LATE_FACTOR, _LATE_SECONDS_AT_LEAST)
         return min(self._settings.hedge_after or late, (self._deadline - self._time()) / 2)
 
     def _merged(self, answers: list[SearchAnswer]) -> SearchAnswer:
         answered = [answer.provider for answer in answers]
-        missing = [c.route.name for c in self._candidates if c.route.name not in answered]
+        missing = [c.provider.name for c in self._candidates if c.provider.name not in answered]
         notes = [note for answer in answers for note in answer.notes]
         if missing:
             notes.append(f"These results lack those of {', '.join(missing)}, which did not answer.")
@@ -144,7 +147,7 @@ class Router:
 
     def _fail(self) -> SearchAnswer:
         """Raise the providers' common kind of error, with what each said."""
-        errors = {c.route.name: c.error for c in self._candidates if c.error}
+        errors = {c.provider.name: c.error for c in self._candidates if c.error}
         kinds = {type(error) for error in errors.values()} or {DeadlineExceeded}
         # These concern this caller alone. As a `ProviderError` they would fail those who share the request.
         personal = [kind for kind in (BudgetExceeded, StoreError) if kind in kinds]

@@ -3,16 +3,14 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable, Collection, Mapping, MutableMapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
 from groundwire._base.urls import host_of
 from groundwire._server.keys import KeyHolder, Keyring, is_loopback
+from groundwire._web.web import Web
 from groundwire.errors import GroundwireError
-
-if TYPE_CHECKING:
-    from groundwire._web.web import Web
 
 Scope = MutableMapping[str, Any]
 AsgiMessage = MutableMapping[str, Any]
@@ -45,7 +43,7 @@ class Guard:
     def __init__(
         self,
         app: ASGIApp,
-        web: "Web",
+        web: Web,
         describe: Callable[[Scope, Rejected], object],
         open_paths: Collection[str] = (),
     ) -> None:

@@ -1,21 +1,14 @@
 """Who is calling: API keys, and each key's own view of the web."""
 
 import hashlib
-import os
-import re
 from ipaddress import ip_address
-from typing import TYPE_CHECKING
 
 import attrs
 
+from groundwire._settings.configuration import read_client_keys
+from groundwire._web.access import Access, Conversation
+from groundwire._web.web import Web
 from groundwire.errors import ConfigError
-
-if TYPE_CHECKING:
-    from groundwire._settings.schema import KeySettings
-    from groundwire._web.access import Access, Conversation
-    from groundwire._web.web import Web
-
-_NAME = re.compile(r"[\w.@-]{1,64}")
 
 
 @attrs.frozen
@@ -24,13 +17,13 @@ class KeyHolder:
 
     name: str | None
 
-    access: "Access"
+    access: Access
     """Spends from the key's budget."""
 
     is_confined: bool = False
     """In a vendor's account, it may name only what it was given."""
 
-    def conversation(self, name: str) -> "Conversation":
+    def conversation(self, name: str) -> Conversation:
         """Return one of this caller's conversations. No other key can name it."""
         return self.access.conversation(f"{self.name}/{name}" if self.name else name)
 
@@ -38,14 +31,12 @@ class KeyHolder:
 class Keyring:
     """The keys of `[server.keys]`."""
 
-    def __init__(self, web: "Web") -> None:
+    def __init__(self, web: Web) -> None:
         self._callers: dict[bytes, KeyHolder] = {}
-        for name, entry in web.settings.server.keys.items():
-            caller = KeyHolder(name, web.limited(account=name, budget=entry.budget), not entry.vendor_storage)
-            web._engine.keep_secret(key := _read_key(name, entry))
-            first = self._callers.setdefault(_digest(key), caller)
-            if first is not caller:
-                raise ConfigError(f"server.keys.{first.name} and server.keys.{name} hold the same key.")
+        for key, name in read_client_keys(web.settings.server).items():
+            entry = web.settings.server.keys[name]
+            view = web.limited(account=name, budget=entry.budget)
+            self._callers[_digest(key)] = KeyHolder(name, view, not entry.vendor_storage)
         self.anyone = None if self._callers else KeyHolder(None, web)
 
     def find(self, key: str) -> KeyHolder | None:
@@ -62,22 +53,13 @@ def is_loopback(host: str) -> bool:
     return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
-def check_address(web: "Web", host: str) -> None:
+def check_address(web: Web, host: str) -> None:
     """Refuse to listen beyond this machine without API keys."""
     if not is_loopback(host) and not web.settings.server.keys:
         raise ConfigError(
             f"Anyone who reaches {host or 'this machine'} could spend your budget, as there are no API keys. "
             "Add a [server.keys.NAME] table with api_key or api_key_env, or listen on 127.0.0.1."
         )
-
-
-def _read_key(name: str, entry: "KeySettings") -> str:
-    if not _NAME.fullmatch(name):
-        raise ConfigError(f"server.keys: the name {name!r} must be 1 to 64 letters, digits or any of _.@-")
-    if key := (entry.api_key or os.environ.get(entry.api_key_env or "", "")).strip():
-        return key
-    remedy = f"the variable {entry.api_key_env}" if entry.api_key_env else "its api_key or api_key_env"
-    raise ConfigError(f"server.keys.{name} has no key. Set {remedy}.")
 
 
 def _digest(key: str) -> bytes:

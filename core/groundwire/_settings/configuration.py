@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Container, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,7 +20,7 @@ from groundwire._settings.layers import (
     file_layer,
 )
 from groundwire._settings.policy import LivePolicy
-from groundwire._settings.schema import CacheSettings, RecordSettings, Settings, Table
+from groundwire._settings.schema import CacheSettings, RecordSettings, ServerSettings, Settings, Table
 from groundwire._settings.structure import refuse_unknown, structure
 from groundwire.errors import ConfigError
 
@@ -67,8 +68,8 @@ class Configuration:
             if isinstance(merged.get(name), dict):
                 merged[name] = _set_options_apart(merged[name], cls)
         settings = structure(Settings, merged)
-        self.ceiling = LivePolicy(self.path, self._file, self._overrides)
-        self.settings = attrs.evolve(settings, policy=self.ceiling.as_settings())
+        self.policy = LivePolicy(self.path, self._file, self._overrides)
+        self.settings = attrs.evolve(settings, policy=self.policy.as_settings())
 
     def variables(self, spec: Spec) -> dict[str, str]:
         """Return, for each of a plugin's settings that the environment gives, the variable's name."""
@@ -85,16 +86,22 @@ class Configuration:
         file, *overrides = (_section(layer, section) for layer in (self._file, *self._overrides))
         return _merge([file, *own, *overrides])
 
-    def plugin_settings(self, cls: type[T], spec: Spec, section: str) -> T:
-        """Check a plugin's table against its settings class."""
-        table, origins = self.plugin_table(spec, section)
+    def require_withheld(
+        self, section: str, given: Container[str], env: Mapping[str, tuple[str, ...]]
+    ) -> None:
+        """Refuse to go on without a table's key that stayed behind when the `Web` was pickled."""
         for name in self._withheld:
-            if name.startswith(f"{section}.") and (own := name[len(section) + 1 :]) not in origins:
-                variable = (*spec.env.get(own, ()), f"GROUNDWIRE_{name.replace('.', '__').upper()}")[0]
+            if name.startswith(f"{section}.") and (own := name[len(section) + 1 :]) not in given:
+                variable = (*env.get(own, ()), f"GROUNDWIRE_{name.replace('.', '__').upper()}")[0]
                 raise ConfigError(
                     f"{name} was an argument of a Web that was pickled, and a pickle holds no key. "
                     f"Give it to this process in {variable.replace('-', '_')} or in the settings file."
                 )
+
+    def plugin_settings(self, cls: type[T], spec: Spec, section: str) -> T:
+        """Check a plugin's table against its settings class."""
+        table, origins = self.plugin_table(spec, section)
+        self.require_withheld(section, origins, spec.env)
         if shared := {"cache": CacheSettings, "records": RecordSettings}.get(section):
             table = _set_options_apart(table, shared)["options"]
             # A misspelt key may have been meant for the core or for the plugin, so suggest from both.
@@ -166,6 +173,24 @@ def _usable_key(key: str, described: str) -> str:
 
 
 log = logging.getLogger("groundwire")
+
+
+def read_client_keys(server: ServerSettings) -> dict[str, str]:
+    """Return the name under which `[server.keys]` has each key."""
+    names: dict[str, str] = {}
+    for name, entry in server.keys.items():
+        if not re.fullmatch(r"[\w.@-]{1,64}", name):
+            raise ConfigError(
+                f"server.keys: the name {name!r} must be 1 to 64 letters, digits or any of _.@-"
+            )
+        if not (key := (entry.api_key or os.environ.get(entry.api_key_env or "", "")).strip()):
+            remedy = (
+                f"the variable {entry.api_key_env}" if entry.api_key_env else "its api_key or api_key_env"
+            )
+            raise ConfigError(f"server.keys.{name} has no key. Set {remedy}.")
+        if names.setdefault(key, name) != name:
+            raise ConfigError(f"server.keys.{names[key]} and server.keys.{name} hold the same key.")
+    return names
 
 
 def open_home(chosen: str | None) -> Path | None:

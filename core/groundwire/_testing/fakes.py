@@ -4,26 +4,21 @@ import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
-from propcache.api import cached_property
+import httpx
 
+from groundwire._base.addresses import AddressRules
 from groundwire._contracts.hooks import hookimpl
 from groundwire._contracts.plugin import Spec
 from groundwire._contracts.provider import Capabilities, Hit, ProviderSettings, Query, SearchProvider
-from groundwire._runtime.budget import Caller
+from groundwire._net.page_client import PageClient
 from groundwire._settings.configuration import Recipe
 from groundwire._testing.models import ScriptedModel
 from groundwire._testing.pages import FakePages, PageContent
-from groundwire._web.access import Access
 from groundwire._web.engine import Engine, EngineHandle
 from groundwire._web.web import Web
 from groundwire.errors import GroundwireError
-
-if TYPE_CHECKING:
-    import httpx
-
-    from groundwire._fetch.service import FetchService
 
 Hits: TypeAlias = Sequence[Hit] | Mapping[str, Sequence[Hit]] | Callable[[Query], Sequence[Hit]]
 
@@ -92,7 +87,7 @@ class FakeWeb(Web):
             "cache": {"backend": "memory"},
             "records": {"store": "memory"},
             "models": {
-                name: {"protocol": "chat", "base_url": f"https://{host}", "api_key": "scripted-model-key"}
+                name: {"protocol": "chat", "base_url": f"https://{host}"}
                 for host, (name, _) in scripts.items()
             },
         }
@@ -101,8 +96,7 @@ class FakeWeb(Web):
         recipe = Recipe.of(os.devnull, arguments, reads_environment=False)
         by_host = {host: model for host, (_, model) in scripts.items()}
         engine = partial(_SealedEngine, self.pages, by_host, (self.provider, *plugins), clock)
-        Access.__init__(self, EngineHandle(recipe, engine), Caller())
-        _ = self._lifetime.configuration
+        self._open(EngineHandle(recipe, engine))
 
 
 class _SealedEngine(Engine):
@@ -110,22 +104,14 @@ class _SealedEngine(Engine):
 
     def __init__(self, pages: FakePages, models: Mapping[str, ScriptedModel], *arguments: Any) -> None:
         super().__init__(*arguments)
-        self.home = None
         self._pages, self._models = pages, models
+        vars(self.plugins)["home"] = None
+        vars(self)["transport"] = httpx.MockTransport(self._answer)
 
-    @cached_property
-    def http(self) -> "httpx.AsyncClient":
-        import httpx
+    def page_client(self, rules: AddressRules, threads: object) -> PageClient:
+        return self._pages.client(rules)
 
-        def answer(request: httpx.Request) -> httpx.Response:
-            if request.url.host not in self._models:
-                raise httpx.ConnectError("a FakeWeb reaches no real service")
-            return httpx.Response(200, json=self._models[request.url.host].answer(request.content))
-
-        return httpx.AsyncClient(transport=httpx.MockTransport(answer))
-
-    @cached_property
-    def fetcher(self) -> "FetchService":
-        from groundwire._fetch.service import FetchService
-
-        return FetchService(self, self._pages.client)
+    def _answer(self, request: httpx.Request) -> httpx.Response:
+        if request.url.host not in self._models:
+            raise httpx.ConnectError("a FakeWeb reaches no real service")
+        return httpx.Response(200, json=self._models[request.url.host].answer(request.content))

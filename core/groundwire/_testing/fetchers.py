@@ -7,10 +7,11 @@ from typing import Any, ClassVar, NoReturn
 
 import attrs
 
-from groundwire._contracts.fetcher import Download, Fetcher, PageRequest
+from groundwire._contracts.fetcher import Fetcher, PageRequest
 from groundwire._testing.plugins import web_with
 from groundwire._testing.server import HttpReply, HttpRequest, LoopbackServer
 from groundwire._testing.services import ServiceContract
+from groundwire._types.results import Download
 from groundwire._web.web import Web
 from groundwire.errors import AddressRefused, GroundwireError, HttpError, TooLarge, Unreachable
 

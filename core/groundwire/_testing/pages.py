@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import attrs
 
-from groundwire._contracts.fetcher import Download
 from groundwire._contracts.provider import Hit, Query
 from groundwire._net.page_client import Admit, PageClient
 from groundwire._net.target import Target
 from groundwire._reader.html import read_html
 from groundwire._text.passages import select_passages
+from groundwire._types.results import Download
 from groundwire.errors import GroundwireError
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class _Client(PageClient):
         headers: Mapping[str, str],
         body: bytes,
         admit: Admit,
-        allowance: Any,
+        quota: Any,
     ) -> Download:
         admit(await self.check_by_name(target))
         self._pages.requested.append(target.url)

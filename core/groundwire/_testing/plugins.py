@@ -3,16 +3,15 @@
 import os
 import time
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
+
+import httpx
 
 from groundwire._contracts.hooks import hookimpl
 from groundwire._contracts.plugin import Context, Plugin, Spec
+from groundwire._net.service_client import ServiceTransport, service_client
 from groundwire._web.web import Web
-
-if TYPE_CHECKING:
-    import httpx
 
 P = TypeVar("P", bound=Plugin[Any])
 
@@ -27,7 +26,8 @@ def make_plugin(
             settings=cls.Settings(**settings),
             clock=clock,
             home=home,
-            client=_client,
+            client=lambda: service_client(_UnpooledTransport()),
+            transport=_UnpooledTransport,
         )
     )
 
@@ -43,9 +43,12 @@ def web_with(hook: str, cls: type[Plugin[Any]], **settings: Any) -> Web:
     return Web(os.devnull, plugins=[offering(hook, cls)], **stores, **settings)
 
 
-@cache
-def _client() -> "httpx.AsyncClient":
-    import httpx
+class _UnpooledTransport(httpx.AsyncBaseTransport):
+    """The transport of a real `Web`, opened anew each time: it serves any loop and needs no closing."""
 
-    # It keeps no connection, so it serves any event loop and needs no closing.
-    return httpx.AsyncClient(limits=httpx.Limits(max_keepalive_connections=0), timeout=30, trust_env=False)
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        async with ServiceTransport() as transport:
+            reply = await transport.handle_async_request(request)
+            return httpx.Response(
+                reply.status_code, headers=reply.headers, stream=httpx.ByteStream(await reply.aread())
+            )

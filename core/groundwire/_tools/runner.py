@@ -6,13 +6,14 @@ import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import attrs
 import msgspec
 
 from groundwire._base.secrets import Secrets
 from groundwire._base.values import plain
+from groundwire._contracts.adapter import ModelTurn, ProtocolAdapter
 from groundwire._models.rationing import ration
 from groundwire._runtime import loop
 from groundwire._tools.toolbox import Toolbox
@@ -20,9 +21,6 @@ from groundwire._types.exchange import StopReason
 from groundwire._types.messages import Json, ToolCall
 from groundwire._types.results import ToolOutput
 from groundwire.errors import ConversionError, GroundwireError, InvalidRequest
-
-if TYPE_CHECKING:
-    from groundwire._contracts.adapter import ModelTurn, ProtocolAdapter
 
 log = logging.getLogger("groundwire")
 
@@ -57,7 +55,7 @@ class Turn:
 class Tools:
     """The two tools in one protocol. Any number of threads and loops may share it."""
 
-    def __init__(self, toolbox: Toolbox, adapter: "ProtocolAdapter[Any]") -> None:
+    def __init__(self, toolbox: Toolbox, adapter: ProtocolAdapter[Any]) -> None:
         self.toolbox = toolbox
         self._adapter = adapter
 
@@ -122,13 +120,13 @@ class Tools:
         calls = {place: turn.calls[place] for place, refusal in enumerate(refusals) if not refusal}
         ours = {place: call for place, call in calls.items() if call.name not in handlers}
         theirs = {
-            place: _HandlerCall(call, handlers[call.name], self.toolbox._access._engine.secrets)
+            place: _HandlerCall(call, handlers[call.name], self.toolbox._performer.secrets)
             for place, call in calls.items()
             if place not in ours
         }
         return _Read(turn, refusals), ours, theirs
 
-    def _refusals(self, turn: "ModelTurn", handlers: Handlers) -> list[str | None]:
+    def _refusals(self, turn: ModelTurn, handlers: Handlers) -> list[str | None]:
         refusals = ration(turn.calls, {spec.name for spec in self.toolbox.specs} - handlers.keys())
         return [f"not run: {_NOT_RUN[turn.stop]}"] * len(refusals) if turn.stop in _NOT_RUN else refusals
 
@@ -137,7 +135,7 @@ class Tools:
 
     def _finish(self, read: "_Read", by_place: dict[int, ToolOutput]) -> Turn:
         turn, refusals = read
-        text = self.toolbox._access._engine.secrets.redact_content(turn.text)
+        text = self.toolbox._performer.secrets.redact_content(turn.text)
         if not turn.calls:
             return Turn(messages=turn.messages, done=turn.stop != "paused", text=text, stop=turn.stop)
         outputs = [failed_output(why) if why else by_place[place] for place, why in enumerate(refusals)]
@@ -168,7 +166,7 @@ def failed_output(message: str) -> ToolOutput:
 
 
 class _Read(NamedTuple):
-    turn: "ModelTurn"
+    turn: ModelTurn
 
     refusals: list[str | None]
     """As `ration` gives them."""

@@ -1,5 +1,6 @@
 """A history is a sequence of messages, each made of typed parts."""
 
+from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
 import attrs
@@ -133,3 +134,18 @@ class Message:
     @property
     def calls(self) -> tuple[ToolCall, ...]:
         return tuple([part for part in self.parts if isinstance(part, ToolCall)])
+
+
+def with_strings(value: Any, change: Callable[[str], str]) -> Any:
+    """Change each string in JSON values, parts and other attrs classes."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {change(name): with_strings(member, change) for name, member in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(with_strings(member, change) for member in value)
+    if isinstance(value, Opaque):
+        return attrs.evolve(value, data=with_strings(value.data, change))
+    if attrs.has(type(value)):
+        return type(value)(**with_strings(attrs.asdict(value, recurse=False), change))
+    return value

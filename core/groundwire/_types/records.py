@@ -104,6 +104,14 @@ class Usage:
     p95_seconds: float | None
 
 
+@attrs.frozen
+class Spent:
+    """What a conversation's requests to providers and fetchers have cost."""
+
+    usd: float
+    calls: int
+
+
 def evidence_in(records: Iterable[CallRecord]) -> list[Evidence]:
     """Return one piece for each source of each call, in the order shown."""
     evidence = []

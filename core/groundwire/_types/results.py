@@ -219,3 +219,33 @@ class ToolOutput:
     def storable(self) -> bool:
         """False where the provider's results must be kept out of storage."""
         return not isinstance(self.data, SearchResults) or self.data.storable
+
+
+@attrs.frozen(kw_only=True)
+class Download:
+    """A reply, for the core to read."""
+
+    url: str
+    body: bytes = b""
+    status: int = 200
+
+    headers: Mapping[str, str] = attrs.field(factory=dict)
+    """With lower-case names. `content-type` guides the reading, and the caching headers the cache.
+    Repeats are joined by commas, and those of `set-cookie` by line breaks.
+    """
+
+    document: Document | None = None
+    """Given instead of a body by a fetcher that has read the page itself."""
+
+    usd: float | None = None
+    """What the service says that the request cost."""
+
+    @property
+    def size(self) -> int:
+        """The length of the document, or else of the body."""
+        return len(self.document.content if self.document else self.body)
+
+    @property
+    def redirect(self) -> str | None:
+        """Where the reply points, if it is a redirect."""
+        return self.headers.get("location") if self.status in (301, 302, 303, 307, 308) else None

@@ -1,12 +1,10 @@
 """The two tools as a model sees them: their names, descriptions and schemas, and the recommended prompt."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any
 
 import attrs
 
-from groundwire._types.options import Location
 from groundwire.errors import InvalidRequest
 
 SEARCH_NAME = "web_search"
@@ -16,21 +14,6 @@ MAX_TOOL_COUNT = 20
 
 # What every protocol accepts.
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
-
-
-class ToolOptions(TypedDict, total=False):
-    """What the operator fixes. A model can narrow the count, freshness and domains, never widen them."""
-
-    search_name: str
-    fetch_name: str
-    count: int | None
-    freshness_days: int | None
-    allowed_domains: Sequence[str] | None
-    blocked_domains: Sequence[str] | None
-    language: str | None
-    location: Location | Mapping[str, str | None] | str | None
-    search_chars: int | None
-    fetch_chars: int | None
 
 
 @attrs.frozen

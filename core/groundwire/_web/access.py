@@ -8,38 +8,37 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 import attrs
-import msgspec
 
 from groundwire._base.domains import DomainRules
-from groundwire._base.suggestions import refuse_unknown_options
-from groundwire._contracts.stores import RecordFilter, RecordStore
 from groundwire._runtime import loop
-from groundwire._runtime.budget import MICRO, Caller, conversation_scope
-from groundwire._runtime.call import Call
-from groundwire._runtime.records import forget, records_of
+from groundwire._runtime.budget import Caller
+from groundwire._runtime.records import ConversationRecords
 from groundwire._settings.schema import Budget, Settings
 from groundwire._settings.structure import structure
+from groundwire._tools.toolbox import Toolbox
 from groundwire._types.options import (
     FetchOptions,
-    FetchRequest,
     SearchOptions,
-    SearchRequest,
+    ToolOptions,
+    fetch_request,
     identifier,
-    whole_number,
+    search_request,
 )
-from groundwire._types.records import Evidence, distinct_sources, evidence_in
+from groundwire._types.records import Evidence, Spent, distinct_sources
 from groundwire._types.results import Page, SearchResults, Source
+from groundwire._web.batch import Outcome, Progress, batch
 from groundwire._web.engine import Engine, EngineHandle
 
 if TYPE_CHECKING:
+    import httpx
+
     from groundwire._ask.answer import Answer
     from groundwire._ask.options import AskOptions
+    from groundwire._ask.question import Question
     from groundwire._contracts.adapter import ProtocolAdapter
+    from groundwire._models.client import ModelClient
     from groundwire._tools.runner import Tools
-    from groundwire._tools.toolbox import Toolbox
-    from groundwire._types.tools import ToolOptions
     from groundwire._verify.report import Verification
-    from groundwire._web.batch import Outcome, Progress
 
 T = TypeVar("T")
 
@@ -47,9 +46,8 @@ T = TypeVar("T")
 class Access:
     """Search and fetch under some caller's limits. Any thread, event loop or forked child may use it."""
 
-    def __init__(self, lifetime: EngineHandle, caller: Caller) -> None:
-        self._lifetime = lifetime
-        self._caller = caller
+    def __init__(self, handle: EngineHandle, caller: Caller) -> None:
+        self._handle, self._caller = handle, caller
 
     def __deepcopy__(self, memo: object) -> Self:
         # Frameworks copy their tools, and the copies must go on sharing one engine.
@@ -61,69 +59,47 @@ class Access:
         return self._engine.settings
 
     def search(self, query: str, **options: Unpack[SearchOptions]) -> SearchResults:
-        """Search. No hits is an empty result; a failure raises.
-
-        The options are `count`, `freshness_days`, `allowed_domains`, `blocked_domains`, `language`,
-        `location`, `max_chars`, and `fresh` to skip the cache.
-        """
-        refuse_unknown_options(options, SearchOptions)
-        return loop.run(self._search(SearchRequest.checked(query, **options)))
+        """Search. No hits is an empty result; a failure raises."""
+        return loop.run(self._search(query, options))
 
     async def asearch(self, query: str, **options: Unpack[SearchOptions]) -> SearchResults:
         """Like `search`."""
-        refuse_unknown_options(options, SearchOptions)
-        return await loop.arun(self._search(SearchRequest.checked(query, **options)))
+        return await loop.arun(self._search(query, options))
 
     def search_many(
         self,
         queries: Iterable[str],
         *,
-        on_progress: Callable[["Progress"], object] | None = None,
+        on_progress: Callable[[Progress], object] | None = None,
         concurrency: int = 16,
         **options: Unpack[SearchOptions],
-    ) -> list["Outcome"]:
+    ) -> list[Outcome]:
         """Return each query's results, or the error that it met, in the order of the queries."""
-        return loop.relay(self._batch(queries, concurrency, options), on_progress or id)
+        return loop.relay(batch(self.asearch, queries, concurrency, options), on_progress or id)
 
     async def asearch_many(
         self,
         queries: Iterable[str],
         *,
-        on_progress: Callable[["Progress"], object] | None = None,
+        on_progress: Callable[[Progress], object] | None = None,
         concurrency: int = 16,
         **options: Unpack[SearchOptions],
-    ) -> list["Outcome"]:
+    ) -> list[Outcome]:
         """Like `search_many`."""
-        return await loop.arelay(self._batch(queries, concurrency, options), on_progress or id)
-
-    def _batch(
-        self, queries: Iterable[str], concurrency: int, options: SearchOptions
-    ) -> Callable[[loop.Send], Coroutine[Any, Any, list["Outcome"]]]:
-        from groundwire._web.batch import search_all
-
-        refuse_unknown_options(options, SearchOptions)
-        batch = [queries] if isinstance(queries, str) else list(queries)
-        search = partial(self.asearch, **options)
-        return partial(search_all, search, batch, whole_number("concurrency", concurrency, 1))
+        return await loop.arelay(batch(self.asearch, queries, concurrency, options), on_progress or id)
 
     def fetch(self, url: str, **options: Unpack[FetchOptions]) -> Page:
-        """Read a page: the passages that answer `query`, the matches of `find`, or else on from `start`.
-
-        `max_chars` bounds the content, and `fresh` skips the cache.
-        """
-        refuse_unknown_options(options, FetchOptions)
-        return loop.run(self._fetch(FetchRequest.checked(url, **options)))
+        """Read a page: the passages that answer `query`, the matches of `find`, or else on from `start`."""
+        return loop.run(self._fetch(url, options))
 
     async def afetch(self, url: str, **options: Unpack[FetchOptions]) -> Page:
         """Like `fetch`."""
-        refuse_unknown_options(options, FetchOptions)
-        return await loop.arun(self._fetch(FetchRequest.checked(url, **options)))
+        return await loop.arun(self._fetch(url, options))
 
     def conversation(self, id: str | None = None) -> "Conversation":  # noqa: A002
         """Begin a conversation, or continue the one with this id from any process."""
-
         chosen = os.urandom(16).hex() if id is None else identifier("A conversation's id", id)
-        return Conversation(self._lifetime, attrs.evolve(self._caller, conversation=chosen))
+        return Conversation(self._handle, attrs.evolve(self._caller, conversation=chosen))
 
     def limited(
         self,
@@ -140,24 +116,20 @@ class Access:
         With an `account`, the daily caps of `budget` count only what is spent under that name.
         `live_fetch=False` reads pages from the cache alone.
         """
-        caller, view = self._caller, copy.copy(self)
-        budgets = caller.budgets
-        if account is not None or budget is not None:
-            budgets = (*budgets, (account or "", structure(Budget, budget or {}, "budget")))
-        view._caller = Caller(
-            conversation=caller.conversation,
-            domains=caller.domains.narrowed(DomainRules.parse(allowed_domains, blocked_domains)),
-            budgets=budgets,
-            live_fetch=caller.live_fetch and live_fetch,
-            known_urls_only=caller.known_urls_only or known_urls_only,
+        has_caps = account is not None or budget is not None
+        limits = Caller(
+            domains=DomainRules.parse(allowed_domains, blocked_domains),
+            budgets=((account or "", structure(Budget, budget or {}, "budget")),) if has_caps else (),
+            live_fetch=live_fetch,
+            known_urls_only=known_urls_only,
         )
+        view = copy.copy(self)
+        view._caller = self._caller.narrowed(limits)
         return view
 
-    def toolbox(self, **options: Unpack["ToolOptions"]) -> "Toolbox":
-        """Return the two tools in no protocol's spelling, for building an integration."""
-        from groundwire._tools.toolbox import Toolbox
-
-        return Toolbox(self, **options)
+    def toolbox(self, **options: Unpack[ToolOptions]) -> Toolbox:
+        """Return the two tools independent of any protocol, for building an integration."""
+        return Toolbox(self._handle, self._caller, options)
 
     def tools(self, protocol: str, **options: Any) -> "Tools":
         """Return the two tools for `responses`, `anthropic`, `chat`, `gemini`, `bedrock` or another protocol.
@@ -166,44 +138,36 @@ class Access:
         """
         from groundwire._tools.runner import Tools
 
-        own = self._engine.registry.load("adapter", protocol).Settings
+        own = self._engine.plugins.registry.load("adapter", protocol).Settings
         for_adapter = {name: options.pop(name) for name in attrs.fields_dict(own) if name in options}
         return Tools(self.toolbox(**options), self.adapter(protocol, **for_adapter))
 
     def adapter(self, protocol: str, **options: Any) -> "ProtocolAdapter[Any]":
         """Return a protocol's codec."""
-        adapter: ProtocolAdapter[Any] = self._engine.adapter(protocol, options)
-        return adapter
+        return self._engine.plugins.adapters.get(protocol, options)
+
+    def model(self, name: str, http: "httpx.AsyncClient | None" = None) -> "ModelClient":
+        """Return the client for an entry of `[models]`, a preset, or `preset/model`; else a `ConfigError`.
+
+        To send requests with it, give it a `service_client()` that you close when you are done.
+        """
+        from groundwire._net.service_client import service_client
+
+        return self._engine.model(name, http or service_client())
 
     def redact(self, text: str) -> str:
         """Mask every key that is in use."""
-        return self._engine.redact(text)
+        return self._engine.secrets.redact(text)
 
     @property
     def _engine(self) -> Engine:
-        return self._lifetime.engine
+        return self._handle.engine
 
-    async def _search(self, request: SearchRequest) -> SearchResults:
-        return await self._engine.searcher.search(self._caller, request)
+    def _search(self, query: str, options: SearchOptions) -> Coroutine[Any, Any, SearchResults]:
+        return self._handle.perform(self._caller, search_request(query, options))
 
-    async def _fetch(self, request: FetchRequest) -> Page:
-        engine = self._engine
-        call = Call(engine, self._caller, "fetch", request.url, request.options())
-        return await call.perform(partial(engine.fetcher.fetch, call, request), engine.settings.fetch.timeout)
-
-    async def _with_records(self, use: Callable[[RecordStore[Any]], Awaitable[T]]) -> T:
-        async def on_loop() -> T:
-            return await use(await self._engine.current_records())
-
-        return await loop.arun(on_loop())
-
-
-@attrs.frozen
-class Spent:
-    """What a conversation's requests to providers and fetchers have cost."""
-
-    usd: float
-    calls: int
+    def _fetch(self, url: str, options: FetchOptions) -> Coroutine[Any, Any, Page]:
+        return self._handle.perform(self._caller, fetch_request(url, options))
 
 
 class Conversation(Access):
@@ -232,8 +196,7 @@ class Conversation(Access):
 
     async def aevidence(self) -> list[Evidence]:
         """Like `evidence`."""
-        which = RecordFilter(namespace=self.settings.namespace, conversation=self.id)
-        return evidence_in(await self._with_records(lambda store: store.calls(which)))
+        return await self._use(ConversationRecords.evidence)
 
     def add_evidence(self, evidence: Iterable[Evidence], provider: str = "external") -> None:
         """Record what something else showed the model, such as a vendor's hosted search."""
@@ -241,8 +204,7 @@ class Conversation(Access):
 
     async def aadd_evidence(self, evidence: Iterable[Evidence], provider: str = "external") -> None:
         """Like `add_evidence`."""
-        for record in records_of(evidence, provider, self.id, self._engine):
-            await self._with_records(lambda store: store.add(record))  # noqa: B023 - awaited at once
+        await self._use(partial(ConversationRecords.add_evidence, evidence=list(evidence), provider=provider))
 
     def verify(self, answer: str, *, judge: str | None = None) -> "Verification":
         """Check an answer's citations against the text that was shown. `judge` names a model to ask too."""
@@ -252,29 +214,32 @@ class Conversation(Access):
         """Like `verify`."""
         from groundwire._verify import verify as checks
 
-        evidence = await self.aevidence()
-        verification = await loop.arun(asyncio.to_thread(checks.verify, answer, evidence))
-        if judge is None:
-            return verification
-        from groundwire._ask.entry import complete
+        async def check(records: ConversationRecords) -> "Verification":
+            evidence = await records.evidence()
+            verification = await asyncio.to_thread(checks.verify, answer, evidence)
+            if judge is None:
+                return verification
+            return await checks.judge(verification, evidence, self._engine.model(judge).reply_to)
 
-        return await loop.arun(checks.judge(verification, evidence, partial(complete, self, judge)))
+        return await self._use(check)
 
     def ask(
         self, question: str, *, model: str, mode: str = "agentic", **options: Unpack["AskOptions"]
     ) -> "Answer":
         """Have a model answer with the two tools, going on from this conversation's earlier questions."""
-        from groundwire._ask.entry import ask_and_wait
+        from groundwire._ask.question import Question
 
-        return ask_and_wait(self, question, model=model, mode=mode, **options)
+        asked = Question(question, model, mode, options)
+        return loop.relay(partial(self._answer, asked), asked.call_back)
 
     async def aask(
         self, question: str, *, model: str, mode: str = "agentic", **options: Unpack["AskOptions"]
     ) -> "Answer":
         """Like `ask`."""
-        from groundwire._ask.entry import ask
+        from groundwire._ask.question import Question
 
-        return await ask(self, question, model=model, mode=mode, **options)
+        asked = Question(question, model, mode, options)
+        return await loop.arelay(partial(self._answer, asked), asked.call_back)
 
     def allow_urls(self, text: str) -> None:
         """Let the model open the URLs in the user's text where `known_urls_only` is on."""
@@ -282,11 +247,9 @@ class Conversation(Access):
 
     async def aallow_urls(self, text: str) -> None:
         """Like `allow_urls`."""
-        from groundwire._fetch.known_urls import USER_URLS
         from groundwire._text.links import urls_in
 
-        if urls := urls_in(text):
-            await self.aappend(USER_URLS, list(map(self._engine.scrub, urls)))
+        await self._use(partial(ConversationRecords.allow_urls, urls=urls_in(text)))
 
     def append(self, journal: str, entry: object) -> None:
         """Keep a JSON value with the conversation, at the end of a named list."""
@@ -294,10 +257,7 @@ class Conversation(Access):
 
     async def aappend(self, journal: str, entry: object) -> None:
         """Like `append`."""
-        encoded = msgspec.json.encode(entry)
-        await self._with_records(
-            lambda store: store.append(self.settings.namespace, self.id, journal, encoded)
-        )
+        await self._use(lambda records: records.append(journal, entry))
 
     def entries(self, journal: str) -> list[Any]:
         """Return what was appended to a list, oldest first."""
@@ -305,10 +265,7 @@ class Conversation(Access):
 
     async def aentries(self, journal: str) -> list[Any]:
         """Like `entries`."""
-        encoded = await self._with_records(
-            lambda store: store.entries(self.settings.namespace, self.id, journal)
-        )
-        return [msgspec.json.decode(entry) for entry in encoded]
+        return await self._use(lambda records: records.entries(journal))
 
     def spent(self) -> Spent:
         """Return what counts against the conversation's caps."""
@@ -316,9 +273,7 @@ class Conversation(Access):
 
     async def aspent(self) -> Spent:
         """Like `spent`."""
-        scope = conversation_scope(self.settings.namespace, self.id)
-        total = await self._with_records(lambda store: store.spent(scope))
-        return Spent(total.micro_usd / MICRO, total.calls)
+        return await self._use(ConversationRecords.spent)
 
     def delete(self) -> int:
         """Remove its records, texts and history, and return the number of records.
@@ -329,6 +284,15 @@ class Conversation(Access):
 
     async def adelete(self) -> int:
         """Like `delete`."""
-        return await self._with_records(
-            partial(forget, namespace=self.settings.namespace, conversation=self.id)
-        )
+        return await self._use(lambda _: self._engine.records.forget(conversation=self.id))
+
+    async def _use(self, work: Callable[[ConversationRecords], Awaitable[T]]) -> T:
+        async def on_loop() -> T:
+            return await work(ConversationRecords(self._engine.records, self.id))
+
+        return await loop.arun(on_loop())
+
+    async def _answer(self, asked: "Question", send: loop.Send) -> "Answer":
+        engine, toolbox = self._engine, self.toolbox(**asked.tool_options)
+        records, page_chars = ConversationRecords(engine.records, self.id), engine.settings.fetch.max_chars
+        return await asked.answer(engine.model(asked.model), toolbox, records, page_chars, send)

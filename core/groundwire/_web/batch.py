@@ -1,10 +1,14 @@
 """Many searches at once."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from functools import partial
+from typing import Any
 
 import attrs
 
+from groundwire._base.values import whole_number
+from groundwire._types.options import SearchOptions, checked
 from groundwire._types.results import SearchResults
 from groundwire.errors import GroundwireError
 
@@ -21,13 +25,26 @@ class Progress:
     outcome: Outcome
 
 
-async def search_all(
-    search: Callable[[str], Awaitable[SearchResults]],
-    queries: Sequence[str],
+def batch(
+    search: Callable[..., Awaitable[SearchResults]],
+    queries: Iterable[str],
     concurrency: int,
-    on_progress: Callable[[Progress], object],
+    options: SearchOptions,
+) -> Callable[[Callable[[Progress], None]], Coroutine[Any, Any, list[Outcome]]]:
+    """Check the arguments now, and return the work, which gives each query's results or error in order."""
+    listed, workers = (
+        [queries] if isinstance(queries, str) else list(queries),
+        whole_number("concurrency", concurrency, 1),
+    )
+    return partial(_search_all, partial(search, **checked(SearchOptions, options)), listed, workers)
+
+
+async def _search_all(
+    search: Callable[[str], Awaitable[SearchResults]],
+    queries: list[str],
+    concurrency: int,
+    on_progress: Callable[[Progress], None],
 ) -> list[Outcome]:
-    """Return each query's results or error, in the order of the queries."""
     outcomes: dict[int, Outcome] = {}
     waiting = iter(enumerate(queries))
 

@@ -4,62 +4,117 @@ import asyncio
 import logging
 from collections.abc import Callable, Coroutine, Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 
+from groundwire._ask.model_check import ModelCheck, round_trip
 from groundwire._base.secrets import MASK, password_in
-from groundwire._contracts.fetcher import Download, PageRequest
+from groundwire._contracts.fetcher import PageRequest
+from groundwire._contracts.provider import Query
 from groundwire._contracts.stores import Spend
 from groundwire._models.client import ModelClient
 from groundwire._models.endpoints import PRESETS, find_endpoint
 from groundwire._runtime import loop
+from groundwire._runtime.budget import Caller
+from groundwire._runtime.call import Call
+from groundwire._runtime.plugins import SECTIONS
 from groundwire._runtime.registry import Kind
-from groundwire._server.keys import Keyring
+from groundwire._search.provider_client import ProviderClient
+from groundwire._settings.configuration import read_client_keys
 from groundwire._settings.schema import ModelSettings
+from groundwire._types.options import WebRequest
+from groundwire._types.records import Attempt
+from groundwire._types.results import Download, SearchResults
+from groundwire._web.access import Access
 from groundwire._web.engine import Engine
-from groundwire.errors import ConfigError, GroundwireError, StoreError
-
-if TYPE_CHECKING:
-    from groundwire._web.web import Web
+from groundwire.errors import ConfigError, GroundwireError, NotCached, StoreError
 
 log = logging.getLogger("groundwire")
 
-Check = Callable[["Web"], Coroutine[Any, Any, None]]
+Check = Callable[[Engine], Coroutine[Any, Any, None]]
 
 
-def check_start(web: "Web") -> None:
+def check_start(engine: Engine) -> None:
     """Raise the first fault that should stop a program from starting.
 
     A cache that is down is none, and nor is a missing key of a model, which this program may never ask.
     """
-    for check in (*_ESSENTIALS, _cache_admits_us, *_models(web, with_keys=False)):
-        loop.run(check(web))
+    for check in (*_ESSENTIALS, _cache_admits_us, *_models(engine, with_keys=False)):
+        loop.run(check(engine))
 
 
-def find_problems(web: "Web") -> list[GroundwireError]:
+def find_problems(web: Access) -> list[GroundwireError]:
     """Return each fault that `web.check` raises for, and also a cache that is down and any missing key."""
+    engine = web._engine
     problems: dict[str, GroundwireError] = {}
-    for check in (*_ESSENTIALS, _cache, *_models(web, with_keys=True), _server_keys):
+    for check in (*_ESSENTIALS, _cache, *_models(engine, with_keys=True), _server_keys):
         try:
-            loop.run(check(web))
+            loop.run(check(engine))
         except GroundwireError as error:
             problems.setdefault(str(error), error)
     return list(problems.values())
 
 
-async def _providers(web: "Web") -> None:
-    _ = web._engine.searcher
+def check_model(web: Access, name: str) -> ModelCheck:
+    """Send a model four small requests. The search result is made up, so no provider is asked."""
+    return loop.run(round_trip(name, web._engine.model, web.toolbox().search))
 
 
-async def _policy(web: "Web") -> None:
-    web._engine.configuration.ceiling.domains()
+async def probe_providers(engine: Engine) -> list[Attempt]:
+    """Make one small request of each provider, past the cache, and say how it went."""
+
+    async def probe(provider: ProviderClient) -> Attempt:
+        ledger, service = (
+            engine.records.ledger,
+            _Probe(provider, engine.search.timeout, engine.settings.cache.offline),
+        )
+        try:
+            await ledger.run(service, Caller(), WebRequest("search", "weather", {"probe": True}))
+        except GroundwireError as error:
+            unsent = Attempt(
+                provider=provider.name, started_at=ledger.now(), seconds=0.0, **ledger.ending(error)
+            )
+            return (unsent, *service.attempts)[-1]
+        return service.attempts[-1]
+
+    return await asyncio.gather(*map(probe, engine.search.providers))
 
 
-async def _fetchers(web: "Web") -> None:
+@attrs.define
+class _Probe:
+    provider: ProviderClient
+    timeout: float
+    offline: bool
+    attempts: list[Attempt] = attrs.field(factory=list)
+
+    async def answer(self, call: Call, request: WebRequest[Any]) -> tuple[SearchResults, float]:
+        if self.offline and not self.provider.can.local:
+            raise NotCached("Offline mode is on, so no provider is asked.")
+        self.attempts, query = call.attempts, Query(request.subject, 1)
+        found = await self.provider.ask(call, query, call.deadline)
+        return SearchResults(
+            query=query.text,
+            results=found.sources,
+            text="",
+            provider=found.provider,
+            filters={},
+            storable=found.storable,
+        ), 0.0
+
+
+async def _providers(engine: Engine) -> None:
+    _ = engine.search
+
+
+async def _policy(engine: Engine) -> None:
+    engine.configuration.policy.domains()
+
+
+async def _fetchers(engine: Engine) -> None:
     """Give a page to each fetcher that works on this machine, so that a browser has to start."""
-    request = PageRequest(url="http://check.invalid/", gate=_OnePage(), seconds=web.settings.fetch.timeout)
-    for fetcher in web._engine.fetcher.fetchers:
+    request = PageRequest(url="http://check.invalid/", gate=_OnePage(), seconds=engine.settings.fetch.timeout)
+    for fetcher in (each.service for each in engine.fetch.chain.fetchers):
         if not fetcher.third_party and not fetcher.usd_per_call:
             try:
                 await asyncio.wait_for(fetcher.fetch(request), request.seconds)
@@ -69,45 +124,46 @@ async def _fetchers(web: "Web") -> None:
                 continue
 
 
-async def _records(web: "Web") -> None:
+async def _records(engine: Engine) -> None:
     """Spending nothing is a real write that changes no total."""
-    await web._with_records(lambda store: store.reserve([Spend(scope="check")]))
+    await (await engine.records.store()).reserve([Spend(scope="check")])
 
 
 _ESSENTIALS = (_providers, _policy, _fetchers, _records)
 
 
-async def _cache(web: "Web") -> None:
-    await web._engine.backend.check()
+async def _cache(engine: Engine) -> None:
+    await engine.backend.check()
 
 
-async def _cache_admits_us(web: "Web") -> None:
+async def _cache_admits_us(engine: Engine) -> None:
     try:
-        await _cache(web)
+        await _cache(engine)
     except StoreError as error:
         log.warning("%s", error)
 
 
-def _models(web: "Web", *, with_keys: bool) -> Iterator[Check]:
-    for name in web.settings.models:
+def _models(engine: Engine, *, with_keys: bool) -> Iterator[Check]:
+    for name in engine.settings.models:
         yield partial(_model, name, f"[models.{name}]", with_keys)
-    if (default := web.settings.server.default_model) and default not in web.settings.models:
+    if (default := engine.settings.server.default_model) and default not in engine.settings.models:
         yield partial(_model, default, "server.default_model", with_keys)
 
 
-async def _model(name: str, where: str, with_key: bool, web: "Web") -> None:
-    engine, models = web._engine, web.settings.models
+async def _model(name: str, where: str, with_key: bool, engine: Engine) -> None:
+    models = engine.settings.models
     if not with_key:
         models = {preset: ModelSettings(preset=preset) for preset in PRESETS} | models
         models = {each: attrs.evolve(model, api_key="not-needed-here") for each, model in models.items()}
     try:
-        ModelClient(engine, name, find_endpoint(models, name), engine.http)
+        endpoint, http = find_endpoint(models, name), engine.plugins.client()
+        ModelClient(name, endpoint, http, engine.plugins.adapters, engine.secrets, engine.clock)
     except ConfigError as error:
         raise ConfigError(f"In {where}: {error}") from None
 
 
-async def _server_keys(web: "Web") -> None:
-    Keyring(web)
+async def _server_keys(engine: Engine) -> None:
+    read_client_keys(engine.settings.server)
 
 
 class _OnePage:
@@ -130,16 +186,16 @@ class SettingOrigin:
     """`default`, `argument`, a variable such as `$BRAVE_API_KEY`, or the file's path."""
 
 
-def explain_engine(engine: Engine, providers: list[str]) -> list[SettingOrigin]:
+def explain_settings(engine: Engine) -> list[SettingOrigin]:
     """List the core's settings, then those of each plugin in use."""
     configuration, settings = engine.configuration, engine.settings
     listed = [SettingOrigin(k, v, configuration.origins.get(k, "default")) for k, v in _values(settings, "")]
-    in_use: list[tuple[Kind, str]] = [("cache", settings.cache.backend), ("records", settings.records.store)]
-    in_use += [("provider", name) for name in providers]
+    in_use: list[tuple[Kind, str]] = [*engine.plugins.stores.items()]
+    in_use += [("provider", name) for name in engine.plugins.provider_names()]
     in_use += [("fetcher", name) for name in settings.fetch.fetchers]
     for kind, name in in_use:
-        spec, section = engine.registry.spec(kind, name), engine.section(kind, name)
-        own = configuration.plugin_settings(engine.registry.load(kind, name).Settings, spec, section)
+        spec, section = engine.plugins.registry.spec(kind, name), SECTIONS[kind].format(name)
+        own = configuration.plugin_settings(engine.plugins.registry.load(kind, name).Settings, spec, section)
         _, origins = configuration.plugin_table(spec, section)
         listed += [SettingOrigin(f"{section}.{k}", v, origins.get(k, "default")) for k, v in _values(own, "")]
     return listed

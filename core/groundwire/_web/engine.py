@@ -1,4 +1,4 @@
-"""Everything that one `Web` holds in one process."""
+"""Putting a `Web`'s parts together, once in each process. Nothing below this layer knows of the whole."""
 
 import asyncio
 import atexit
@@ -6,227 +6,153 @@ import logging
 import os
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
-from contextlib import suppress
-from itertools import count
-from pathlib import Path
-from time import time_ns
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
-import attrs
-from propcache.api import cached_property  # Unlike Python 3.11's, it has no lock for a fork to leave held.
+from propcache.api import cached_property
 
-from groundwire._base.secrets import Secrets, password_in
+from groundwire._base.addresses import AddressRules
+from groundwire._base.secrets import Secrets, names_a_secret, password_in
 from groundwire._base.urls import mask_credentials
 from groundwire._base.values import flatten
-from groundwire._contracts.hooks import Event
-from groundwire._contracts.plugin import Context
-from groundwire._contracts.stores import RecordStore
 from groundwire._runtime import forking, loop
+from groundwire._runtime.budget import Caller
 from groundwire._runtime.cache import SharedCache, TolerantBackend
-from groundwire._runtime.records import Retention
-from groundwire._runtime.registry import Kind, Registry
-from groundwire._runtime.upstream import RateLimiter
-from groundwire._settings.configuration import Configuration, Recipe, open_home
-from groundwire._settings.schema import Table
-from groundwire._settings.structure import refuse_unknown, structure
-from groundwire.errors import ConfigError, MissingExtra, PluginError
+from groundwire._runtime.call import Ledger
+from groundwire._runtime.plugins import Plugins
+from groundwire._runtime.records import Records
+from groundwire._runtime.registry import Registry
+from groundwire._runtime.upstream import RateLimiter, Upstream
+from groundwire._search.provider_client import ProviderClient
+from groundwire._search.service import SearchService
+from groundwire._settings.configuration import Configuration, Recipe
+from groundwire._types.options import WebRequest
 
 if TYPE_CHECKING:
     import httpx
 
+    from groundwire._fetch.quotas import ThreadQuotas
     from groundwire._fetch.service import FetchService
-    from groundwire._search.service import SearchService
+    from groundwire._models.client import ModelClient
+    from groundwire._net.page_client import PageClient
 
 log = logging.getLogger("groundwire")
 
-_SECTIONS: dict[Kind, str] = {
-    "provider": "providers.{}",
-    "fetcher": "fetchers.{}",
-    "cache": "cache",
-    "records": "records",
-}
-
 
 class Engine:
-    """Makes each part when it is first needed. Its async parts live on the background loop."""
+    """Makes each part when it is first needed, and imports it only then. The async ones live on the loop."""
 
     def __init__(
         self, plugins: Sequence[object], clock: Callable[[], float], configuration: Configuration
     ) -> None:
-        self.configuration = configuration
-        self.settings = configuration.settings
-        self.clock = clock
-        self.retention = Retention(self.settings, clock)
-        self.running: set[asyncio.Task[Any]] = set()
-        self.records_work = False
-        """Whether the latest record could be written. Until one has been, nothing is known."""
-
-        self._given_plugins = plugins
-        self._made: dict[tuple[Kind, str], Any] = {}
-        self._token, self._numbers = os.urandom(4).hex(), count()
-
+        self.configuration, self.settings = configuration, configuration.settings
+        self.clock, self._given_plugins = clock, plugins
         self.secrets = Secrets()
-        self.redact, self.keep_secret = self.secrets.redact, self.secrets.keep
         self.secrets.keep_named(configuration.environ.items())
         self.secrets.keep_named(flatten(self.settings.providers | self.settings.fetchers))
         for holder in (self.settings.server, *self.settings.models.values()):
             self.secrets.keep_those_of(holder)
 
     @cached_property
-    def registry(self) -> Registry:
-        return Registry(self._given_plugins)
+    def plugins(self) -> Plugins:
+        registry = Registry(self._given_plugins)
+        return Plugins(registry, self.configuration, self.secrets, self.clock, lambda: self.transport)
 
     @cached_property
-    def home(self) -> Path | None:
-        return open_home(self.settings.home)
+    def transport(self) -> "httpx.AsyncBaseTransport":
+        from groundwire._net.service_client import ServiceTransport
 
-    @cached_property
-    def http(self) -> "httpx.AsyncClient":
-        from groundwire._net.service_client import service_client
-
-        return service_client()
+        return ServiceTransport()
 
     @cached_property
     def backend(self) -> TolerantBackend:
-        name = self._store_name("cache.backend", self.settings.cache.backend)
-        return TolerantBackend(self.plugin("cache", name), self.redact)
+        return TolerantBackend(self.plugins.store("cache"), self.secrets.redact)
 
     @cached_property
     def cache(self) -> SharedCache:
         return SharedCache(self.backend, self.clock)
 
     @cached_property
-    def pacer(self) -> RateLimiter:
+    def limiter(self) -> RateLimiter:
         return RateLimiter(self.backend)
 
     @cached_property
-    def records(self) -> RecordStore[Any]:
-        chosen, budget = self.settings.records.store, self.settings.budget
-        name = self._store_name("records.store", chosen)
-        if name != chosen and (budget.usd_per_day, budget.calls_per_day) != (None, None):
-            raise ConfigError(
-                "A daily cap is set, but there is no data folder to keep it in. "
-                "Set GROUNDWIRE_HOME to a folder that can be written, or use the postgres record store."
-            )
-        store: RecordStore[Any] = self.plugin("records", name)
-        return store
+    def records(self) -> Records:
+        plugins, policy = self.plugins, self.configuration.policy
+        observe = plugins.observe if plugins.registry.observers else None
+        return Records(
+            Ledger(self.settings, policy, plugins.store("records"), self.secrets, self.clock, observe)
+        )
 
     @cached_property
-    def searcher(self) -> "SearchService":
-        from groundwire._search.service import SearchService
-
-        self._check_tables("provider", self.settings.providers)
-        return SearchService(self)
+    def search(self) -> SearchService:
+        providers = self.plugins.all_of("provider", self.plugins.provider_names(), self.settings.providers)
+        addresses = AddressRules.parse(self.settings.fetch.allow_private)
+        clients = [ProviderClient(self._upstream(each), addresses, self.secrets) for each in providers]
+        return SearchService(clients, self.settings, self.cache, self.secrets)
 
     @cached_property
-    def fetcher(self) -> "FetchService":
+    def fetch(self) -> "FetchService":
+        from groundwire._fetch.chain import FetcherChain
         from groundwire._fetch.service import FetchService
 
-        self._check_tables("fetcher", self.settings.fetchers)
-        return FetchService(self)
+        settings, names = self.settings, self.settings.fetch.fetchers
+        fetchers = list(map(self._upstream, self.plugins.all_of("fetcher", names, settings.fetchers)))
+        spare = [spec.name for spec in self.plugins.registry.specs("fetcher") if spec.name not in names]
+        chain = FetcherChain(fetchers, spare, settings, self.cache, self.limiter, self.page_client)
 
-    async def current_records(self) -> RecordStore[Any]:
-        """Return the record store, rid of what `keep_days` no longer covers."""
-        self.retention.begin(self.records)
-        await self.retention.finished()
-        return self.records
+        def local_providers() -> list[Upstream[Any]]:
+            return [provider.upstream for provider in self.search.providers if provider.can.local]
 
-    def plugin(self, kind: Kind, name: str) -> Any:
-        """Return this process's instance of a provider, fetcher, cache backend or record store."""
-        if (kind, name) not in self._made:
-            cls, spec = self.registry.load(kind, name), self.registry.spec(kind, name)
-            section = self.section(kind, name)
-            settings = self.configuration.plugin_settings(cls.Settings, spec, section)
-            if getattr(cls, "needs_key", False) and settings.api_key is None:
-                ways = " or ".join([*spec.env.get("api_key", ())[:1], f"api_key in [{section}]"])
-                raise ConfigError(f"{name} needs a key. Set {ways}.")
-            self.secrets.keep_those_of(settings)
-            in_memory = self.settings.cache.backend == self.settings.records.store == "memory"
-            home = None if in_memory else self.home
-            context = Context(
-                name=name, settings=settings, clock=self.clock, home=home, client=lambda: self.http
-            )
-            self._made[kind, name] = cls(context)
-        return self._made[kind, name]
+        return FetchService(chain, settings, self.cache, self.secrets, self.records, local_providers)
 
-    def adapter(self, name: str, options: dict[str, Any]) -> Any:
-        """Make a protocol adapter. Adapters are pure, so any thread may use one."""
-        cls = self.registry.load("adapter", name)
-        settings = structure(cls.Settings, options)
-        return cls(Context(name=name, settings=settings, clock=self.clock, home=None, client=_no_client))
+    def page_client(self, rules: AddressRules, threads: "ThreadQuotas") -> "PageClient":
+        """Return the way to the web's pages."""
+        from groundwire._net import page_client
+
+        return page_client.PageClient(
+            rules, lambda name: threads.lookups.run(lambda: page_client.look_up(name))
+        )
+
+    def model(self, name: str, http: "httpx.AsyncClient | None" = None) -> "ModelClient":
+        """Return a model's client, by default for the background loop."""
+        from groundwire._models.client import ModelClient
+        from groundwire._models.endpoints import find_endpoint
+
+        endpoint, http = find_endpoint(self.settings.models, name), http or self.plugins.client()
+        section = f"models.{name if name in self.settings.models else name.partition('/')[0]}"
+        given = {key.removeprefix(f"{section}.") for key in self.configuration.origins}
+        self.configuration.require_withheld(section, given | {"api_key"} if endpoint.key else given, {})
+        return ModelClient(name, endpoint, http, self.plugins.adapters, self.secrets, self.clock)
 
     def is_secret(self, setting: str, value: object) -> bool:
         """Say whether a setting, known by its dotted name, holds a key or a password."""
-        if not isinstance(value, str):
+        if not isinstance(value, str | list | tuple):
             return False
+        text = value if isinstance(value, str) else repr(value)
+        if password_in(text) or mask_credentials(self.secrets.redact_content(text)) != text:
+            return True
         table, _, name = setting.rpartition(".")
-        in_use = {"cache": self.settings.cache.backend, "records": self.settings.records.store}
-        for kind, section in _SECTIONS.items():
-            if table.startswith(section.format("")):
-                with suppress(ConfigError, KeyError):
-                    cls = self.registry.load(kind, in_use.get(kind) or table.partition(".")[2])
-                    if not attrs.fields_dict(cls.Settings)[name].repr:
-                        return True
-        return (
-            name in ("api_key", "secret")
-            or table.endswith(".headers")
-            or bool(password_in(value))
-            or self.scrub(value) != value
-        )
-
-    def scrub(self, text: str) -> str:
-        """Mask keys, and the credentials in URLs, in a text that is kept or sent to a provider."""
-        return mask_credentials(self.secrets.redact_content(text))
-
-    @staticmethod
-    def section(kind: Kind, name: str) -> str:
-        """Name the table that holds a plugin's settings."""
-        return _SECTIONS[kind].format(name)
-
-    def new_call_id(self) -> str:
-        """Return an id that is unique among processes and sorts by time."""
-        return f"{time_ns():016x}{self._token}{next(self._numbers) & 0xFFFF:04x}"
-
-    def emit(self, event: Event) -> None:
-        """Tell each observer, whatever the others do."""
-        for observer in self.registry.observers:
-            try:
-                observer.function(*[event][: len(observer.argnames)])
-            except Exception as error:
-                log.warning("The observer %s failed: %s", observer.plugin_name, self.redact(repr(error)))
+        is_header = table.endswith(".headers") and names_a_secret(name)
+        return is_header or name in ("api_key", "secret") or self.plugins.marks_as_secret(setting)
 
     async def aclose(self) -> None:
         """Let running calls end and be recorded, then release connections, files and processes."""
-        if others := self.running - {asyncio.current_task()}:
+        made = vars(self)
+        records = made.get("records")
+        if records and (others := {*records.ledger.running, records.expiry} - {None, asyncio.current_task()}):
             await asyncio.wait(others)
-        await self.retention.finished()
-        parts: Iterable[Any] = [vars(self).get("fetcher"), *self._made.values(), vars(self).get("http")]
-        for part in parts:
+        parts: list[Any] = [self.fetch.chain] if "fetch" in made else []
+        parts += [*self.plugins.made.values()] if "plugins" in made else []
+        for part in filter(None, [*parts, made.get("transport")]):
             try:
-                if part is not None:
-                    await part.aclose()
+                await part.aclose()
             except Exception as error:
-                log.warning("%s did not close: %s", type(part).__name__, self.redact(repr(error)))
+                log.warning("%s did not close: %s", type(part).__name__, self.secrets.redact(repr(error)))
 
-    def _check_tables(self, kind: Kind, tables: dict[str, Table]) -> None:
-        """Refuse unknown names and keys, in unused tables too: the mistake may be why they are unused."""
-        for name, table in tables.items():
-            with suppress(MissingExtra, PluginError):
-                known = [field.alias for field in attrs.fields(self.registry.load(kind, name).Settings)]
-                refuse_unknown(table, known, f"{self.section(kind, name)}.")
-
-    def _store_name(self, setting: str, name: str) -> str:
-        if name != "sqlite" or self.home is not None:
-            return name
-        if setting in self.configuration.origins:
-            raise ConfigError(f"{setting} is sqlite, but there is no data folder. Set GROUNDWIRE_HOME.")
-        return "memory"
-
-
-def _no_client() -> NoReturn:
-    raise PluginError("An adapter only translates, and has no HTTP client.")
+    def _upstream(self, service: Any) -> Upstream[Any]:
+        return Upstream(service, self.backend, self.limiter, self.secrets)
 
 
 _EXIT_GRACE_SECONDS = 1.0
@@ -266,6 +192,18 @@ class EngineHandle:
         return _engines.get(self._key) or _engines.setdefault(
             self._key, self._make_engine(self.configuration)
         )
+
+    @property
+    def secrets(self) -> Secrets:
+        return self.engine.secrets
+
+    async def perform(self, caller: Caller, request: WebRequest[Any]) -> Any:
+        """Search or fetch, on the background loop."""
+        engine = self.engine
+        service: Any = engine.search if request.tool == "search" else engine.fetch
+        if engine.settings.records.keep_days:
+            engine.records.expire()
+        return await engine.records.ledger.run(service, caller, request)
 
     def close(self) -> Future[None] | None:
         """Begin to close the engine, if one is open."""

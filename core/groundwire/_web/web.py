@@ -3,20 +3,18 @@
 import asyncio
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from datetime import UTC, date, datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from groundwire._base.suggestions import ADVICE
-from groundwire._contracts.stores import RecordFilter
+from groundwire._contracts.stores import RecordFilter, RecordStore, copy_records
 from groundwire._runtime import loop
 from groundwire._runtime.budget import Caller
-from groundwire._runtime.records import forget
 from groundwire._runtime.registry import PluginInfo
-from groundwire._search.service import provider_names
 from groundwire._settings.configuration import Recipe
 from groundwire._types.records import Attempt, CallRecord, Usage
 from groundwire._web.access import Access
@@ -25,6 +23,8 @@ from groundwire.errors import InvalidRequest
 
 if TYPE_CHECKING:
     from groundwire._web.diagnostics import SettingOrigin
+
+T = TypeVar("T")
 
 _RECORDS_AT_ONCE = 500
 
@@ -50,18 +50,11 @@ class Web(Access):
         **settings: Any,
     ) -> None:
         recipe = Recipe.of(config, {"providers": providers, **settings})
-        super().__init__(EngineHandle(recipe, partial(Engine, tuple(plugins), clock)), Caller())
-        _ = self._lifetime.configuration
+        self._open(EngineHandle(recipe, partial(Engine, tuple(plugins), clock)))
 
-    @classmethod
-    def unless_given(cls, web: Access | None) -> Access:
-        """Return the `Web` or conversation that an integration was given, or else a new `Web`."""
-        if not isinstance(web, Access | None):
-            # The value is not shown: other tools take a key in this place.
-            raise InvalidRequest(
-                f"The first argument is a Web or a conversation, not a key or an option. {ADVICE['api_key']}"
-            )
-        return web or cls()
+    def _open(self, handle: EngineHandle) -> None:
+        _ = handle.configuration  # A mistake in the settings is raised now.
+        super().__init__(handle, Caller())
 
     def __enter__(self) -> Self:
         return self
@@ -77,18 +70,18 @@ class Web(Access):
 
     def close(self) -> None:
         """Wait for running calls, then release connections and files. A later call opens them again."""
-        if (closing := self._lifetime.close()) and not loop.on_loop():
+        if (closing := self._handle.close()) and not loop.on_loop():
             closing.result()
 
     async def aclose(self) -> None:
         """Like `close`."""
-        if closing := self._lifetime.close():
+        if closing := self._handle.close():
             await loop.arun(_ended(closing))
 
     @property
     def home(self) -> Path | None:
         """The data folder, or None where the default one cannot be written."""
-        return self._engine.home
+        return self._engine.plugins.home
 
     def records(
         self,
@@ -111,10 +104,8 @@ class Web(Access):
         )
 
         def batch(after: str | None) -> list[CallRecord]:
-            return loop.run(
-                self._with_records(
-                    lambda store: store.calls(which, limit=_RECORDS_AT_ONCE, after=after, newest=newest)
-                )
+            return self._with_store(
+                lambda store: store.calls(which, limit=_RECORDS_AT_ONCE, after=after, newest=newest)
             )
 
         records = batch(None)
@@ -124,49 +115,57 @@ class Web(Access):
 
     def usage(self, since: date | None = None) -> list[Usage]:
         """Return spend, cache hits and latency by provider, from a UTC day on."""
-        return loop.run(self._with_records(lambda store: store.usage(self.settings.namespace, since)))
+        return self._with_store(lambda store: store.usage(self.settings.namespace, since))
 
     def prune(self, before: datetime) -> int:
         """Remove the records older than this, and return their number. Daily totals stay."""
-        moment = before.astimezone(UTC)
-        return loop.run(
-            self._with_records(lambda store: forget(store, self.settings.namespace, before=moment))
-        )
+        return self._with_store(lambda _: self._engine.records.forget(before=before.astimezone(UTC)))
 
     def copy_records_to(self, other: "Web") -> int:
         """Copy the whole record store into another's, and return how many records were new there."""
-        from groundwire._contracts.stores import copy_records
-
-        return loop.run(self._with_records(lambda store: copy_records(store, other._engine.records)))
+        return self._with_store(lambda store: copy_records(store, other._engine.records.ledger.store))
 
     def plugins(self) -> list[PluginInfo]:
         """List what the plugins offer, and those that would not load."""
-        return self._engine.registry.describe()
+        return self._engine.plugins.registry.describe()
 
     def active_providers(self) -> list[str]:
         """Name the providers that a search would use, in order."""
-        return provider_names(self._engine.configuration, self._engine.registry)
+        return self._engine.plugins.provider_names()
 
     def explain_settings(self) -> list["SettingOrigin"]:
         """List the settings in force and where each came from, with secrets masked."""
-        from groundwire._web.diagnostics import explain_engine
+        from groundwire._web.diagnostics import explain_settings
 
-        return explain_engine(self._engine, self.active_providers())
+        return explain_settings(self._engine)
 
     def check(self) -> None:
         """Try the settings, the fetchers and the stores, and raise the first fault. Nothing is sent."""
         from groundwire._web.diagnostics import check_start
 
-        check_start(self)
+        check_start(self._engine)
 
     def probe(self) -> list[Attempt]:
         """Make one small, uncached search of each provider, and say how each went."""
+        from groundwire._web.diagnostics import probe_providers
 
-        async def probe_all() -> list[Attempt]:
-            searcher = self._engine.searcher
-            return await asyncio.gather(*map(searcher.probe, searcher.routes))
+        return loop.run(probe_providers(self._engine))
 
-        return loop.run(probe_all())
+    def _with_store(self, work: Callable[[RecordStore[Any]], Awaitable[T]]) -> T:
+        async def on_loop() -> T:
+            return await work(await self._engine.records.store())
+
+        return loop.run(on_loop())
+
+
+def given_or_new(web: Access | None) -> Access:
+    """Return the `Web` or conversation that an integration was given, or else a new `Web`."""
+    if not isinstance(web, Access | None):
+        # The value is not shown: other tools take a key in this place.
+        raise InvalidRequest(
+            f"The first argument is a Web or a conversation, not a key or an option. {ADVICE['api_key']}"
+        )
+    return web or Web()
 
 
 async def _ended(closing: Future[None]) -> None:

@@ -21,11 +21,9 @@ from groundwire import (
     ToolOptions,
     ToolOutput,
     ToolSpec,
-    fetch_arguments,
-    render_results,
-    search_arguments,
 )
 from groundwire.history import Json, ToolCall
+from groundwire.integration import fetch_arguments, render_results, search_arguments
 from groundwire_gateway.hosting.sites import Sites
 
 Kind = Literal["web_search", "web_fetch"]

@@ -13,6 +13,6 @@ LARGEST_SHARE = 8
 def groundwire_cache_backends() -> list[Spec]:
     return [
         Spec("sqlite", "groundwire_plugins.caches.sqlite:SqliteCache"),
-        Spec("memory", "groundwire_plugins.caches.memory:MemoryCache"),
+        Spec("memory", "groundwire_plugins.caches.memory:MemoryCache", fallback=True),
         Spec("redis", "groundwire_plugins.caches.redis:RedisCache", extra="redis"),
     ]

@@ -22,7 +22,7 @@ def groundwire_search_providers() -> list[Spec]:
         _keyed("linkup", "linkup:Linkup", "LINKUP_API_KEY"),
         _keyed("firecrawl", "firecrawl:Firecrawl", "FIRECRAWL_API_KEY"),
         _keyed("you", "you:You", "YDC_API_KEY"),
-        Spec("tavily-keyless", f"{__name__}.tavily:KeylessTavily", automatic=False),
+        Spec("tavily-keyless", f"{__name__}.tavily:KeylessTavily", automatic=False, fallback=True),
         Spec("searxng", f"{__name__}.searxng:Searxng", env={"base_url": ("SEARXNG_URL", "SEARXNG_BASE_URL")}),
         Spec("ddgs", f"{__name__}.ddgs:Ddgs", env={"proxy": ("DDGS_PROXY",)}, automatic=False, extra="ddgs"),
         Spec(

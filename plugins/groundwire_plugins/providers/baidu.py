@@ -31,6 +31,7 @@ class Baidu(SearchProvider[BaiduSettings]):
     Settings = BaiduSettings
     base_url = "https://qianfan.baidubce.com"
     needs_key = True
+    key_header = "Authorization"
     capabilities = Capabilities(
         plain_text=True,
         max_count=50,
@@ -91,8 +92,7 @@ class Baidu(SearchProvider[BaiduSettings]):
         return read_hits(rows, snippet=("snippet", "content"), date="publish_date", zone=filters.BEIJING)
 
     async def _post(self, endpoint: str, **fields: object) -> Any:
-        headers = {"Authorization": f"Bearer {self.settings.api_key}"}
-        return await self.request(f"/v2/ai_search/{endpoint}", json=fields, headers=headers)
+        return await self.request(f"/v2/ai_search/{endpoint}", json=fields)
 
     def is_error(self, body: Any) -> bool:
         return dig(body, "code") not in (None, "", 0, "0", 200, "200") or super().is_error(body)

@@ -31,6 +31,7 @@ class Bocha(SearchProvider[BochaSettings]):
     Settings = BochaSettings
     base_url = "https://api.bochaai.com"
     needs_key = True
+    key_header = "Authorization"
     capabilities = Capabilities(
         plain_text=True,
         max_count=50,
@@ -51,7 +52,6 @@ class Bocha(SearchProvider[BochaSettings]):
                 "include": "|".join(query.allowed_domains) or None,
                 "exclude": "|".join(query.blocked_domains) or None,
             },
-            headers={"Authorization": f"Bearer {self.settings.api_key}"},
         )
         rows = find_rows(body, "data.webPages.value", or_only=["log_id", "code"])
         for row in rows:

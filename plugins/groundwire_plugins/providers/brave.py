@@ -43,6 +43,7 @@ class Brave(SearchProvider[BraveSettings]):
     Settings = BraveSettings
     base_url = "https://api.search.brave.com"
     needs_key = True
+    key_header = "X-Subscription-Token"
     capabilities = Capabilities(
         plain_text=True,
         max_count=20,
@@ -117,9 +118,7 @@ class Brave(SearchProvider[BraveSettings]):
         return Found(read_hits(rows, snippet="snippets", date="date"))
 
     async def _get(self, path: str, **params: object) -> Any:
-        return await self.request(
-            path, params=params, headers={"X-Subscription-Token": self.settings.api_key or ""}
-        )
+        return await self.request(path, params=params)
 
     def failure(self, reply: "httpx.Response", body: Any) -> ProviderError | None:
         # Each header lists one number for the second and one for the month. A limit of 0 is no limit.

@@ -44,6 +44,7 @@ class Exa(SearchProvider[ExaSettings]):
     Settings = ExaSettings
     base_url = "https://api.exa.ai"
     needs_key = True
+    key_header = "x-api-key"
     capabilities = Capabilities(
         plain_text=True,
         max_count=100,
@@ -88,7 +89,6 @@ class Exa(SearchProvider[ExaSettings]):
                 "excludeDomains": query.blocked_domains or None,
                 "userLocation": filters.country(query),
             },
-            headers={"x-api-key": self.settings.api_key or ""},
         )
         rows = find_rows(body, "results", or_only=["requestId"])
         for row in rows:

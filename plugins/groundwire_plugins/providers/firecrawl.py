@@ -28,6 +28,7 @@ class Firecrawl(SearchProvider[FirecrawlSettings]):
     Settings = FirecrawlSettings
     base_url = "https://api.firecrawl.dev"
     needs_key = True
+    key_header = "Authorization"
     capabilities = Capabilities(
         plain_text=True,
         max_count=100,
@@ -60,7 +61,6 @@ class Firecrawl(SearchProvider[FirecrawlSettings]):
                 "includeDomains": query.allowed_domains or None,
                 "excludeDomains": query.blocked_domains or None,
             },
-            headers={"Authorization": f"Bearer {self.settings.api_key}"},
         )
         return read_hits(find_rows(body, "data.web", or_only=["success"]), snippet="description")
 

@@ -31,6 +31,7 @@ class Linkup(SearchProvider[LinkupSettings]):
     Settings = LinkupSettings
     base_url = "https://api.linkup.so"
     needs_key = True
+    key_header = "Authorization"
     capabilities = Capabilities(
         plain_text=True,
         max_count=50,
@@ -58,7 +59,6 @@ class Linkup(SearchProvider[LinkupSettings]):
                 "includeDomains": query.allowed_domains or None,
                 "excludeDomains": query.blocked_domains or None,
             },
-            headers={"Authorization": f"Bearer {self.settings.api_key}"},
         )
         rows = [] if _found_nothing(body) else find_rows(body, "results")
         return read_hits(

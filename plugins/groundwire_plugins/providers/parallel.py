@@ -18,6 +18,7 @@ class Parallel(SearchProvider[ParallelSettings]):
     Settings = ParallelSettings
     base_url = "https://api.parallel.ai"
     needs_key = True
+    key_header = "x-api-key"
     capabilities = Capabilities(
         plain_text=True,
         max_count=20,
@@ -56,7 +57,6 @@ class Parallel(SearchProvider[ParallelSettings]):
                     },
                 },
             },
-            headers={"x-api-key": self.settings.api_key or ""},
         )
         rows = find_rows(body, "results", or_only=["search_id"])
         return read_hits(rows, snippet="excerpts", date="publish_date")

@@ -20,6 +20,7 @@ class Perplexity(SearchProvider[PerplexitySettings]):
     Settings = PerplexitySettings
     base_url = "https://api.perplexity.ai"
     needs_key = True
+    key_header = "Authorization"
     capabilities = Capabilities(
         plain_text=True,
         max_count=20,
@@ -56,7 +57,6 @@ class Perplexity(SearchProvider[PerplexitySettings]):
                 "search_language_filter": language and [language],
                 "country": filters.country(query),
             },
-            headers={"Authorization": f"Bearer {self.settings.api_key}"},
         )
         # The schema gives one flat list, and the prose a list for each query.
         groups = find_rows(body, "results", or_only=["id"])

@@ -32,6 +32,7 @@ class Serper(SearchProvider[SerperSettings]):
     Settings = SerperSettings
     base_url = "https://google.serper.dev"
     needs_key = True
+    key_header = "X-API-KEY"
     capabilities = Capabilities(
         plain_text=True,
         max_count=100,
@@ -64,7 +65,6 @@ class Serper(SearchProvider[SerperSettings]):
                 "location": filters.place(query),
                 "autocorrect": self.settings.autocorrect,
             },
-            headers={"X-API-KEY": self.settings.api_key or ""},
         )
         rows = find_rows(body, "organic", or_only=["searchParameters"])
         hits = read_hits(rows, url="link", date="date")

@@ -28,6 +28,7 @@ class You(SearchProvider[YouSettings]):
     Settings = YouSettings
     base_url = "https://ydc-index.io"
     needs_key = True
+    key_header = "X-API-Key"
     capabilities = Capabilities(
         plain_text=True,
         max_count=50,
@@ -58,7 +59,6 @@ class You(SearchProvider[YouSettings]):
                 "exclude_domains": query.blocked_domains or None,
                 "safesearch": self.settings.safesearch,
             },
-            headers={"X-API-Key": self.settings.api_key or ""},
         )
         rows = find_rows(body, "results.web", or_only=["results", "metadata"])
         if isinstance(news := dig(body, "results.news"), list):

@@ -7,6 +7,6 @@ from groundwire.plugin import Spec, hookimpl
 def groundwire_record_stores() -> list[Spec]:
     return [
         Spec("sqlite", "groundwire_plugins.records.sqlite:SqliteRecords"),
-        Spec("memory", "groundwire_plugins.records.memory:MemoryRecords"),
+        Spec("memory", "groundwire_plugins.records.memory:MemoryRecords", fallback=True),
         Spec("postgres", "groundwire_plugins.records.postgres:PostgresRecords", extra="postgres"),
     ]

@@ -52,6 +52,8 @@ class SqliteSession(Session):
 class SqliteRecords(SqlRecords[S]):
     """A commit is in the operating system's hands when it returns, so it outlives the process."""
 
+    needs_home: ClassVar[bool] = True
+
     def __init__(self, context: Context[S]) -> None:
         super().__init__(context)
         self._path = self._location()

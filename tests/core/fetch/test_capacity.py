@@ -4,7 +4,8 @@ import threading
 
 import pytest
 
-from groundwire._fetch.quotas import SHARED_BYTES, MemoryQuota, ThreadQuotas
+from groundwire._fetch.quotas import ThreadQuotas
+from groundwire._net.memory import SHARED_BYTES, MemoryQuota
 from tests.support.awkward import ENDING, fetch_under_cap, serve_awkward_pages
 from tests.support.server import Server
 

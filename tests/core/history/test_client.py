@@ -5,10 +5,10 @@ import json
 import httpx
 import pytest
 
+import groundwire
 from groundwire import ConfigError, ModelError
 from groundwire.history import (
     Message,
-    ModelClient,
     NamedTool,
     Opaque,
     OutputFormat,
@@ -27,7 +27,7 @@ HELLO = Request(messages=[Message("user", (Text("Hello"),))])
 @pytest.fixture
 async def client_of(make_web):
     async with httpx.AsyncClient(transport=httpx.AsyncHTTPTransport(verify=False)) as http:
-        yield lambda name="m", **table: ModelClient.for_model(
+        yield lambda name="m", **table: groundwire.Web.model(
             make_web(models={name: table} if table else {}), name, http
         )
 
