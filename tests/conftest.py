@@ -3,6 +3,8 @@
 import os
 import re
 import signal
+from fnmatch import fnmatchcase
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -19,6 +21,9 @@ settings.load_profile("seeded")
 
 # A shell's background job ignores Ctrl-C, and so would the children that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+TESTS = Path(__file__).parent
+SLOW = re.findall(r"^[^#\s].*", (TESTS / "slow.txt").read_text(encoding="utf-8"), re.MULTILINE)
 
 AMBIENT = re.compile(
     r"GROUNDWIRE_.*|.*_API_KEY|.*_proxy|(AZURE_OPENAI|SEARXNG|LANGSMITH|OTEL)_.*", re.IGNORECASE
@@ -70,6 +75,25 @@ def tavily():
 def web_on(make_web):
     """Make a `Web` on these mock providers, in this order."""
     return lambda *mocks, **settings: make_web(providers={m.name: m.settings for m in mocks}, **settings)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="leave out what tests/slow.txt lists")
+
+
+def is_slow(name):
+    return any(fnmatchcase(name, pattern) for pattern in SLOW)
+
+
+def pytest_ignore_collect(collection_path, config):
+    if config.getoption("quick") and collection_path.is_relative_to(TESTS):
+        return is_slow(collection_path.relative_to(TESTS).as_posix()) or None
+    return None
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        items[:] = [item for item in items if not is_slow(item.nodeid.removeprefix("tests/"))]
 
 
 @pytest.hookimpl(wrapper=True)
