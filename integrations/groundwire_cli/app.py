@@ -1,9 +1,10 @@
-"""Find the commands, and turn whatever ends one into a message and an exit code."""
+"""Gather the commands, and turn whatever ends one into a message and an exit code.
 
-import importlib
+Every run imports them all, so each imports what is slow or optional inside its function.
+"""
+
 import io
 import os
-import pkgutil
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,7 +15,7 @@ from typing import Any, NoReturn
 import click
 
 import groundwire
-from groundwire_cli import commands, output
+from groundwire_cli import answers, compare, diagnostics, output, records, searching, servers
 from groundwire_cli.options import config_option
 from groundwire_cli.output import Exit
 
@@ -28,21 +29,11 @@ _EXITS = {
 }
 
 
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
-        return command
-
+class _Main(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        names = self.list_commands(ctx)
-        if args[0] not in names and (nearest := get_close_matches(args[0], names, 1)):
+        if args[0] not in self.commands and (nearest := get_close_matches(args[0], self.commands, 1)):
             ctx.fail(f"No such command {args[0]!r}. Did you mean {nearest[0]!r}?")
         return super().resolve_command(ctx, args)
 
@@ -99,7 +90,16 @@ def _abandon_stdout() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-@click.group(cls=_Commands, name="groundwire", context_settings={"help_option_names": ["-h", "--help"]})
+_COMMANDS = [searching.search, searching.fetch, answers.ask, answers.verify, compare.compare, records.sources]
+_COMMANDS += [records.usage, servers.serve, servers.mcp, diagnostics.doctor, diagnostics.plugins]
+
+for command in (*_COMMANDS, *records.sources.commands.values()):
+    config_option(command)
+
+
+@click.group(
+    "groundwire", _Main, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]}
+)
 @config_option
 @click.version_option(package_name="groundwire", message="%(package)s %(version)s")
 def main() -> None:

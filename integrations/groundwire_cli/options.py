@@ -1,8 +1,7 @@
 """The options that commands share, and the `Web` that they describe."""
 
-from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,53 +11,57 @@ import groundwire
 if TYPE_CHECKING:
     from groundwire import Access, Web
 
-_CONFIG = "groundwire.config"
 _INDEXING_SECONDS = 3600
 
 
-def _remember_config(context: click.Context, _: click.Parameter, path: Path | None) -> None:
-    if path is not None:
-        context.meta[_CONFIG] = path
+def _remember(context: click.Context, parameter: click.Parameter, value: object) -> None:
+    if value not in (None, ()):
+        context.meta[f"groundwire.{parameter.name}"] = value
 
 
-config_option = click.option(
-    "--config",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    expose_value=False,
-    callback=_remember_config,
-    help="The settings file.",
+def given(name: str) -> Any:
+    """Return the value of `--config`, `--folder` or `--provider`, wherever it stood."""
+    return click.get_current_context().meta.get(f"groundwire.{name}")
+
+
+# These go to the `Web`, and not through each command's arguments.
+_web_option = partial(click.option, expose_value=False, callback=_remember)
+config_option = _web_option("--config", type=click.Path(), metavar="FILE", help="The settings file.")
+folder_option = _web_option(
+    "--folder", type=click.Path(), metavar="DIR", help="Use this folder's files, not the web."
+)
+provider_option = _web_option(
+    "--provider", metavar="NAME", multiple=True, help="Whom to ask; repeat it for failover."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 fresh_option = click.option("--fresh", is_flag=True, help="Skip the cache.")
 conversation_option = click.option("--conversation", metavar="ID", help="The conversation to continue.")
-folder_option = click.option(
-    "--folder", type=click.Path(), metavar="DIR", help="Use this folder's files, not the web."
-)
-provider_option = click.option(
-    "--provider", "providers", metavar="NAME", multiple=True, help="Whom to ask; repeat it for failover."
+mode_option = click.option(
+    "--mode",
+    type=click.Choice(["quick", "agentic", "deep"]),
+    default="agentic",
+    help="One search, the model's own searches (the default), or a planned report.",
 )
 
 
-def web_arguments(folder: str | Path | None, providers: Sequence[str]) -> dict[str, Any]:
+def web_arguments() -> dict[str, Any]:
     """Return what `--config`, `--folder` and `--provider` say, as the keywords of `Web`."""
-    chosen: object = list(providers) or None
-    if folder is not None:
+    providers = given("provider")
+    if (folder := given("folder")) is not None:
         # Indexing stops when the command does, so a search waits for all of it.
-        table = {"path": str(folder), "wait": _INDEXING_SECONDS}
-        chosen = {name: {} for name in providers} | {"folder": table}
-    return {"config": click.get_current_context().meta.get(_CONFIG), "providers": chosen}
+        table = {"path": folder, "wait": _INDEXING_SECONDS}
+        providers = {name: {} for name in providers or ()} | {"folder": table}
+    return {"config": given("config"), "providers": providers}
 
 
-def open_web(*, folder: str | Path | None = None, providers: Sequence[str] = (), **settings: Any) -> "Web":
+def open_web(**settings: Any) -> "Web":
     """Return such a `Web`, which is closed when the command ends."""
-    web = groundwire.Web(**web_arguments(folder, providers), **settings)
-    return click.get_current_context().with_resource(web)
+    return click.get_current_context().with_resource(groundwire.Web(**web_arguments(), **settings))
 
 
-def within(web: "Web", conversation: str | None) -> "Access":
+def open_access(conversation: str | None) -> "Access":
     """Return the conversation, if one was named."""
-    return web if conversation is None else web.conversation(conversation)
+    return open_web() if conversation is None else open_web().conversation(conversation)
 
 
 def when(value: str | datetime) -> datetime:

@@ -3,7 +3,6 @@
 from groundwire.plugin import requires
 
 with requires("llamaindex"):
-    from groundwire_llamaindex.spec import WebToolSpec
-    from groundwire_llamaindex.tools import get_tools
+    from groundwire_llamaindex.tools import WebToolSpec, get_tools
 
 __all__ = ["WebToolSpec", "get_tools"]

@@ -178,7 +178,7 @@ def test_a_missing_extra_is_named(name, package, extra):
 
 @pytest.mark.parametrize("name", ["mcp", "serve"])
 def test_neither_server_starts_beyond_loopback_without_keys(name, monkeypatch):
-    monkeypatch.setattr("groundwire_cli.server.listen", lambda *_: pytest.fail("it would have listened"))
+    monkeypatch.setattr("groundwire_cli.servers.listen", lambda *_: pytest.fail("it would have listened"))
     result = CliRunner().invoke(main, [name, "--host", "0.0.0.0"])
     assert result.exit_code == 3
     assert "[server.keys.NAME]" in result.stderr

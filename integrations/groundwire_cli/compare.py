@@ -19,13 +19,11 @@ if TYPE_CHECKING:
     from groundwire_compare import Comparison, ComparisonReport, ModelAnswer
 
 
-@click.command("compare")
+@click.command()
 @click.argument("path", metavar="QUESTIONS", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
 @click.option("-m", "--model", "models", metavar="NAME", multiple=True, required=True, help="Repeat it.")
 @click.option("--column", metavar="NAME", help="The heading, number or JSON field of the questions.")
-@click.option(
-    "--mode", type=click.Choice(["quick", "agentic", "deep"]), default="agentic", help="As for `ask`."
-)
+@options.mode_option
 @click.option("--max-rounds", type=click.IntRange(0, 1000), metavar="N", help="For each answer.")
 @click.option("--max-usd", type=click.FloatRange(0, min_open=True), metavar="USD", help="For each answer.")
 @click.option(
@@ -47,16 +45,13 @@ if TYPE_CHECKING:
 @options.folder_option
 @options.provider_option
 @options.json_option
-@options.config_option
-def command(
+def compare(
     path: str,
     models: tuple[str, ...],
     column: str | None,
     concurrency: int,
     place: Path | None,
     restart: bool,
-    folder: str | None,
-    providers: tuple[str, ...],
     as_json: bool,
     **how: Any,
 ) -> None:
@@ -73,7 +68,7 @@ def command(
     if repeats := len(listed) - len(set(listed)):
         output.note(f"Left out {counted(repeats, 'repeated question')}.")
     place = place or Path(f"{'questions' if path == '-' else Path(path).stem}-comparison")
-    settings = options.web_arguments(folder, providers)
+    settings = options.web_arguments()
     with Comparison(
         listed, models, place, restart=restart, source=source, settings=settings, **how
     ) as comparison:

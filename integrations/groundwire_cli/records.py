@@ -1,4 +1,4 @@
-"""`groundwire sources`."""
+"""`groundwire sources` and `groundwire usage`."""
 
 import io
 import os
@@ -9,6 +9,7 @@ from datetime import datetime
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, TextIO
 
+import attrs
 import click
 
 from groundwire import InvalidRequest
@@ -17,7 +18,7 @@ from groundwire_cli import options, output
 from groundwire_cli.export import write_csv, write_json_lines
 
 if TYPE_CHECKING:
-    from groundwire import CallRecord
+    from groundwire import CallRecord, Usage
 
 _DEFAULT = click.core.ParameterSource.DEFAULT
 _WHEN = "a date, or an age such as 7d."
@@ -26,6 +27,8 @@ _before_option = click.option("--before", type=options.when, help=f"Only calls b
 _limit_option = click.option(
     "-n", "--limit", type=click.IntRange(1), default=20, metavar="N", help="How many calls (20)."
 )
+_SUMMED = ("calls", "cached_calls", "attempts", "failed_attempts", "usd", "usd_saved")
+_HEADINGS = ["Provider", "Calls", "Cached", "Requests", "Failed", "Spent", "Saved", "Median", "p95"]
 
 
 def _filters(function: Callable[..., None]) -> Callable[..., None]:
@@ -33,13 +36,12 @@ def _filters(function: Callable[..., None]) -> Callable[..., None]:
     return _conversation_option(since_option(_before_option(function)))
 
 
-@click.group("sources", invoke_without_command=True, subcommand_metavar="[COMMAND]")
+@click.group(invoke_without_command=True, subcommand_metavar="[COMMAND]")
 @_filters
 @_limit_option
 @options.json_option
-@options.config_option
 @click.pass_context
-def command(context: click.Context, /, **given: Any) -> None:
+def sources(context: click.Context, /, **given: Any) -> None:
     """List, search, export and prune the record of sources.
 
     With no command, it lists the latest calls.
@@ -49,18 +51,17 @@ def command(context: click.Context, /, **given: Any) -> None:
         return
     # Ignoring a filter that stands before the command would have `prune` remove more than was meant.
     name = context.invoked_subcommand
-    takes = {parameter.name for parameter in command.commands[name].params}
+    takes = {parameter.name for parameter in sources.commands[name].params}
     early = {key: value for key, value in given.items() if context.get_parameter_source(key) != _DEFAULT}
     if early.keys() - takes:
         raise click.UsageError(f"An option before {name!r} does not apply to it.")
     context.default_map = {name: early}
 
 
-@command.command("list")
+@sources.command("list")
 @_filters
 @_limit_option
 @options.json_option
-@options.config_option
 def list_calls(limit: int, as_json: bool, containing: str | None = None, **which: Any) -> None:
     """List the latest calls with their sources."""
     found = options.open_web().records(containing=containing, **which)
@@ -82,22 +83,20 @@ def list_calls(limit: int, as_json: bool, containing: str | None = None, **which
         output.tell("No records.")
 
 
-@command.command()
+@sources.command("search")
 @click.argument("text", nargs=-1, required=True)
 @_filters
 @_limit_option
 @options.json_option
-@options.config_option
 @click.pass_context
-def search(context: click.Context, /, text: tuple[str, ...], **given: Any) -> None:
+def search_calls(context: click.Context, /, text: tuple[str, ...], **given: Any) -> None:
     """List the calls whose query, URLs, titles or snippets hold TEXT."""
     context.invoke(list_calls, containing=" ".join(text), **given)
 
 
-@command.command()
+@sources.command()
 @click.argument("record_id", metavar="ID")
 @options.json_option
-@options.config_option
 def show(record_id: str, as_json: bool) -> None:
     """Show one call: its attempts, sources and text."""
     record = next(options.open_web().records(id=record_id), None)
@@ -119,14 +118,13 @@ def show(record_id: str, as_json: bool) -> None:
         output.show(record.text)
 
 
-@command.command()
+@sources.command()
 @_filters
 @click.option("--containing", metavar="TEXT", help="Only calls that `search` finds with this.")
 @click.option(
     "--format", "kind", type=click.Choice(["jsonl", "csv"]), help="By default the file's, or jsonl."
 )
 @click.option("-o", "--output", "path", type=click.Path(dir_okay=False), help="Write to this file.")
-@options.config_option
 def export(kind: str | None, path: str | None, **which: Any) -> None:
     """Write records as JSON Lines or CSV, oldest first."""
     records = options.open_web().records(newest=False, **which)
@@ -136,12 +134,11 @@ def export(kind: str | None, path: str | None, **which: Any) -> None:
         (write_csv if is_csv else write_json_lines)(chain(first, records), file)
 
 
-@command.command()
+@sources.command()
 @_conversation_option
 @_before_option
 @click.option("-y", "--yes", is_flag=True, help="Do not ask on a terminal.")
 @options.json_option
-@options.config_option
 def prune(conversation: str | None, before: datetime | None, yes: bool, as_json: bool) -> None:
     """Remove old records, or one conversation's. Spend totals stay."""
     if (conversation is None) == (before is None):
@@ -157,10 +154,9 @@ def prune(conversation: str | None, before: datetime | None, yes: bool, as_json:
         output.show(f"Removed {counted(removed, 'record')}.")
 
 
-@command.command()
+@sources.command()
 @click.argument("url")
 @options.json_option
-@options.config_option
 def move(url: str, as_json: bool) -> None:
     """Carry all records, histories and totals to PostgreSQL at URL.
 
@@ -202,3 +198,38 @@ def _utf8(path: str | None) -> Iterator[TextIO]:
         path, "w", encoding="utf-8", newline="", opener=lambda p, flags: os.open(p, flags, 0o600)
     ) as file:
         yield file
+
+
+@click.command()
+@click.option("--since", type=options.when, help="From this UTC day on: a date, or an age such as 7d.")
+@options.json_option
+def usage(since: datetime | None, as_json: bool) -> None:
+    """Show spend, cache hits, savings and latency by provider."""
+    usages: list[Usage] = options.open_web().usage(since.date() if since else None)
+    rows = [_with_hit_rate(attrs.asdict(usage)) for usage in usages]
+    total = _with_hit_rate({field: round(sum(row[field] for row in rows), 6) for field in _SUMMED})
+    if as_json:
+        output.show_json({"providers": rows, "total": total})
+    elif not rows:
+        output.tell("No calls are recorded.")
+    else:
+        lines: list[list[output.Span]] = [[row["provider"] or "(unanswered)", *_cells(row)] for row in rows]
+        lines.append([(cell, "bold") for cell in ("Total", *_cells(total))])
+        output.show_table(_HEADINGS, lines, numbers=_HEADINGS[1:])
+
+
+def _with_hit_rate(row: dict[str, Any]) -> dict[str, Any]:
+    return row | {"hit_rate": row["cached_calls"] / row["calls"] if row["calls"] else None}
+
+
+def _cells(row: dict[str, Any]) -> list[str]:
+    return [
+        f"{row['calls']:,}",
+        "" if row["hit_rate"] is None else f"{row['hit_rate']:.0%}",
+        f"{row['attempts']:,}",
+        f"{row['failed_attempts']:,}",
+        dollars(row["usd"]),
+        dollars(row["usd_saved"]),
+        duration(row.get("median_seconds")),
+        duration(row.get("p95_seconds")),
+    ]

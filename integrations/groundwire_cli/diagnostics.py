@@ -1,4 +1,4 @@
-"""`groundwire doctor`."""
+"""`groundwire doctor` and `groundwire plugins`."""
 
 import json
 from collections.abc import Callable
@@ -30,13 +30,12 @@ class _Diagnosis:
     ok: bool
 
 
-@click.command("doctor")
+@click.command()
 @click.option("--probe", is_flag=True, help="Make one real search of each provider, which may be billed.")
 @click.option("--model", "models", metavar="NAME", multiple=True, help="Try a tool round trip on this model.")
 @click.option("--all", "everything", is_flag=True, help="List the settings left at their defaults too.")
 @options.json_option
-@options.config_option
-def command(probe: bool, models: tuple[str, ...], everything: bool, as_json: bool) -> None:
+def doctor(probe: bool, models: tuple[str, ...], everything: bool, as_json: bool) -> None:
     """Show the settings, keys and plugins in force, and test them.
 
     No provider or model is asked without --probe or --model. The exit code is 1 if something is wrong.
@@ -138,3 +137,20 @@ def _show_findings(report: _Diagnosis) -> None:
     output.show()
     for fine, finding in findings or [(True, "No problem found. --probe also tries each provider.")]:
         output.show(("ok    ", "green") if fine else ("FAIL  ", "bold red"), finding)
+
+
+@click.command()
+@options.json_option
+def plugins(as_json: bool) -> None:
+    """List the installed plugins, and any that would not load."""
+    plugins = options.open_web().plugins()
+    if as_json:
+        output.show_json({"plugins": plugins})
+        return
+    output.show_table(
+        ["Kind", "Name", "From"],
+        ([(p.kind, "red" if p.error else "dim"), (p.name, "bold"), p.distribution] for p in plugins),
+    )
+    for plugin in plugins:
+        if plugin.error:
+            output.note(f"{plugin.name} would not load: {plugin.error}")

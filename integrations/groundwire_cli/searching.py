@@ -1,5 +1,6 @@
-"""`groundwire search`."""
+"""`groundwire search` and `groundwire fetch`."""
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,8 +12,10 @@ from groundwire_cli import options, output
 if TYPE_CHECKING:
     from groundwire import SearchResults
 
+_WHOLE = 10**9
 
-@click.command("search")
+
+@click.command()
 @click.argument("query", nargs=-1, required=True)
 @options.folder_option
 @options.provider_option
@@ -33,11 +36,8 @@ if TYPE_CHECKING:
 @options.fresh_option
 @options.conversation_option
 @options.json_option
-@options.config_option
-def command(
+def search(
     query: tuple[str, ...],
-    folder: str | None,
-    providers: tuple[str, ...],
     allowed: tuple[str, ...],
     blocked: tuple[str, ...],
     conversation: str | None,
@@ -49,8 +49,10 @@ def command(
     --provider, --domain and --block may be repeated.
     """
     place = {part: filters.pop(part) for part in ("country", "region", "city", "timezone")}
-    access = options.within(options.open_web(folder=folder, providers=providers), conversation)
-    with output.working("Searching" if folder is None else "Indexing what changed, and searching"):
+    access = options.open_access(conversation)
+    with output.working(
+        "Searching" if options.given("folder") is None else "Indexing what changed, and searching"
+    ):
         results = access.search(
             " ".join(query),
             allowed_domains=allowed,
@@ -74,3 +76,45 @@ def _summary(results: "SearchResults") -> str:
     if results.usd:
         parts.append(dollars(results.usd))
     return ", ".join(parts) + "."
+
+
+@click.command()
+@click.argument("url")
+@click.option("--query", metavar="TEXT", help="Show the passages that best answer this.")
+@click.option("--find", metavar="TEXT", help="Show each match of this, in context.")
+@click.option("--start", type=int, default=0, help="Go on from this character.")
+@click.option("--max-chars", type=int, help="The most characters to show. A file or a pipe gets all.")
+@options.folder_option
+@options.fresh_option
+@options.conversation_option
+@options.json_option
+def fetch(url: str, conversation: str | None, as_json: bool, **part: Any) -> None:
+    """Read a page or a PDF as Markdown.
+
+    With --folder, URL is the file:// address of one of that folder's hits.
+    """
+    access = options.open_access(conversation)
+    # The note that says what was cut goes to standard error, so a file would not show that it is a part.
+    if not (as_json or sys.stdout.isatty() or part["query"] or part["find"]) and part["max_chars"] is None:
+        part["max_chars"] = _WHOLE
+    with output.working("Reading"):
+        page = access.fetch(url, **part)
+    if as_json:
+        output.show_json(page.as_dict())
+        return
+    if page.title:
+        output.show((page.title, "bold"), output.dated(page.published_at))
+    output.show_link(page.url)
+    output.show()
+    output.show(*_with_bold_headings(page.content))
+    if page.note:
+        output.note(page.note)
+
+
+def _with_bold_headings(markdown: str) -> list[output.Span]:
+    spans: list[output.Span] = []
+    in_code = False
+    for line in markdown.splitlines(keepends=True):
+        in_code ^= line.startswith("```")
+        spans.append((line, "bold") if line.startswith("#") and not in_code else line)
+    return spans
