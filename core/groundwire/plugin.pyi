@@ -5,11 +5,7 @@ from ._contracts.adapter import (
     ProtocolAdapter as ProtocolAdapter,
     StreamReader as StreamReader,
 )
-from ._contracts.fetcher import (
-    Fetcher as Fetcher,
-    Gate as Gate,
-    PageRequest as PageRequest,
-)
+from ._contracts.fetcher import Fetcher as Fetcher, Gate as Gate, PageRequest as PageRequest
 from ._contracts.hooks import Event as Event, hookimpl as hookimpl
 from ._contracts.plugin import (
     Context as Context,
@@ -40,6 +36,7 @@ from ._contracts.stores import (
     UsageTotal as UsageTotal,
     copy_records as copy_records,
 )
+from ._fetch.quotas import ThreadQuota as ThreadQuota
 from ._net.service_client import service_client as service_client
 from ._runtime.forking import during_fork as during_fork
 from ._text.clean import html_to_text as html_to_text, strip_invisible as strip_invisible

@@ -13,12 +13,12 @@ class ThreadQuota:
     def __init__(self, threads: int) -> None:
         self._free = asyncio.Semaphore(threads)
 
-    async def run(self, job: Callable[[], T]) -> T:
-        """Run a blocking job. It keeps its place until it ends, even if its caller has given up."""
+    async def run(self, job: Callable[[], T], timeout: float | None = None) -> T:
+        """Run a blocking job, timed from its start. It keeps its place until it ends, even if given up."""
         await self._free.acquire()
         running = asyncio.get_running_loop().run_in_executor(None, job)
         running.add_done_callback(self._release)
-        return await asyncio.shield(running)
+        return await asyncio.wait_for(asyncio.shield(running), timeout)
 
     def _release(self, running: asyncio.Future[Any]) -> None:
         self._free.release()

@@ -2,7 +2,7 @@
 
 from base64 import b64decode
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import attrs
 
@@ -39,19 +39,14 @@ class Base64(str):
 class Bedrock(ProtocolAdapter[BedrockSettings]):
     """The definitions go in `toolConfig={"tools": ...}`."""
 
-    Settings: ClassVar[type[Any]] = BedrockSettings
+    Settings = BedrockSettings
 
     def definitions(self, tools: Sequence[ToolSpec]) -> list[Json]:
-        return [
-            {
-                "toolSpec": {
-                    "name": t.name,
-                    "description": t.description,
-                    "inputSchema": {"json": t.parameters},
-                }
-            }
+        specs = (
+            {"name": t.name, "description": t.description, "inputSchema": {"json": t.parameters}}
             for t in tools
-        ]
+        )
+        return [{"toolSpec": spec} for spec in specs]
 
     def read_turn(self, reply: Any) -> ModelTurn:
         message = reply if "role" in reply else reply["output"]["message"]
@@ -80,10 +75,8 @@ class Bedrock(ProtocolAdapter[BedrockSettings]):
     def results(self, answered: Sequence[tuple[ToolCall, ToolOutput]]) -> list[Json]:
         content = []
         for call, output in answered:
-            result = {
-                "toolUseId": call.id,
-                "content": [{"text": output.text if output.text.strip() else "(empty)"}],
-            }
+            text = output.text if output.text.strip() else "(empty)"
+            result = {"toolUseId": call.id, "content": [{"text": text}]}
             if output.is_error and self.settings.error_status:
                 result["status"] = "error"
             content.append({"toolResult": result})

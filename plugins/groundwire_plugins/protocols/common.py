@@ -1,15 +1,17 @@
 """What the adapters share."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import attrs
 import msgspec
 
-from groundwire import ConversionError, ModelError
+from groundwire import ConversionError, ModelError, ToolSpec
 from groundwire.history import (
     Citation,
+    HostedHit,
     Json,
     Media,
     Message,
@@ -24,6 +26,7 @@ from groundwire.history import (
     ToolChoice,
     ToolResult,
 )
+from groundwire.plugin import HistoryAdapter, dig
 
 T = TypeVar("T")
 
@@ -40,14 +43,46 @@ class Quirks:
     sampling: bool = True
     effort: bool = True
 
-    def choice(self, request: Request) -> ToolChoice:
-        """Return the tool choice to send; `auto` need not be sent."""
+    def choice(self, request: Request) -> ToolChoice | None:
+        """Return the tool choice to send. `auto` need not be sent."""
         allowed = self.tool_choice and (self.forced_tool_choice or request.tool_choice == "none")
-        return request.tool_choice if allowed and request.tools else "auto"
+        return request.tool_choice if allowed and request.tools and request.tool_choice != "auto" else None
 
-    def sampling_fields(self, request: Request) -> Json:
-        """Return the fields that steer sampling."""
-        return {"temperature": request.temperature, "top_p": request.top_p} if self.sampling else {}
+
+Q = TypeVar("Q", bound=Quirks)
+
+
+class ModelProtocol(HistoryAdapter[Q]):
+    """The parts of requests and replies that the protocols spell alike."""
+
+    @abstractmethod
+    def request_fields(self, request: Request, stream: bool) -> Json:
+        """Return the protocol's own fields of a request. Those that are None are left out."""
+
+    @abstractmethod
+    def tokens(self, usage: Any) -> Tokens:
+        """Read a reply's `usage`."""
+
+    def write_request(self, request: Request, *, model: str, stream: bool) -> Json:
+        body = {"model": model, **self.request_fields(request, stream), "stream": stream or None}
+        if self.settings.sampling:
+            body.update(temperature=request.temperature, top_p=request.top_p)
+        return present(body)
+
+    def read_reply(self, reply: Json) -> Reply:
+        """Leave out the calls that must not be run."""
+        if reply.get("error"):
+            raise failure(reply["error"])
+        turn = self.read_turn(reply)
+        parts = (part for message in self.read_history(turn.messages) for part in message.parts)
+        kept = tuple(part for part in parts if turn.stop == "tool_calls" or not isinstance(part, ToolCall))
+        tokens = self.tokens(reply.get("usage"))
+        return Reply(message=Message("assistant", kept), stop=turn.stop, tokens=tokens)
+
+
+def declared(tool: ToolSpec, schema_field: str = "parameters") -> Json:
+    """Describe a tool. The protocols differ only in what they call its schema."""
+    return {"name": tool.name, "description": tool.description, schema_field: tool.parameters}
 
 
 def unsupported(field: str) -> str:
@@ -109,6 +144,18 @@ def url_citation(annotation: Json, shift: int = 0) -> Citation:
     )
 
 
+def hosted_hit(page: Json, text: object) -> HostedHit:
+    """Read a page that a hosted tool listed or opened."""
+    return HostedHit(url=string(page["url"]), title=string(page.get("title") or ""), text=string(text or ""))
+
+
+def output_format(request: Request, wrap: Callable[[Json], Json] = dict) -> Json | None:
+    """Ask for JSON as OpenAI's protocols do, which differ in how they wrap the schema."""
+    if (wanted := request.output_format) and wanted.schema is not None:
+        return {"type": "json_schema", **wrap(attrs.asdict(wanted))}
+    return {"type": "json_object"} if wanted else None
+
+
 def unflagged_result(call_id: object, content: tuple[Text | Media | Opaque, ...]) -> ToolResult:
     """Read a result in a protocol that has no error flag."""
     failed = any(isinstance(part, Text) and part.text.startswith("Error:") for part in content[:1])
@@ -149,17 +196,9 @@ def stop_reason(stated: StopReason, has_calls: bool) -> StopReason:
     return "lost_calls" if stated == "tool_calls" else stated
 
 
-def reply_of(parts: Iterable[Part], stop: StopReason, tokens: Tokens) -> Reply:
-    """Return a reply without the calls that must not be run."""
-    kept = (part for part in parts if stop == "tool_calls" or not isinstance(part, ToolCall))
-    return Reply(message=Message("assistant", tuple(kept)), stop=stop, tokens=tokens)
-
-
-def count(usage: Any, *path: str) -> int:
-    """Return a token count, or 0 where a server leaves it out."""
-    for name in path:
-        usage = (usage or {}).get(name)
-    return int(usage or 0)
+def count(usage: Any, path: str) -> int:
+    """Return the token count at a dotted path, or 0 where a server leaves it out."""
+    return int(dig(usage, path) or 0)
 
 
 _STATUSES = {

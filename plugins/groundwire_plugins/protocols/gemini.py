@@ -6,7 +6,7 @@ from typing import Any
 from groundwire import ToolOutput, ToolSpec
 from groundwire.history import CallIds, Json, StopReason, ToolCall
 from groundwire.plugin import ModelTurn, NoSettings, ProtocolAdapter
-from groundwire_plugins.protocols.common import arguments_text, present, stop_reason
+from groundwire_plugins.protocols.common import arguments_text, declared, present, stop_reason
 
 _STOPS: dict[str | None, StopReason] = {
     None: "end",
@@ -22,11 +22,7 @@ class Gemini(ProtocolAdapter[NoSettings]):
     """Reads the REST API's spelling and the Python SDK's. Ids are optional, as results pair up by order."""
 
     def definitions(self, tools: Sequence[ToolSpec]) -> list[Json]:
-        declarations = [
-            {"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters}
-            for tool in tools
-        ]
-        return [{"functionDeclarations": declarations}]
+        return [{"functionDeclarations": [declared(tool, "parametersJsonSchema") for tool in tools]}]
 
     def read_turn(self, reply: Any) -> ModelTurn:
         if "parts" in reply:

@@ -5,17 +5,7 @@ from typing import Any, ClassVar, Literal
 import attrs
 
 from groundwire import BadKey, BadRequest, NoCredit, Throttled
-from groundwire.plugin import (
-    Capabilities,
-    Context,
-    Hit,
-    ProviderSettings,
-    Query,
-    SearchProvider,
-    dig,
-    find_rows,
-    read_hits,
-)
+from groundwire.plugin import Capabilities, Context, Hit, ProviderSettings, Query, dig, find_rows, read_hits
 from groundwire_plugins.providers import filters
 
 
@@ -27,11 +17,9 @@ class BaiduSettings(ProviderSettings):
     """For web search."""
 
 
-class Baidu(SearchProvider[BaiduSettings]):
+class Baidu(filters.Vendor[BaiduSettings]):
     Settings = BaiduSettings
     base_url = "https://qianfan.baidubce.com"
-    needs_key = True
-    key_header = "Authorization"
     capabilities = Capabilities(
         plain_text=True,
         max_count=50,

@@ -6,16 +6,7 @@ from typing import Any
 import attrs
 
 from groundwire import NoCredit, ProviderError
-from groundwire.plugin import (
-    Capabilities,
-    Hit,
-    ProviderSettings,
-    Query,
-    SearchProvider,
-    dig,
-    find_rows,
-    read_hits,
-)
+from groundwire.plugin import Capabilities, Hit, ProviderSettings, Query, dig, find_rows, read_hits
 from groundwire_plugins.providers import filters
 
 _ABOUT_MONEY = re.compile("money|quota|balance|余额|额度", re.IGNORECASE)
@@ -27,11 +18,9 @@ class BochaSettings(ProviderSettings):
     """Ask for each page's longer text, which costs no more."""
 
 
-class Bocha(SearchProvider[BochaSettings]):
+class Bocha(filters.Vendor[BochaSettings]):
     Settings = BochaSettings
     base_url = "https://api.bochaai.com"
-    needs_key = True
-    key_header = "Authorization"
     capabilities = Capabilities(
         plain_text=True,
         max_count=50,

@@ -11,7 +11,6 @@ from groundwire.plugin import (
     Found,
     ProviderSettings,
     Query,
-    SearchProvider,
     dig,
     find_rows,
     html_to_text,
@@ -39,11 +38,11 @@ class BraveSettings(ProviderSettings):
     spellcheck: bool | None = None
 
 
-class Brave(SearchProvider[BraveSettings]):
+class Brave(filters.Vendor[BraveSettings]):
     Settings = BraveSettings
     base_url = "https://api.search.brave.com"
-    needs_key = True
     key_header = "X-Subscription-Token"
+    languages, countries = _LANGUAGES, filters.COMMON_COUNTRIES
     capabilities = Capabilities(
         plain_text=True,
         max_count=20,
@@ -64,9 +63,6 @@ class Brave(SearchProvider[BraveSettings]):
         "OPTION_NOT_IN_PLAN": BadRequest,
     }
 
-    def adapt(self, query: Query) -> Query:
-        return filters.narrow(query, languages=_LANGUAGES, countries=filters.COMMON_COUNTRIES)
-
     def query_fits(self, text: str) -> bool:
         return super().query_fits(text) and len(text.split()) <= 50
 
@@ -83,15 +79,14 @@ class Brave(SearchProvider[BraveSettings]):
         return await (self._web(params) if self.settings.mode == "web" else self._context(params))
 
     async def _web(self, params: dict[str, Any]) -> Found:
-        body = await self._get(
-            "/res/v1/web/search",
-            **params,
-            result_filter="web",
-            text_decorations=False,
-            safesearch=self.settings.safesearch,
-            extra_snippets=self.settings.extra_snippets,
-            spellcheck=self.settings.spellcheck,
-        )
+        params |= {
+            "result_filter": "web",
+            "text_decorations": False,
+            "safesearch": self.settings.safesearch,
+            "extra_snippets": self.settings.extra_snippets,
+            "spellcheck": self.settings.spellcheck,
+        }
+        body = await self.request("/res/v1/web/search", params=params)
         rows = find_rows(body, "web.results", or_only=["query", "mixed"])
         for row in rows:
             # Extra snippets and the passages of `context` are text, and so are titles without highlights.
@@ -107,18 +102,14 @@ class Brave(SearchProvider[BraveSettings]):
 
     async def _context(self, params: dict[str, Any]) -> Found:
         # This endpoint refuses parameters that only web search has.
-        body = await self._get(
-            "/res/v1/llm/context", **params | {"count": None, "maximum_number_of_urls": params["count"]}
-        )
+        params["maximum_number_of_urls"] = params.pop("count")
+        body = await self.request("/res/v1/llm/context", params=params)
         rows = find_rows(body, "grounding.generic", or_only=["sources"])
         sources = body["sources"] if isinstance(body.get("sources"), dict) else {}
         for row in rows:
             if isinstance(spellings := dig(sources.get(str(dig(row, "url"))), "age"), list):
                 row["date"] = next(filter(parse_date, spellings), None)
         return Found(read_hits(rows, snippet="snippets", date="date"))
-
-    async def _get(self, path: str, **params: object) -> Any:
-        return await self.request(path, params=params)
 
     def failure(self, reply: "httpx.Response", body: Any) -> ProviderError | None:
         # Each header lists one number for the second and one for the month. A limit of 0 is no limit.

@@ -4,13 +4,12 @@ Its engines are called directly. `DDGS().text` reports a block as "no results", 
 by decoding them, and starts threads that hold up exit.
 """
 
-import asyncio
 import re
 from collections.abc import Callable
 from functools import partial
 from html import unescape
 from types import SimpleNamespace
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 from urllib.parse import unquote, urlsplit
 
 import attrs
@@ -18,10 +17,8 @@ from ddgs.exceptions import DDGSException
 from msgspec import Meta
 
 from groundwire import BadRequest, Outage, ProviderError, Throttled
-from groundwire.plugin import Capabilities, Context, Hit, ProviderSettings, Query, SearchProvider
+from groundwire.plugin import Capabilities, Context, Hit, ProviderSettings, Query, ThreadQuota
 from groundwire_plugins.providers import filters
-
-T = TypeVar("T")
 
 _ENCYCLOPEDIAS = ("wikipedia", "grokipedia")
 _REGION_CODES = """
@@ -51,8 +48,10 @@ class DdgsSettings(ProviderSettings):
     concurrency: Annotated[int, Meta(ge=1, le=8)] = 4
 
 
-class Ddgs(SearchProvider[DdgsSettings]):
+class Ddgs(filters.Vendor[DdgsSettings]):
     Settings = DdgsSettings
+    needs_key = False
+    countries = _REGIONS
     capabilities = Capabilities(
         plain_text=True,
         freshness=filters.WINDOWS,
@@ -64,18 +63,14 @@ class Ddgs(SearchProvider[DdgsSettings]):
 
     def __init__(self, context: Context[DdgsSettings]) -> None:
         super().__init__(context)
-        self._threads = asyncio.Semaphore(self.settings.concurrency)
-
-    def adapt(self, query: Query) -> Query:
-        return filters.narrow(query, countries=_REGIONS)
+        self._threads = ThreadQuota(self.settings.concurrency)
 
     async def search(self, query: Query) -> list[Hit]:
         failures: dict[str, ProviderError] = {}
-        for name, engine in (await self._in_thread(self._engines, timeout=None)).items():
+        for name, engine in (await self._threads.run(self._engines)).items():
+            scrape = partial(self._scrape, engine, query)
             try:
-                if hits := await self._in_thread(
-                    partial(self._scrape, engine, query), self.settings.engine_timeout
-                ):
+                if hits := await self._threads.run(scrape, self.settings.engine_timeout):
                     return hits
             except TimeoutError:
                 failures[name] = Outage("no reply in time")
@@ -88,17 +83,6 @@ class Ddgs(SearchProvider[DdgsSettings]):
         raise kind(
             f"found nothing while engines were failing ({account}); wait, or use a provider with a key"
         )
-
-    async def _in_thread(self, job: Callable[[], T], timeout: float | None) -> T:
-        """A scrape can outlive its own timeout, so its place is freed when its thread is, not before."""
-        await self._threads.acquire()
-        running = asyncio.get_running_loop().run_in_executor(None, job)
-        running.add_done_callback(self._free)
-        return await asyncio.wait_for(asyncio.shield(running), timeout)
-
-    def _free(self, finished: asyncio.Future[Any]) -> None:
-        self._threads.release()
-        finished.exception()  # seen, in case nobody is waiting any more
 
     def _engines(self) -> dict[str, Any]:
         from ddgs.engines import ENGINES

@@ -12,7 +12,6 @@ from groundwire.plugin import (
     Found,
     ProviderSettings,
     Query,
-    SearchProvider,
     dig,
     find_rows,
     html_to_text,
@@ -40,10 +39,9 @@ class ExaSettings(ProviderSettings):
     category: str | None = None
 
 
-class Exa(SearchProvider[ExaSettings]):
+class Exa(filters.Vendor[ExaSettings]):
     Settings = ExaSettings
     base_url = "https://api.exa.ai"
-    needs_key = True
     key_header = "x-api-key"
     capabilities = Capabilities(
         plain_text=True,
@@ -67,9 +65,6 @@ class Exa(SearchProvider[ExaSettings]):
         super().__init__(context)
         if self.settings.type.startswith("deep"):
             self.capabilities = attrs.evolve(self.capabilities, rate_per_second=5, timeout=60)
-
-    def adapt(self, query: Query) -> Query:
-        return filters.narrow(query)
 
     def price(self, query: Query) -> float:
         further = max(0, query.count - _RESULTS_INCLUDED)

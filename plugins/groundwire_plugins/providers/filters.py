@@ -1,11 +1,14 @@
-"""Spellings of freshness and domain filters that several providers share."""
+"""What the providers share: the spellings of filters, and the dropping of those that a service lacks."""
 
 from collections.abc import Container
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from typing import ClassVar, TypeVar
 
 import attrs
 
-from groundwire.plugin import Location, Query
+from groundwire.plugin import Location, ProviderSettings, Query, SearchProvider
+
+S = TypeVar("S", bound=ProviderSettings)
 
 BEIJING = timezone(timedelta(hours=8))
 WINDOW_NAMES = {1: "day", 7: "week", 30: "month", 365: "year"}
@@ -111,18 +114,19 @@ def place(query: Query) -> str | None:
     return ",".join(filter(None, (where.city, where.region, land)))
 
 
-def narrow(
-    query: Query,
-    *,
-    languages: Container[str] | None = None,
-    countries: Container[str] | None = None,
-    places: bool = False,
-) -> Query:
-    """Drop a language or a location that the service cannot be told."""
-    code = country(query)
-    location = Location(country=code) if code and (countries is None or code in countries) else None
-    return attrs.evolve(
-        query,
-        language=query.language if language(query, languages) else None,
-        location=query.location if places and place(query) else location,
-    )
+class Vendor(SearchProvider[S]):
+    """Unless a subclass says otherwise, it takes a bearer key, any country and any two-letter language."""
+
+    needs_key: ClassVar[bool] = True
+    key_header: ClassVar[str | None] = "Authorization"
+    languages: Container[str] | None = None
+    countries: Container[str] | None = None
+    takes_cities = False
+
+    def adapt(self, query: Query) -> Query:
+        if query.language and not language(query, self.languages):
+            query = attrs.evolve(query, language=None)
+        if not query.location or (self.takes_cities and place(query)):
+            return query
+        is_known = (code := country(query)) and (self.countries is None or code in self.countries)
+        return attrs.evolve(query, location=Location(country=code) if is_known else None)

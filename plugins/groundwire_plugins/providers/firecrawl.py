@@ -6,16 +6,7 @@ from typing import Any, ClassVar, Literal
 import attrs
 
 from groundwire import BadRequest
-from groundwire.plugin import (
-    Capabilities,
-    Hit,
-    ProviderSettings,
-    Query,
-    SearchProvider,
-    dig,
-    find_rows,
-    read_hits,
-)
+from groundwire.plugin import Capabilities, Hit, ProviderSettings, Query, dig, find_rows, read_hits
 from groundwire_plugins.providers import filters
 
 
@@ -24,11 +15,10 @@ class FirecrawlSettings(ProviderSettings):
     categories: tuple[Literal["research", "pdf", "developer", "gov"], ...] = ()
 
 
-class Firecrawl(SearchProvider[FirecrawlSettings]):
+class Firecrawl(filters.Vendor[FirecrawlSettings]):
     Settings = FirecrawlSettings
     base_url = "https://api.firecrawl.dev"
-    needs_key = True
-    key_header = "Authorization"
+    takes_cities = True
     capabilities = Capabilities(
         plain_text=True,
         max_count=100,
@@ -41,9 +31,6 @@ class Firecrawl(SearchProvider[FirecrawlSettings]):
         usd_per_call=0.0076,  # two credits on the dearest plan
     )
     errors: ClassVar = {403: BadRequest}  # a site that it does not support
-
-    def adapt(self, query: Query) -> Query:
-        return filters.narrow(query, places=True)
 
     def price(self, query: Query) -> float:
         return super().price(query) * ceil(query.count / 10)

@@ -5,17 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import attrs
 
 from groundwire import NoCredit, ProviderError
-from groundwire.plugin import (
-    Capabilities,
-    Context,
-    Hit,
-    ProviderSettings,
-    Query,
-    SearchProvider,
-    dig,
-    find_rows,
-    read_hits,
-)
+from groundwire.plugin import Capabilities, Context, Hit, ProviderSettings, Query, dig, find_rows, read_hits
 from groundwire_plugins.providers import filters
 
 if TYPE_CHECKING:
@@ -27,11 +17,9 @@ class LinkupSettings(ProviderSettings):
     depth: Literal["flash", "fast", "standard", "deep"] = "standard"
 
 
-class Linkup(SearchProvider[LinkupSettings]):
+class Linkup(filters.Vendor[LinkupSettings]):
     Settings = LinkupSettings
     base_url = "https://api.linkup.so"
-    needs_key = True
-    key_header = "Authorization"
     capabilities = Capabilities(
         plain_text=True,
         max_count=50,

@@ -4,7 +4,7 @@ from typing import Literal
 
 import attrs
 
-from groundwire.plugin import Capabilities, Hit, ProviderSettings, Query, SearchProvider, find_rows, read_hits
+from groundwire.plugin import Capabilities, Hit, ProviderSettings, Query, find_rows, read_hits
 from groundwire_plugins.providers import filters
 
 
@@ -14,10 +14,9 @@ class ParallelSettings(ProviderSettings):
     max_chars_total: int | None = None
 
 
-class Parallel(SearchProvider[ParallelSettings]):
+class Parallel(filters.Vendor[ParallelSettings]):
     Settings = ParallelSettings
     base_url = "https://api.parallel.ai"
-    needs_key = True
     key_header = "x-api-key"
     capabilities = Capabilities(
         plain_text=True,
@@ -32,9 +31,6 @@ class Parallel(SearchProvider[ParallelSettings]):
         rate_per_second=600 / 60,
         burst=60,
     )
-
-    def adapt(self, query: Query) -> Query:
-        return filters.narrow(query)
 
     def price(self, query: Query) -> float:
         first_ten = 0.001 if self.settings.mode in ("turbo", "fast") else super().price(query)

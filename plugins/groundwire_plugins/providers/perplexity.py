@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 import attrs
 
 from groundwire import NoCredit
-from groundwire.plugin import Capabilities, Hit, ProviderSettings, Query, SearchProvider, find_rows, read_hits
+from groundwire.plugin import Capabilities, Hit, ProviderSettings, Query, find_rows, read_hits
 from groundwire_plugins.providers import filters
 
 
@@ -16,11 +16,9 @@ class PerplexitySettings(ProviderSettings):
     search_context_size: Literal["low", "medium", "high"] | None = None
 
 
-class Perplexity(SearchProvider[PerplexitySettings]):
+class Perplexity(filters.Vendor[PerplexitySettings]):
     Settings = PerplexitySettings
     base_url = "https://api.perplexity.ai"
-    needs_key = True
-    key_header = "Authorization"
     capabilities = Capabilities(
         plain_text=True,
         max_count=20,
@@ -34,9 +32,6 @@ class Perplexity(SearchProvider[PerplexitySettings]):
         rate_per_second=50,
     )
     errors: ClassVar = {"insufficient_quota": NoCredit}
-
-    def adapt(self, query: Query) -> Query:
-        return filters.narrow(query)
 
     def price(self, query: Query) -> float:
         return 0.001 if self.settings.search_type == "fast" else super().price(query)

@@ -7,16 +7,7 @@ from typing import Any
 import attrs
 
 from groundwire import NoCredit, ProviderError
-from groundwire.plugin import (
-    Capabilities,
-    Hit,
-    ProviderSettings,
-    Query,
-    SearchProvider,
-    dig,
-    find_rows,
-    read_hits,
-)
+from groundwire.plugin import Capabilities, Hit, ProviderSettings, Query, dig, find_rows, read_hits
 from groundwire_plugins.providers import filters
 
 _AGE = re.compile(r"(\d{1,3}) (day|week|month|year)s? ago")
@@ -28,11 +19,11 @@ class SerperSettings(ProviderSettings):
     autocorrect: bool | None = None
 
 
-class Serper(SearchProvider[SerperSettings]):
+class Serper(filters.Vendor[SerperSettings]):
     Settings = SerperSettings
     base_url = "https://google.serper.dev"
-    needs_key = True
     key_header = "X-API-KEY"
+    takes_cities = True
     capabilities = Capabilities(
         plain_text=True,
         max_count=100,
@@ -45,9 +36,6 @@ class Serper(SearchProvider[SerperSettings]):
         usd_per_call=0.001,
         rate_per_second=50,
     )
-
-    def adapt(self, query: Query) -> Query:
-        return filters.narrow(query, places=True)
 
     def price(self, query: Query) -> float:
         return super().price(query) * (2 if query.count > 10 else 1)

@@ -5,17 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import attrs
 
 from groundwire import BadKey, NoCredit, Outage, ProviderError, Throttled
-from groundwire.plugin import (
-    Capabilities,
-    Context,
-    Hit,
-    ProviderSettings,
-    Query,
-    SearchProvider,
-    dig,
-    find_rows,
-    read_hits,
-)
+from groundwire.plugin import Capabilities, Context, Hit, ProviderSettings, Query, dig, find_rows, read_hits
 from groundwire_plugins.providers import filters
 
 if TYPE_CHECKING:
@@ -28,10 +18,10 @@ class TavilySettings(ProviderSettings):
     topic: Literal["general", "news", "finance"] | None = None
 
 
-class Tavily(SearchProvider[TavilySettings]):
+class Tavily(filters.Vendor[TavilySettings]):
     Settings = TavilySettings
     base_url = "https://api.tavily.com"
-    needs_key: ClassVar[bool] = True
+    headers: ClassVar[dict[str, str]] = {}
     capabilities = Capabilities(
         plain_text=True,
         max_count=20,
@@ -49,14 +39,11 @@ class Tavily(SearchProvider[TavilySettings]):
 
     def __init__(self, context: Context[TavilySettings]) -> None:
         super().__init__(context)
+        self.countries = filters.COUNTRY_NAMES if self.settings.topic in (None, "general") else ()
         if self.settings.search_depth == "advanced":
             self.capabilities = attrs.evolve(
                 self.capabilities, usd_per_call=2 * self.capabilities.usd_per_call
             )
-
-    def adapt(self, query: Query) -> Query:
-        is_general = self.settings.topic in (None, "general")
-        return filters.narrow(query, countries=filters.COUNTRY_NAMES if is_general else ())
 
     async def search(self, query: Query) -> list[Hit]:
         language = filters.chinese_by_region(query) or filters.language(query)
@@ -76,13 +63,10 @@ class Tavily(SearchProvider[TavilySettings]):
                 "filter_by_language": language and True,
                 "country": filters.COUNTRY_NAMES.get(filters.country(query) or ""),
             },
-            headers=self._credentials(),
+            headers=self.headers,
         )
         rows = find_rows(body, "results", or_only=["query", "response_time"])
         return read_hits(rows, snippet="content", date="published_date")
-
-    def _credentials(self) -> dict[str, str]:
-        return {"Authorization": f"Bearer {self.settings.api_key}"}
 
     def failure(self, reply: "httpx.Response", body: Any) -> ProviderError | None:
         failure = super().failure(reply, body)
@@ -93,12 +77,11 @@ class Tavily(SearchProvider[TavilySettings]):
 
 class KeylessTavily(Tavily):
     needs_key = False
+    key_header = None
+    headers: ClassVar = {"X-Tavily-Access-Mode": "keyless"}
     capabilities = attrs.evolve(Tavily.capabilities, usd_per_call=0, rate_per_second=0)
     errors: ClassVar = {**Tavily.errors, "hourly_cap_reached": Throttled}
     advice: ClassVar = dict.fromkeys(
         (BadKey, NoCredit, Throttled),
         "keyless use is limited, so set TAVILY_API_KEY or another provider's key",
     )
-
-    def _credentials(self) -> dict[str, str]:
-        return {"X-Tavily-Access-Mode": "keyless"}

@@ -4,16 +4,7 @@ from typing import Literal
 
 import attrs
 
-from groundwire.plugin import (
-    Capabilities,
-    Hit,
-    ProviderSettings,
-    Query,
-    SearchProvider,
-    dig,
-    find_rows,
-    read_hits,
-)
+from groundwire.plugin import Capabilities, Hit, ProviderSettings, Query, dig, find_rows, read_hits
 from groundwire_plugins.providers import filters
 
 _LANGUAGES = filters.COMMON_LANGUAGES | {"el"}
@@ -24,11 +15,11 @@ class YouSettings(ProviderSettings):
     safesearch: Literal["off", "moderate", "strict"] | None = None
 
 
-class You(SearchProvider[YouSettings]):
+class You(filters.Vendor[YouSettings]):
     Settings = YouSettings
     base_url = "https://ydc-index.io"
-    needs_key = True
     key_header = "X-API-Key"
+    languages, countries = _LANGUAGES, filters.COMMON_COUNTRIES
     capabilities = Capabilities(
         plain_text=True,
         max_count=50,
@@ -41,9 +32,6 @@ class You(SearchProvider[YouSettings]):
         usd_per_call=0.005,
         rate_per_second=10,
     )
-
-    def adapt(self, query: Query) -> Query:
-        return filters.narrow(query, languages=_LANGUAGES, countries=filters.COMMON_COUNTRIES)
 
     async def search(self, query: Query) -> list[Hit]:
         language = filters.language(query, _LANGUAGES)

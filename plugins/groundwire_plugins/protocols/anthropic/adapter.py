@@ -1,6 +1,6 @@
 """Tools, requests and replies in the Messages protocol."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any, ClassVar
 
@@ -12,7 +12,6 @@ from groundwire.history import (
     Json,
     Message,
     NamedTool,
-    Reply,
     Request,
     StopReason,
     Text,
@@ -20,21 +19,20 @@ from groundwire.history import (
     ToolCall,
     paired,
 )
-from groundwire.plugin import HistoryAdapter, ModelTurn, StreamReader
-from groundwire_plugins.protocols.anthropic.reading import HistoryReader
+from groundwire.plugin import ModelTurn
+from groundwire_plugins.protocols.anthropic.messages import HistoryReader, write_messages
 from groundwire_plugins.protocols.anthropic.stream import MessageStream
-from groundwire_plugins.protocols.anthropic.writing import write_messages
 from groundwire_plugins.protocols.common import (
     REFUSALS,
+    ModelProtocol,
     Quirks,
     arguments_object,
     arguments_text,
     blocks_of,
     count,
-    failure,
+    declared,
     present,
     read_each,
-    reply_of,
     stop_reason,
 )
 
@@ -59,10 +57,11 @@ class AnthropicSettings(Quirks):
     """Models before Opus 4.8 take no system message within the history; there it becomes the user's."""
 
 
-class Anthropic(HistoryAdapter[AnthropicSettings]):
-    Settings: ClassVar[type[Any]] = AnthropicSettings
+class Anthropic(ModelProtocol[AnthropicSettings]):
+    Settings = AnthropicSettings
     path = "/v1/messages"
-    refusals: ClassVar[Mapping[str, Json]] = {
+    stream_reader = MessageStream
+    refusals: ClassVar = {
         "role.{1,20}system|system.{1,20}role": {"system_messages": False},
         **REFUSALS,
     }
@@ -73,7 +72,7 @@ class Anthropic(HistoryAdapter[AnthropicSettings]):
         return present({"anthropic-version": "2023-06-01", "x-api-key": key})
 
     def definitions(self, tools: Sequence[ToolSpec]) -> list[Json]:
-        return [{"name": t.name, "description": t.description, "input_schema": t.parameters} for t in tools]
+        return [declared(tool, "input_schema") for tool in tools]
 
     def read_turn(self, reply: Any) -> ModelTurn:
         ids, calls, content = CallIds(_CALL_ID), [], []
@@ -99,18 +98,12 @@ class Anthropic(HistoryAdapter[AnthropicSettings]):
         )
 
     def results(self, answered: Sequence[tuple[ToolCall, ToolOutput]]) -> list[Json]:
-        blocks = [
-            {
-                "type": "tool_result",
-                "tool_use_id": call.id,
-                "content": _citable(output)
-                if self.settings.search_results and output.sources
-                else output.text,
-                "is_error": output.is_error or None,
-            }
-            for call, output in answered
-        ]
-        return [{"role": "user", "content": list(map(present, blocks))}]
+        blocks = []
+        for call, output in answered:
+            content = _citable(output) if self.settings.search_results and output.sources else output.text
+            block = {"type": "tool_result", "tool_use_id": call.id, "content": content}
+            blocks.append({**block, "is_error": True} if output.is_error else block)
+        return [{"role": "user", "content": blocks}]
 
     def read_history(self, items: Sequence[Json]) -> list[Message]:
         reader = HistoryReader(self.origin)
@@ -120,7 +113,7 @@ class Anthropic(HistoryAdapter[AnthropicSettings]):
     def write_history(self, messages: Sequence[Message]) -> list[Json]:
         return write_messages(paired(messages, self.origin, _CALL_ID), self.settings.system_messages)
 
-    def write_request(self, request: Request, *, model: str, stream: bool) -> Json:
+    def request_fields(self, request: Request, stream: bool) -> Json:
         quirks, wanted = self.settings, request.output_format
         leading = list(takewhile(lambda message: message.role == "system", request.messages))
         system = [request.system, *(p.text for m in leading for p in m.parts if isinstance(p, Text))]
@@ -135,8 +128,7 @@ class Anthropic(HistoryAdapter[AnthropicSettings]):
             {**tool, "strict": True} if tool["name"] in request.strict_tools else tool
             for tool in self.definitions(request.tools)
         ]
-        body = {
-            "model": model,
+        return {
             "max_tokens": request.max_tokens or _DEFAULT_MAX_TOKENS,
             "system": "\n\n".join(filter(None, system)) or None,
             "messages": self.write_history(request.messages[len(leading) :]),
@@ -144,36 +136,24 @@ class Anthropic(HistoryAdapter[AnthropicSettings]):
             "tool_choice": self._tool_choice(request),
             "stop_sequences": list(request.stop) or None,
             "output_config": output or None,
-            **quirks.sampling_fields(request),
-            "stream": stream or None,
         }
-        return present(body)
 
-    def read_reply(self, reply: Json) -> Reply:
-        if reply.get("error"):
-            raise failure(reply["error"])
-        turn, usage = self.read_turn(reply), reply.get("usage")
+    def tokens(self, usage: Any) -> Tokens:
         cached, written = count(usage, "cache_read_input_tokens"), count(usage, "cache_creation_input_tokens")
-        tokens = Tokens(
+        return Tokens(
             input=count(usage, "input_tokens") + cached + written,
             output=count(usage, "output_tokens"),
             cached=cached,
             cache_write=written,
-            reasoning=count(usage, "output_tokens_details", "thinking_tokens"),
+            reasoning=count(usage, "output_tokens_details.thinking_tokens"),
         )
-        return reply_of(
-            (part for m in self.read_history(turn.messages) for part in m.parts), turn.stop, tokens
-        )
-
-    def stream_reader(self) -> StreamReader:
-        return MessageStream()
 
     def _tool_choice(self, request: Request) -> Json | None:
         choice = self.settings.choice(request)
         if isinstance(choice, NamedTool):
             written: Json = {"type": "tool", "name": choice.name}
         else:
-            written = {"type": "any" if choice == "required" else choice}
+            written = {"type": "any" if choice == "required" else choice or "auto"}
         if request.parallel_tool_calls is False and request.tools and choice != "none":
             written["disable_parallel_tool_use"] = True
         return None if written == {"type": "auto"} else written
@@ -191,13 +171,6 @@ def _citable(output: ToolOutput) -> list[Json]:
             texts.append(f"Published: {source.published_at.date()}")
         title = source.title or source.url
         content = [{"type": "text", "text": text} for text in [t for t in texts if t.strip()] or [title]]
-        blocks.append(
-            {
-                "type": "search_result",
-                "source": source.url,
-                "title": title,
-                "content": content,
-                "citations": {"enabled": True},
-            }
-        )
+        block = {"type": "search_result", "source": source.url, "title": title, "content": content}
+        blocks.append({**block, "citations": {"enabled": True}})
     return blocks

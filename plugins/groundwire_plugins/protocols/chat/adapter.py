@@ -1,6 +1,6 @@
 """Tools, requests and replies in Chat Completions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import attrs
@@ -19,18 +19,18 @@ from groundwire.history import (
     ToolCall,
     paired,
 )
-from groundwire.plugin import HistoryAdapter, ModelTurn, StreamReader
+from groundwire.plugin import ModelTurn
 from groundwire_plugins.protocols.chat.messages import read_message, write_message
 from groundwire_plugins.protocols.chat.stream import ChatStream, without_markup
 from groundwire_plugins.protocols.common import (
     REFUSALS,
+    ModelProtocol,
     Quirks,
     arguments_text,
     count,
-    failure,
-    present,
+    declared,
+    output_format,
     read_each,
-    reply_of,
     stop_reason,
     unsupported,
 )
@@ -52,10 +52,11 @@ class ChatQuirks(Quirks):
     call_id_pattern: str = ".{1,64}"
 
 
-class Chat(HistoryAdapter[ChatQuirks]):
-    Settings: ClassVar[type[Any]] = ChatQuirks
+class Chat(ModelProtocol[ChatQuirks]):
+    Settings = ChatQuirks
     path = "/chat/completions"
-    refusals: ClassVar[Mapping[str, Json]] = {
+    stream_reader = ChatStream
+    refusals: ClassVar = {
         r"function tools.*reasoning_effort": {"effort_with_tools": "none"},
         "max_completion_tokens": {"max_tokens_field": "max_completion_tokens"},
         "stream_options": {"stream_usage": False},
@@ -65,10 +66,7 @@ class Chat(HistoryAdapter[ChatQuirks]):
     }
 
     def definitions(self, tools: Sequence[ToolSpec]) -> list[Json]:
-        functions = (
-            {"name": t.name, "description": t.description, "parameters": t.parameters} for t in tools
-        )
-        return [{"type": "function", "function": function} for function in functions]
+        return [{"type": "function", "function": declared(tool)} for tool in tools]
 
     def read_turn(self, reply: Any) -> ModelTurn:
         choice = (
@@ -112,53 +110,41 @@ class Chat(HistoryAdapter[ChatQuirks]):
             for written in write_message(message, self.settings.reasoning_content)
         ]
 
-    def write_request(self, request: Request, *, model: str, stream: bool) -> Json:
-        quirks, tools, wanted = self.settings, self.definitions(request.tools), request.output_format
+    def request_fields(self, request: Request, stream: bool) -> Json:
+        quirks, tools = self.settings, self.definitions(request.tools)
         for tool in tools:
             if tool["function"]["name"] in request.strict_tools:
                 tool["function"]["strict"] = True
-        choice = quirks.choice(request)
-        body = {
-            "model": model,
+        choice: Any = quirks.choice(request)
+        if isinstance(choice, NamedTool):
+            choice = {"type": "function", "function": {"name": choice.name}}
+        return {
             "messages": self.write_history([Message("system", (Text(request.system),)), *request.messages]),
             "tools": tools or None,
-            "tool_choice": {"type": "function", "function": {"name": choice.name}}
-            if isinstance(choice, NamedTool)
-            else None
-            if choice == "auto"
-            else choice,
+            "tool_choice": choice,
             "parallel_tool_calls": request.parallel_tool_calls if tools else None,
             quirks.max_tokens_field: request.max_tokens,
             "reasoning_effort": (quirks.effort_with_tools if tools else None)
             or (request.effort if quirks.effort else None),
             "stop": list(request.stop) or None,
-            **quirks.sampling_fields(request),
-            "stream": stream or None,
             "stream_options": {"include_usage": True} if stream and quirks.stream_usage else None,
+            "response_format": output_format(request, lambda schema: {"json_schema": schema}),
         }
-        if wanted and wanted.schema is None:
-            body["response_format"] = {"type": "json_object"}
-        elif wanted:
-            body["response_format"] = {"type": "json_schema", "json_schema": attrs.asdict(wanted)}
-        return present(body)
 
-    def read_reply(self, reply: Json) -> Reply:
-        if reply.get("error"):
-            raise failure(reply["error"])
-        if reply["choices"][0].get("finish_reason") == "insufficient_system_resource":
-            raise ModelError("is overloaded.", 503)
-        turn, usage = self.read_turn(reply), reply.get("usage")
-        tokens = Tokens(
+    def tokens(self, usage: Any) -> Tokens:
+        return Tokens(
             input=count(usage, "prompt_tokens"),
             output=count(usage, "completion_tokens"),
-            cached=count(usage, "prompt_tokens_details", "cached_tokens")
+            cached=count(usage, "prompt_tokens_details.cached_tokens")
             or count(usage, "prompt_cache_hit_tokens"),
-            reasoning=count(usage, "completion_tokens_details", "reasoning_tokens"),
+            reasoning=count(usage, "completion_tokens_details.reasoning_tokens"),
         )
-        return reply_of(read_message(turn.messages[0], self.origin).parts, turn.stop, tokens)
 
-    def stream_reader(self) -> StreamReader:
-        return ChatStream()
+    def read_reply(self, reply: Json) -> Reply:
+        stated = None if reply.get("error") else reply["choices"][0].get("finish_reason")
+        if stated == "insufficient_system_resource":
+            raise ModelError("is overloaded.", 503)
+        return super().read_reply(reply)
 
 
 def _mended(call: Json, ids: CallIds) -> Json:

@@ -120,12 +120,7 @@ def _write_call(call: ToolCall) -> Json:
     understood = arguments_object(call.arguments)
     arguments = arguments_text(understood) if "invalid_json" in understood else call.arguments
     function = {"name": call.name, "arguments": arguments}
-    return {
-        "id": call.id,
-        "type": "function",
-        "function": function,
-        **(call.extra.data if call.extra else {}),
-    }
+    return {"id": call.id, "type": "function", "function": function} | (call.extra.data if call.extra else {})
 
 
 def _write_part(part: Part, role: str) -> Json:

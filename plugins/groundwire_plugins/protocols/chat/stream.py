@@ -20,7 +20,7 @@ def without_markup(text: str) -> str:
 
 
 @attrs.define
-class _Call:
+class _PartialCall:
     fields: Json = attrs.field(factory=dict)
     name: str = ""
     pieces: list[str] = attrs.field(factory=list)
@@ -42,8 +42,8 @@ class ChatStream(StreamReader):
     def __init__(self) -> None:
         self._texts: defaultdict[str, list[str]] = defaultdict(list)
         self._lists: defaultdict[str, list[Any]] = defaultdict(list)
-        self._calls: list[_Call] = []
-        self._by_index: dict[object, _Call] = {}
+        self._calls: list[_PartialCall] = []
+        self._by_index: dict[object, _PartialCall] = {}
         self._held = ""
         self._finish_reason: str | None = None
         self._usage: Json | None = None
@@ -73,19 +73,19 @@ class ChatStream(StreamReader):
     def finish(self) -> Json:
         if not (self._ended or self._finish_reason):
             raise cut_short()
-        message = {
-            **self._lists,
-            **{field: "".join(pieces) for field, pieces in self._texts.items()},
-            "tool_calls": [
-                {**call.fields, "function": {"name": call.name, "arguments": "".join(call.pieces)}}
-                for call in self._calls
-            ],
-        }
+        calls = [
+            {**call.fields, "function": {"name": call.name, "arguments": "".join(call.pieces)}}
+            for call in self._calls
+        ]
+        message = {**self._fields(), "tool_calls": calls}
         return {"choices": [{"message": message, "finish_reason": self._finish_reason}], "usage": self._usage}
 
     def so_far(self) -> Json | None:
-        fields = {**self._lists, **{field: "".join(pieces) for field, pieces in self._texts.items()}}
+        fields = self._fields()
         return {"choices": [{"message": fields}]} if fields.keys() - {"content"} else None
+
+    def _fields(self) -> Json:
+        return {**self._lists, **{field: "".join(pieces) for field, pieces in self._texts.items()}}
 
     def _released(self, more: str) -> str:
         """Hold back what may be call markup. If it was not, the client shows it at the end."""
@@ -108,7 +108,7 @@ class ChatStream(StreamReader):
             opens = function.get("name") and piece.startswith("{") and call and call.pieces
             call = self._by_index.get(call_id, None if opens else call)
         if call is None or call.is_followed_by(function.get("name"), call_id, piece):
-            call = _Call()
+            call = _PartialCall()
             self._calls.append(call)
         self._by_index[index] = call
         if call_id:

@@ -1,6 +1,6 @@
 """Tools, requests and replies in the Responses protocol."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import attrs
@@ -12,7 +12,6 @@ from groundwire.history import (
     Message,
     NamedTool,
     ReasoningDelta,
-    Reply,
     Request,
     StopReason,
     TextDelta,
@@ -20,16 +19,17 @@ from groundwire.history import (
     ToolCall,
     paired,
 )
-from groundwire.plugin import HistoryAdapter, ModelTurn, StreamReader
+from groundwire.plugin import ModelTurn, StreamReader
 from groundwire_plugins.protocols.common import (
     REFUSALS,
+    ModelProtocol,
     Quirks,
     arguments_text,
     count,
     cut_short,
+    declared,
     failure,
-    present,
-    reply_of,
+    output_format,
     stop_reason,
     unsupported,
 )
@@ -48,31 +48,60 @@ _OTHER_CALLS = (
 )
 
 
+class ResponseStream(StreamReader):
+    def __init__(self) -> None:
+        self._items: list[Json] = []
+        self._begun: list[Json] = []
+        self._text: list[str] = []
+        self._response: Json | None = None
+
+    def feed(self, event: Json) -> Iterator[TextDelta | ReasoningDelta]:
+        match event.get("type"):
+            case "response.output_text.delta" | "response.refusal.delta":
+                self._text.append(event["delta"])
+                yield TextDelta(event["delta"])
+            case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
+                yield ReasoningDelta(event["delta"])
+            case "response.output_item.added" if event["item"].get("type") == "message":
+                self._begun = [{**event["item"], "role": "assistant", "content": []}]
+            case "response.output_item.done":
+                self._items.append(event["item"])
+            case "response.completed" | "response.incomplete" | "response.failed":
+                self._response = {**event["response"], "status": event["type"].removeprefix("response.")}
+            case "error":
+                raise failure(event.get("error") or event)
+
+    def so_far(self) -> Json | None:
+        return {"output": [*self._items, *self._begun]} if self._items else None
+
+    def finish(self) -> Json:
+        if self._response is None:
+            raise cut_short()
+        # Some gateways leave the output out of the last event.
+        output = max(self._items, self._response.get("output") or [], key=len)
+        if self._text and not any(item["type"] == "message" for item in output):
+            content = [{"type": "output_text", "text": "".join(self._text)}]
+            output = [*output, {"type": "message", "role": "assistant", "content": content}]
+        return {**self._response, "output": output}
+
+
 @attrs.frozen(kw_only=True)
 class ResponsesQuirks(Quirks):
     encrypted_reasoning: bool = True
     """Ask for the reasoning to come back sealed, as nothing is stored with the vendor."""
 
 
-class Responses(HistoryAdapter[ResponsesQuirks]):
-    Settings: ClassVar[type[Any]] = ResponsesQuirks
+class Responses(ModelProtocol[ResponsesQuirks]):
+    Settings = ResponsesQuirks
     path = "/responses"
-    refusals: ClassVar[Mapping[str, Json]] = {
+    stream_reader = ResponseStream
+    refusals: ClassVar = {
         unsupported("encrypted.content"): {"encrypted_reasoning": False},
         **REFUSALS,
     }
 
     def definitions(self, tools: Sequence[ToolSpec]) -> list[Json]:
-        return [
-            {
-                "type": "function",
-                "name": tool.name,
-                "description": tool.description,
-                "parameters": tool.parameters,
-                "strict": False,
-            }
-            for tool in tools
-        ]
+        return [{"type": "function", **declared(tool), "strict": False} for tool in tools]
 
     def read_turn(self, reply: Any) -> ModelTurn:
         whole = reply if isinstance(reply, dict) else {"output": reply}
@@ -114,50 +143,34 @@ class Responses(HistoryAdapter[ResponsesQuirks]):
             item for message in paired(messages, self.origin, ".{1,64}") for item in write_message(message)
         ]
 
-    def write_request(self, request: Request, *, model: str, stream: bool) -> Json:
-        quirks, wanted = self.settings, request.output_format
+    def request_fields(self, request: Request, stream: bool) -> Json:
+        quirks, wanted = self.settings, output_format(request)
         tools = [{**t, "strict": t["name"] in request.strict_tools} for t in self.definitions(request.tools)]
-        choice = quirks.choice(request)
-        body = {
-            "model": model,
+        choice: Any = quirks.choice(request)
+        if isinstance(choice, NamedTool):
+            choice = {"type": "function", "name": choice.name}
+        return {
             "instructions": request.system or None,
             "input": self.write_history(request.messages),
             "tools": tools or None,
-            "tool_choice": {"type": "function", "name": choice.name}
-            if isinstance(choice, NamedTool)
-            else None
-            if choice == "auto"
-            else choice,
+            "tool_choice": choice,
             "parallel_tool_calls": request.parallel_tool_calls,
             # The API refuses less.
             "max_output_tokens": request.max_tokens and max(request.max_tokens, 16),
             "reasoning": {"effort": request.effort} if request.effort and quirks.effort else None,
-            **quirks.sampling_fields(request),
             "store": False,
             "include": ["reasoning.encrypted_content"] if quirks.encrypted_reasoning else None,
-            "stream": stream or None,
+            "text": wanted and {"format": wanted},
         }
-        if wanted:
-            schema = {"type": "json_schema", **attrs.asdict(wanted)}
-            body["text"] = {"format": {"type": "json_object"} if wanted.schema is None else schema}
-        return present(body)
 
-    def read_reply(self, reply: Json) -> Reply:
-        if reply.get("error"):
-            raise failure(reply["error"])
-        turn, usage = self.read_turn(reply), reply.get("usage")
-        tokens = Tokens(
+    def tokens(self, usage: Any) -> Tokens:
+        return Tokens(
             input=count(usage, "input_tokens"),
             output=count(usage, "output_tokens"),
-            cached=count(usage, "input_tokens_details", "cached_tokens"),
-            cache_write=count(usage, "input_tokens_details", "cache_write_tokens"),
-            reasoning=count(usage, "output_tokens_details", "reasoning_tokens"),
+            cached=count(usage, "input_tokens_details.cached_tokens"),
+            cache_write=count(usage, "input_tokens_details.cache_write_tokens"),
+            reasoning=count(usage, "output_tokens_details.reasoning_tokens"),
         )
-        parts = (part for message in self.read_history(turn.messages) for part in message.parts)
-        return reply_of(parts, turn.stop, tokens)
-
-    def stream_reader(self) -> StreamReader:
-        return _Stream()
 
 
 def _kind(call: ToolCall) -> str:
@@ -188,40 +201,3 @@ def _mended(item: Json, ids: CallIds) -> Json:
         item.setdefault("role", "assistant")
         item["content"] = [{k: v for k, v in block.items() if k != "parsed"} for block in item["content"]]
     return item
-
-
-class _Stream(StreamReader):
-    def __init__(self) -> None:
-        self._items: list[Json] = []
-        self._begun: list[Json] = []
-        self._text: list[str] = []
-        self._response: Json | None = None
-
-    def feed(self, event: Json) -> Iterator[TextDelta | ReasoningDelta]:
-        match event.get("type"):
-            case "response.output_text.delta" | "response.refusal.delta":
-                self._text.append(event["delta"])
-                yield TextDelta(event["delta"])
-            case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
-                yield ReasoningDelta(event["delta"])
-            case "response.output_item.added" if event["item"].get("type") == "message":
-                self._begun = [{**event["item"], "role": "assistant", "content": []}]
-            case "response.output_item.done":
-                self._items.append(event["item"])
-            case "response.completed" | "response.incomplete" | "response.failed":
-                self._response = {**event["response"], "status": event["type"].removeprefix("response.")}
-            case "error":
-                raise failure(event.get("error") or event)
-
-    def so_far(self) -> Json | None:
-        return {"output": [*self._items, *self._begun]} if self._items else None
-
-    def finish(self) -> Json:
-        if self._response is None:
-            raise cut_short()
-        # Some gateways leave the output out of the last event.
-        output = max(self._items, self._response.get("output") or [], key=len)
-        if self._text and not any(item["type"] == "message" for item in output):
-            content = [{"type": "output_text", "text": "".join(self._text)}]
-            output = [*output, {"type": "message", "role": "assistant", "content": content}]
-        return {**self._response, "output": output}

@@ -19,6 +19,7 @@ from groundwire_plugins.protocols.common import (
     arguments_text,
     blocks_of,
     flagged_text,
+    hosted_hit,
     misplaced,
     present,
     read_each,
@@ -115,11 +116,7 @@ def _read_content(content: object, origin: str) -> tuple[Text | Media | Opaque, 
 def _read_hosted(item: Json) -> HostedCall:
     action = item.get("action") or {}
     hits = {
-        hit["url"]: HostedHit(
-            url=string(hit["url"]),
-            title=string(hit.get("title") or ""),
-            text=string(hit.get("snippet") or ""),
-        )
+        hit["url"]: hosted_hit(hit, hit.get("snippet"))
         for hit in (*(action.get("sources") or ()), *(item.get("results") or ()))
         if hit.get("url")
     }
@@ -174,13 +171,8 @@ def _write_output(part: Part, reasoned: bool) -> Json:
         raise misplaced(part, "an assistant's message")
     extra = {k: v for k, v in (part.extra.data if part.extra else {}).items() if reasoned or k != "id"}
     if isinstance(part, ToolCall):
-        call = {
-            "call_id": part.id,
-            "name": part.name,
-            "arguments": part.arguments,
-            "namespace": part.namespace,
-        }
-        return {"type": "function_call", **present(call), **extra}
+        call = {"type": "function_call", "call_id": part.id, "name": part.name, "arguments": part.arguments}
+        return {**call, **present({"namespace": part.namespace}), **extra}
     if "id" not in extra:
         return {"role": "assistant", "content": part.text, **extra}
     content = [{"type": "output_text", "text": part.text, "annotations": []}]

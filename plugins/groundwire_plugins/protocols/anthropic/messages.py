@@ -1,14 +1,15 @@
-"""Reading Anthropic's messages into the neutral history."""
+"""Anthropic's messages, to and from the neutral history."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import attrs
 
+from groundwire import ConversionError
 from groundwire.history import (
     Citation,
     HostedCall,
-    HostedHit,
     Json,
     Media,
     Message,
@@ -19,7 +20,15 @@ from groundwire.history import (
     ToolCall,
     ToolResult,
 )
-from groundwire_plugins.protocols.common import arguments_text, blocks_of, string
+from groundwire_plugins.protocols.common import (
+    arguments_object,
+    arguments_text,
+    blocks_of,
+    hosted_hit,
+    misplaced,
+    present,
+    string,
+)
 
 _ROLES: dict[str, Role] = {"system": "system", "user": "user", "assistant": "assistant"}
 _REASONING = ("thinking", "redacted_thinking")
@@ -30,12 +39,9 @@ class HistoryReader:
 
     def __init__(self, origin: str) -> None:
         self._origin = origin
-        self._messages: list[Message] = []
-        self._unanswered: dict[str, tuple[HostedCall, int, int]] = {}
-        """Each with the place of its message, and its own place in that."""
-
-        self._answered: defaultdict[int, dict[int, HostedCall]] = defaultdict(dict)
-        """The answered calls, by those two places."""
+        self._messages: list[tuple[Role, list[Part]]] = []
+        self._unanswered: dict[str, tuple[HostedCall, list[Part], int]] = {}
+        """Each with the parts of its message, and its place among them."""
 
     def add(self, message: Json) -> None:
         """Read the next message."""
@@ -55,12 +61,12 @@ class HistoryReader:
                         error="it was not run",
                         raw=(block,),
                     )
-                    self._unanswered[call.id] = call, len(self._messages), len(parts)
+                    self._unanswered[call.id] = call, parts, len(parts)
                     parts.append(call)
                 case "web_search_tool_result" | "web_fetch_tool_result":
                     call, holder, place = self._unanswered.pop(block["tool_use_id"])
                     quoted = _quoted(blocks) if quoted is None else quoted
-                    self._answered[holder][place] = _answered(call, block, quoted)
+                    holder[place] = _answered(call, block, quoted)
                 case "tool_use":
                     parts.append(
                         ToolCall(string(block["id"]), string(block["name"]), arguments_text(block["input"]))
@@ -71,15 +77,11 @@ class HistoryReader:
                     parts.append(ToolResult(string(block["tool_use_id"]), content, failed))
                 case _:
                     parts.append(self._content(block))
-        self._messages.append(Message(role, tuple(parts)))
+        self._messages.append((role, parts))
 
     def finish(self) -> list[Message]:
         """Return what was read."""
-        for holder, calls in self._answered.items():
-            message = self._messages[holder]
-            parts = tuple(calls.get(place, part) for place, part in enumerate(message.parts))
-            self._messages[holder] = Message(message.role, parts)
-        return self._messages
+        return [Message(role, tuple(parts)) for role, parts in self._messages]
 
     def _content(self, block: Json) -> Text | Media | Opaque:
         match kind := block["type"]:
@@ -125,21 +127,13 @@ def _quoted(blocks: list[Json]) -> dict[str, dict[str, None]]:
 def _answered(call: HostedCall, block: Json, quoted: dict[str, dict[str, None]]) -> HostedCall:
     content, hits, error = block["content"], [], None
     if isinstance(content, list):
-        hits = [
-            HostedHit(
-                url=string(hit["url"]),
-                title=string(hit.get("title") or ""),
-                # Popped, so that many hits of one URL do not multiply its text.
-                text="\n".join(quoted.pop(hit["url"], ())),
-            )
-            for hit in content
-        ]
+        # Quotations are popped, so that many hits of one URL do not multiply its text.
+        hits = [hosted_hit(hit, "\n".join(quoted.pop(hit["url"], ()))) for hit in content]
     elif "error_code" in content:
         error = string(content["error_code"])
     else:
         page = content["content"]
-        title = string(page.get("title") or "")
-        hits = [HostedHit(url=string(content["url"]), title=title, text=_document_text(page) or "")]
+        hits = [hosted_hit({**page, "url": content["url"]}, _document_text(page))]
     return attrs.evolve(call, hits=tuple(hits), error=error, raw=(*call.raw, block))
 
 
@@ -154,3 +148,72 @@ def _document_text(document: Json) -> str | None:
 
 def _joined(content: Any) -> str:
     return "\n\n".join(block["text"] for block in blocks_of(content))
+
+
+def write_messages(messages: Iterable[Message], system_messages: bool) -> list[Json]:
+    """Write a paired history. A system message may stand only after a user's, and before the model's."""
+    written: list[Json] = []
+    instructions: list[Json] = []
+
+    def add(role: str, blocks: list[Json]) -> None:
+        if written and written[-1]["role"] == role:
+            written[-1]["content"] += blocks
+        elif blocks:
+            written.append({"role": role, "content": blocks})
+
+    def add_instructions() -> None:
+        if instructions:
+            add("system" if written and written[-1]["role"] == "user" else "user", instructions.copy())
+            instructions.clear()
+
+    for message in messages:
+        blocks = _blocks(message.parts, message.role)
+        if message.role == "system" and system_messages:
+            instructions += blocks
+        elif message.role == "assistant" and blocks:
+            add_instructions()
+            add("assistant", blocks)
+        elif blocks:
+            add("user", blocks)
+    add_instructions()
+    return written
+
+
+def _blocks(parts: Iterable[Part], role: str) -> list[Json]:
+    blocks: list[Json] = []
+    for part in parts:
+        # Blank text blocks are refused, yet one may be all that parts two paragraphs.
+        if not (isinstance(part, Text) and part.text.isspace()):
+            blocks.append(_block(part, role))
+        elif blocks and blocks[-1]["type"] == "text":
+            blocks[-1]["text"] += part.text
+    return blocks
+
+
+def _block(part: Part, role: str) -> Json:
+    match part:
+        case Text():
+            return {"type": "text", "text": part.text}
+        case Opaque():
+            return part.data
+        case ToolCall():
+            arguments = arguments_object(part.arguments)
+            return {"type": "tool_use", "id": part.id, "name": part.name, "input": arguments}
+        case ToolResult():
+            is_text = all(isinstance(inner, Text) for inner in part.content)
+            content = part.text if is_text else _blocks(part.content, role)
+            result = {"type": "tool_result", "tool_use_id": part.call_id, "content": content}
+            return {**result, "content": content or "Error", "is_error": True} if part.is_error else result
+        case Media() if role == "user":
+            title = part.name if part.kind == "document" else None
+            return present({"type": part.kind, "source": _source(part), "title": title})
+    raise misplaced(part, f"a message of the role {role}")
+
+
+def _source(media: Media) -> Json:
+    if media.url.startswith(("http://", "https://")):
+        return {"type": "url", "url": media.url}
+    header, found, data = media.url.partition(";base64,")
+    if not found:
+        raise ConversionError(f"The {media.kind} is neither a web address nor a data: URL in base64.")
+    return {"type": "base64", "media_type": header.removeprefix("data:"), "data": data}
