@@ -15,4 +15,4 @@ from ._testing.providers import (
     ProviderContract as ProviderContract,
 )
 from ._testing.records import RecordStoreContract as RecordStoreContract
-from ._testing.server import HttpReply as HttpReply, HttpRequest as HttpRequest
+from ._testing.services import HttpReply as HttpReply, HttpRequest as HttpRequest

@@ -1,11 +1,13 @@
-"""A page as it is cached, with all that is needed to judge who may be shown it."""
+"""A page as it is kept: who may be shown it, for how long, and the copies held for paging."""
 
 import math
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping
 from datetime import datetime
+from weakref import WeakValueDictionary
 
 import attrs
 
@@ -15,6 +17,12 @@ from groundwire._base.domains import DomainRules
 from groundwire._net.target import Target
 from groundwire._types.results import Document
 from groundwire.errors import AddressRefused
+
+PAGING_SECONDS = 900
+_MOST_BYTES = 50_000_000
+_MOST_KEYS = 2000
+_KEPT = ("cache-control", "expires", "etag", "last-modified")
+_DIRECTIVE = re.compile(r'([\w-]+)(?:\s*=\s*("[^"]*"|[^,\s]*))?')
 
 
 @attrs.frozen
@@ -120,10 +128,6 @@ class CachedPage:
         return True
 
 
-_KEPT = ("cache-control", "expires", "etag", "last-modified")
-_DIRECTIVE = re.compile(r'([\w-]+)(?:\s*=\s*("[^"]*"|[^,\s]*))?')
-
-
 def seconds_fresh(headers: Mapping[str, str], now: float) -> float | None:
     """Return how long the reply stays fresh: infinity if it does not say, None if it may not be stored."""
     stated = headers.get("cache-control") or headers.get("pragma", "")
@@ -156,3 +160,49 @@ def conditions(headers: Mapping[str, str]) -> dict[str, str]:
 
 def _seconds(text: str) -> float:
     return float(text) if text.isascii() and text.isdigit() else 0
+
+
+class RecentPages:
+    """Lets a caller go on in the very download that was cut, even one that the cache does not hold."""
+
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self._clock = clock
+        self._held: dict[Hashable, tuple[CachedPage, float]] = {}
+        self._keys_of: Counter[int] = Counter()
+        self._bytes = 0
+        self._in_use: WeakValueDictionary[tuple[bytes, object], CachedPage] = WeakValueDictionary()
+
+    def get(self, key: Hashable) -> CachedPage | None:
+        """Return the page, unless its time is up."""
+        self._evict()
+        entry, until = self._held.get(key, (None, 0))
+        return entry if self._clock() < until else None
+
+    def put(self, key: Hashable, entry: CachedPage, seconds: float = PAGING_SECONDS) -> None:
+        """Hold a page, at the expense of those least recently put. Under several keys it counts once."""
+        if key in self._held:
+            self._drop(key)
+        if seconds:
+            self._held[key] = entry, self._clock() + min(seconds, PAGING_SECONDS)
+            self._bytes += 0 if id(entry) in self._keys_of else entry.size
+            self._keys_of[id(entry)] += 1
+            self._evict()
+
+    def single(self, entry: CachedPage) -> CachedPage:
+        """Return the copy that other calls hold, if any, so that many hits on a big page keep only one."""
+        return self._in_use.setdefault((entry.id, entry.retrieved_at), entry)
+
+    def _evict(self) -> None:
+        while self._held:
+            key, (_, until) = next(iter(self._held.items()))
+            is_full = len(self._held) > _MOST_KEYS or (self._bytes > _MOST_BYTES and len(self._keys_of) > 1)
+            if not is_full and self._clock() < until:
+                return
+            self._drop(key)
+
+    def _drop(self, key: Hashable) -> None:
+        entry, _ = self._held.pop(key)
+        self._keys_of[id(entry)] -= 1
+        if not self._keys_of[id(entry)]:
+            del self._keys_of[id(entry)]
+            self._bytes -= entry.size

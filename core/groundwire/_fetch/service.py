@@ -9,9 +9,8 @@ from groundwire._base.addresses import parse_address
 from groundwire._base.secrets import Secrets
 from groundwire._base.urls import MASKED
 from groundwire._contracts.provider import SearchProvider
-from groundwire._fetch.cached_page import CachedPage, FetchRules
+from groundwire._fetch.cached_page import PAGING_SECONDS, CachedPage, FetchRules, RecentPages
 from groundwire._fetch.chain import FetcherChain
-from groundwire._fetch.recent import PAGING_SECONDS, RecentPages
 from groundwire._fetch.reply import read
 from groundwire._net.target import Target
 from groundwire._runtime.cache import Produced, SharedCache, cache_key, digest

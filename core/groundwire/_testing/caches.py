@@ -4,7 +4,7 @@ import asyncio
 from typing import Any, ClassVar
 
 from groundwire._contracts.stores import CacheBackend
-from groundwire._testing.stores import StoreContract, scenario
+from groundwire._testing.plugins import StoreContract, scenario
 
 Cache = CacheBackend[Any]
 

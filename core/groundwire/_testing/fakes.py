@@ -6,21 +6,83 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
+import attrs
 import httpx
 
 from groundwire._base.addresses import AddressRules
 from groundwire._contracts.hooks import hookimpl
 from groundwire._contracts.plugin import Spec
 from groundwire._contracts.provider import Capabilities, Hit, ProviderSettings, Query, SearchProvider
-from groundwire._net.page_client import PageClient
+from groundwire._net.page_client import Admit, PageClient
+from groundwire._net.target import Target
+from groundwire._reader.html import read_html
 from groundwire._settings.configuration import Recipe
 from groundwire._testing.models import ScriptedModel
-from groundwire._testing.pages import FakePages, PageContent
+from groundwire._text.passages import select_passages
+from groundwire._types.results import Document, Download
 from groundwire._web.engine import Engine, EngineHandle
 from groundwire._web.web import Web
 from groundwire.errors import GroundwireError
 
 Hits: TypeAlias = Sequence[Hit] | Mapping[str, Sequence[Hit]] | Callable[[Query], Sequence[Hit]]
+
+PageContent: TypeAlias = str | int | Download | GroundwireError
+"""HTML or plain text, an HTTP status, a whole reply, or an error to raise."""
+
+_SNIPPET_CHARS = 300
+
+
+class FakePages(dict[str, PageContent]):
+    """What each URL holds. It may be changed at any time."""
+
+    def __init__(self, pages: Mapping[str, PageContent]) -> None:
+        super().__init__(pages)
+
+        self.requested: list[str] = []
+        """The URLs that were downloaded, oldest first."""
+
+    def as_hits(self, query: Query) -> list[Hit]:
+        """List the pages that were given as text, each with its passage nearest to the query."""
+        hits = []
+        for url, content in self.items():
+            if isinstance(content, str):
+                page = read_html(content, url) if _is_html(content) else Document(content=content)
+                snippet = select_passages(page.content, query.text, _SNIPPET_CHARS)
+                hits.append(Hit(url=url, title=page.title, snippet=snippet, published_at=page.published_at))
+        return hits
+
+
+class _FakePageClient(PageClient):
+    def __init__(self, pages: FakePages, rules: AddressRules) -> None:
+        super().__init__(rules, _resolve_nothing)
+        self._pages = pages
+
+    async def send(
+        self, target: Target, method: str, headers: Mapping[str, str], body: bytes, admit: Admit, quota: Any
+    ) -> Download:
+        admit(await self.check_by_name(target))
+        self._pages.requested.append(target.url)
+        content = next(
+            (page for url, page in self._pages.items() if Target.parse(url).url == target.url), 404
+        )
+        if isinstance(content, GroundwireError):
+            raise content
+        if isinstance(content, Download):
+            return attrs.evolve(content, url=target.url)
+        if isinstance(content, int):
+            return Download(url=target.url, status=content)
+        kind = "text/html" if _is_html(content) else "text/plain"
+        return Download(
+            url=target.url, body=content.encode(), headers={"content-type": f"{kind}; charset=utf-8"}
+        )
+
+
+async def _resolve_nothing(name: str) -> list[str]:
+    return []
+
+
+def _is_html(text: str) -> bool:
+    return text.lstrip().startswith("<")
 
 
 class FakeProvider:
@@ -109,7 +171,7 @@ class _SealedEngine(Engine):
         vars(self)["transport"] = httpx.MockTransport(self._answer)
 
     def page_client(self, rules: AddressRules, threads: object) -> PageClient:
-        return self._pages.client(rules)
+        return _FakePageClient(self._pages, rules)
 
     def _answer(self, request: httpx.Request) -> httpx.Response:
         if request.url.host not in self._models:

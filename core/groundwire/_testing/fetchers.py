@@ -5,12 +5,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, ClassVar, NoReturn
 
-import attrs
-
 from groundwire._contracts.fetcher import Fetcher, PageRequest
 from groundwire._testing.plugins import web_with
-from groundwire._testing.server import HttpReply, HttpRequest, LoopbackServer
-from groundwire._testing.services import ServiceContract
+from groundwire._testing.services import HttpReply, HttpRequest, LoopbackServer, ServiceContract
 from groundwire._types.results import Download
 from groundwire._web.web import Web
 from groundwire.errors import AddressRefused, GroundwireError, HttpError, TooLarge, Unreachable
@@ -100,7 +97,6 @@ class ServiceFetcherContract(ServiceContract):
         assert found == 404, f"The site's 404 became {found}"
 
 
-@attrs.frozen
 class _ClosedGate:
     async def get(self, *_: object, **__: object) -> NoReturn:
         raise AssertionError("It uses the gate, so test it with FetcherContract")

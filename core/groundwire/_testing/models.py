@@ -1,8 +1,9 @@
 """A model that says what it was told to."""
 
+import json
 from collections.abc import Callable, Sequence
 from itertools import count
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import attrs
 import msgspec
@@ -49,12 +50,8 @@ class ScriptedModel:
 
     def answer(self, request: bytes) -> Json:
         """Note a Chat Completions request, and return the next turn."""
-        self.requests.append(msgspec.json.decode(request))
+        self.requests.append(json.loads(request))
         return self.reply("chat")
-
-
-def _arguments(made: ToolCall) -> Any:
-    return msgspec.json.decode(made.arguments)
 
 
 def _responses(text: str, calls: list[ToolCall]) -> Json:
@@ -79,7 +76,8 @@ def _responses(text: str, calls: list[ToolCall]) -> Json:
 
 def _anthropic(text: str, calls: list[ToolCall]) -> Json:
     called = [
-        {"type": "tool_use", "id": made.id, "name": made.name, "input": _arguments(made)} for made in calls
+        {"type": "tool_use", "id": made.id, "name": made.name, "input": json.loads(made.arguments)}
+        for made in calls
     ]
     return {
         "id": "msg_1",
@@ -110,7 +108,8 @@ def _chat(text: str, calls: list[ToolCall]) -> Json:
 
 def _gemini(text: str, calls: list[ToolCall]) -> Json:
     called = [
-        {"functionCall": {"id": made.id, "name": made.name, "args": _arguments(made)}} for made in calls
+        {"functionCall": {"id": made.id, "name": made.name, "args": json.loads(made.arguments)}}
+        for made in calls
     ]
     content = {"role": "model", "parts": [{"text": text}, *called] if text else called}
     return {"candidates": [{"content": content, "finishReason": "STOP"}]}
@@ -118,12 +117,12 @@ def _gemini(text: str, calls: list[ToolCall]) -> Json:
 
 def _bedrock(text: str, calls: list[ToolCall]) -> Json:
     called = [
-        {"toolUse": {"toolUseId": made.id, "name": made.name, "input": _arguments(made)}} for made in calls
+        {"toolUse": {"toolUseId": made.id, "name": made.name, "input": json.loads(made.arguments)}}
+        for made in calls
     ]
+    content = [{"text": text}, *called] if text else called
     return {
-        "output": {
-            "message": {"role": "assistant", "content": [{"text": text}, *called] if text else called}
-        },
+        "output": {"message": {"role": "assistant", "content": content}},
         "stopReason": "tool_use" if calls else "end_turn",
         "usage": {"inputTokens": 0, "outputTokens": 0, "totalTokens": 0},
         "metrics": {"latencyMs": 0},

@@ -4,6 +4,7 @@ import asyncio
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import aclosing
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -14,8 +15,7 @@ import attrs
 from groundwire._contracts.provider import Capabilities, Found, Hit, Query, SearchProvider
 from groundwire._search.filters import fit
 from groundwire._testing.plugins import make_plugin, web_with
-from groundwire._testing.server import HttpReply, HttpRequest, LoopbackServer
-from groundwire._testing.services import ServiceContract
+from groundwire._testing.services import HttpReply, HttpRequest, LoopbackServer, ServiceContract
 from groundwire._types.options import Location
 
 _QUERY = Query("tidal power")
@@ -138,8 +138,7 @@ class LocalProviderContract(ABC):
 
     def _check(self, folder: Path, text: str, expected: Sequence[Hit]) -> None:
         async def main() -> None:
-            provider = make_plugin(self.plugin, **settings)
-            try:
+            async with aclosing(make_plugin(self.plugin, **settings)) as provider:
                 assert provider.capabilities.local, "`capabilities` does not say that it is local"
                 hits = await _search(Query(text), provider)
                 assert {hit.title for hit in hits} == {hit.title for hit in expected}, f"Found {hits}"
@@ -147,8 +146,6 @@ class LocalProviderContract(ABC):
                     assert await provider.open(hit.url), f"Its own hit {hit.url} does not open"
                 for url in (private.as_uri(), f"{pages.as_uri()}/../{private.name}", "https://a.example/"):
                     assert await provider.open(url) is None, f"It opens {url}, which is not its own"
-            finally:
-                await provider.aclose()
 
         pages, private = folder / "pages", folder / "private.txt"
         pages.mkdir()

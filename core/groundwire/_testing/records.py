@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 
 from groundwire._contracts.stores import RecordFilter, RecordStore, Spend
-from groundwire._testing.stores import StoreContract, scenario
+from groundwire._testing.plugins import StoreContract, scenario
 from groundwire._types.records import Attempt, CallRecord
 from groundwire._types.results import Source
 

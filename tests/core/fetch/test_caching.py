@@ -6,8 +6,7 @@ import pytest
 from aiohttp import web as server
 
 from groundwire import AddressRefused, Document, NotCached, Page, PolicyRefused
-from groundwire._fetch.cached_page import CachedPage
-from groundwire._fetch.recent import RecentPages
+from groundwire._fetch.cached_page import CachedPage, RecentPages
 from tests.support.sites import PROSE, Clock, article, long_article, paths, redirect
 
 DAY = 86400
