@@ -1,12 +1,5 @@
 from ._models.client import ModelClient as ModelClient
-from ._models.incoming import Incoming as Incoming, refuses_streams as refuses_streams
 from ._models.pairing import CallIds as CallIds, paired as paired
-from ._models.rationing import (
-    MAX_WEB_CALLS as MAX_WEB_CALLS,
-    ration as ration,
-    with_first_calls as with_first_calls,
-)
-from ._models.storage import dump_messages as dump_messages, load_messages as load_messages
 from ._types.exchange import (
     NamedTool as NamedTool,
     OutputFormat as OutputFormat,

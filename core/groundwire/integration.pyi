@@ -1,4 +1,17 @@
+from ._base.secrets import RESTORABLE as RESTORABLE, StreamMask as StreamMask, shifted as shifted
 from ._base.wording import counted as counted, dollars as dollars, duration as duration
+from ._models.endpoints import bearer_token as bearer_token
+from ._models.evidence import hosted_evidence as hosted_evidence
+from ._models.response import ModelResponse as ModelResponse, refuses_streams as refuses_streams
+from ._models.storage import dump_messages as dump_messages, load_messages as load_messages
+from ._models.tool_loop import (
+    MAX_WEB_CALLS as MAX_WEB_CALLS,
+    Refusals as Refusals,
+    ToolLoop as ToolLoop,
+    failed as failed,
+    results_of as results_of,
+)
 from ._tools.arguments import fetch_arguments as fetch_arguments, search_arguments as search_arguments
+from ._types.records import evidence_of as evidence_of
 from ._types.render import render_results as render_results
 from ._web.web import given_or_new as given_or_new

@@ -1,4 +1,3 @@
-from ._base.secrets import RESTORABLE as RESTORABLE, StreamMask as StreamMask, shifted as shifted
 from ._server.connections import HttpProtocol as HttpProtocol
 from ._server.guard import (
     ASGIApp as ASGIApp,

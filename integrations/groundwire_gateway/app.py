@@ -15,15 +15,14 @@ from starlette.routing import Route
 from groundwire import Web
 from groundwire.history import Json
 from groundwire.serving import ASGIApp, Guard, Receive, Rejected, Scope, Send
-from groundwire_gateway import codex, plain
-from groundwire_gateway.delivery import Outlet
-from groundwire_gateway.exchange import Exchange
+from groundwire_gateway import codex, json_api
+from groundwire_gateway.delivery import Responder
+from groundwire_gateway.exchange import Exchange, Upstreams
 from groundwire_gateway.failures import Failure
 from groundwire_gateway.messages import front as messages
 from groundwire_gateway.responses import front as responses
 from groundwire_gateway.state.memory import Memory
 from groundwire_gateway.state.sealing import Sealer, find_secret
-from groundwire_gateway.upstreams import Upstreams
 
 Handler = Callable[[Exchange], Coroutine[Any, Any, object]]
 
@@ -32,7 +31,7 @@ def create_app(web: Web | None = None) -> ASGIApp:
     """Return the gateway, for one event loop. Without a `Web`, it makes one from the settings and owns it."""
     used = web or Web()
     upstreams = Upstreams(used)
-    endpoint = partial(_Endpoint, used, upstreams, Sealer(find_secret(used)))
+    endpoint = partial(_HandlerApp, used, upstreams, Sealer(find_secret(used)))
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
@@ -57,10 +56,10 @@ def create_app(web: Web | None = None) -> ASGIApp:
         "/openai/responses": responses.create,
         "/v1/messages/count_tokens": messages.count_tokens,
         "/v1/alpha/search": codex.search,
-        "/v1/search": plain.search,
-        "/v1/fetch": plain.fetch,
+        "/v1/search": json_api.search,
+        "/v1/fetch": json_api.fetch,
     }
-    public = {"/health": {"status": "ok"}, "/openapi.json": plain.openapi()}
+    public = {"/health": {"status": "ok"}, "/openapi.json": json_api.openapi()}
     routes = [
         *(Route(path, endpoint(handler), methods=["POST"]) for path, handler in posted.items()),
         *(Route(path, JSONResponse(body), methods=["GET"]) for path, body in public.items()),
@@ -73,7 +72,7 @@ def create_app(web: Web | None = None) -> ASGIApp:
 
 
 @attrs.frozen
-class _Endpoint:
+class _HandlerApp:
     web: Web
     upstreams: Upstreams
     sealer: Sealer
@@ -92,9 +91,9 @@ class _Endpoint:
             memory=Memory(request.user, self.sealer, int(2 * settings.max_request_mb * 2**20)),
             request=request,
             raw=raw,
-            outlet=Outlet(),
+            responder=Responder(),
         )
-        await exchange.outlet.deliver(
+        await exchange.responder.deliver(
             self.handler(exchange),
             scope,
             receive,

@@ -1,15 +1,16 @@
 """`POST /v1/alpha/search`, where Codex runs the commands of its `web.run` tool."""
 
 import asyncio
+import json
 from datetime import UTC, datetime
 
 import attrs
-import msgspec
 
 from groundwire import InvalidRequest
-from groundwire.history import MAX_WEB_CALLS, Json, ToolCall
+from groundwire.history import Json, ToolCall
+from groundwire.integration import MAX_WEB_CALLS
 from groundwire_gateway.exchange import Exchange, checked, present, reading
-from groundwire_gateway.hosting.tools import HostedTools, HostedUse, Kind
+from groundwire_gateway.hosting.tools import HostedTools
 from groundwire_gateway.responses.options import SearchTool
 
 _CHARS_A_TOKEN = 4
@@ -52,13 +53,13 @@ async def search(exchange: Exchange) -> Json:
     hosted = HostedTools(conversation, offers, ())
     await hosted.share_urls()
 
-    async def answer(name: str, use: HostedUse | str) -> str:
-        return f"## {name}\n{use if isinstance(use, str) else (await hosted.run(use)).text}"
+    async def answer(name: str, call: ToolCall | str) -> str:
+        return f"## {name}\n{call if isinstance(call, str) else (await hosted.run(call)).text}"
 
     return {"output": "\n\n".join([*await asyncio.gather(*(answer(*each) for each in listed)), _HINT])}
 
 
-def _call(name: str, command: Json) -> HostedUse | str:
+def _call(name: str, command: Json) -> ToolCall | str:
     """Return the call that a command stands for, or else its answer."""
     if name in _SEARCHES:
         asked = {
@@ -66,7 +67,7 @@ def _call(name: str, command: Json) -> HostedUse | str:
             "freshness_days": command.get("recency"),
             "domains": command.get("domains"),
         }
-        return _use("web_search", asked)
+        return ToolCall("", "web_search", json.dumps(asked))
     if name == "time":
         return f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC"
     if name not in ("open", "find"):
@@ -75,11 +76,7 @@ def _call(name: str, command: Json) -> HostedUse | str:
         return "Error: ref_id must be the page's URL."
     # A long page says from where to go on, and `lineno` is the only field that can carry it.
     asked = {"url": command["ref_id"], "find": command.get("pattern"), "start": command.get("lineno")}
-    return _use("web_fetch", asked)
-
-
-def _use(kind: Kind, arguments: Json) -> HostedUse:
-    return HostedUse("", kind, ToolCall("", kind, msgspec.json.encode(arguments).decode()))
+    return ToolCall("", "web_fetch", json.dumps(asked))
 
 
 def _user_text(items: object) -> str:

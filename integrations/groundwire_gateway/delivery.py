@@ -1,8 +1,9 @@
 """Getting a reply to its client: whole or as a stream with pings, and only while the client is there."""
 
 import asyncio
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine
-from typing import Any, Protocol
+from typing import Any
 
 import msgspec
 
@@ -18,25 +19,30 @@ def framed(event: Json) -> bytes:
     return b"event: %b\ndata: %b\n\n" % (str(event.get("type", "message")).encode(), _encode(event))
 
 
-class Stream(Protocol):
+class EventStream(ABC):
     """What only a stream's author can put into it."""
 
-    def ping(self) -> None: ...
-    def fail(self, failure: Failure) -> None: ...
+    @abstractmethod
+    def ping(self) -> None:
+        """Show that the stream is alive."""
+
+    @abstractmethod
+    def fail(self, failure: Failure) -> None:
+        """End the stream with an error."""
 
 
-class Outlet:
+class Responder:
     """Where a handler writes. The status line waits for the first bytes, so an early error has its own."""
 
     def __init__(self) -> None:
         self.status = 200
         self.headers: dict[str, str] = {}
-        self.stream: Stream | None = None
+        self.stream: EventStream | None = None
         self._pending: list[bytes] = []
         self._started = False
         self._changed = asyncio.Event()
 
-    def begin_stream(self, stream: Stream) -> None:
+    def begin_stream(self, stream: EventStream) -> None:
         """Make the reply one of server-sent events."""
         self.stream = stream
         self.headers |= {

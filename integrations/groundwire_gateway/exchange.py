@@ -1,8 +1,8 @@
-"""One request, as a handler is given it."""
+"""One request as a handler is given it, with the models that may answer it."""
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import attrs
 import msgspec
@@ -10,12 +10,39 @@ from starlette.requests import Request
 
 from groundwire import ConversionError, GroundwireError, InvalidRequest, Web
 from groundwire.history import Json, ModelClient
-from groundwire.serving import KeyHolder
-from groundwire_gateway.delivery import Outlet
+from groundwire.plugin import HistoryAdapter, service_client
+from groundwire.serving import KeyHolder, Rejected
+from groundwire_gateway.delivery import Responder
 from groundwire_gateway.state.memory import Memory
-from groundwire_gateway.upstreams import Upstreams
 
 T = TypeVar("T")
+
+
+class Upstreams:
+    """The entries of `[models]`. Presets are not served unasked: they would spend keys in the environment."""
+
+    def __init__(self, web: Web) -> None:
+        self.http = service_client()
+        self._default = web.settings.server.default_model
+        names = [*web.settings.models, *filter(None, [self._default])]
+        self.models = {name: web.model(name, self.http) for name in names}
+        self.readers = {
+            protocol: cast("HistoryAdapter[Any]", web.adapter(protocol))
+            for protocol in ("responses", "anthropic")
+        }
+
+    def find(self, name: object) -> ModelClient:
+        """Return the model that a request names."""
+        if not isinstance(name, str):
+            raise Rejected("model: name one of the gateway's models.", 400)
+        if model := self.models.get(name) or self.models.get(self._default or ""):
+            return model
+        served = f"It has {', '.join(self.models)}." if self.models else "It has none yet."
+        raise Rejected(
+            f"The gateway has no model named {name[:100]!r}. {served} "
+            "Add it to [models], or set server.default_model.",
+            404,
+        )
 
 
 @attrs.frozen(kw_only=True)
@@ -26,7 +53,7 @@ class Exchange:
     memory: Memory
     request: Request
     raw: bytes
-    outlet: Outlet
+    responder: Responder
 
     def body(self) -> Json:
         """Return the body's fields, leaving out those that are null."""

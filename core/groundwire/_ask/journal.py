@@ -3,8 +3,9 @@
 import os
 from collections.abc import Sequence
 
+from groundwire._base.secrets import Secrets
 from groundwire._models.pairing import without_reasoning
-from groundwire._models.storage import dump_messages, load_messages
+from groundwire._models.storage import dump_messages, load_messages, scrubbed
 from groundwire._runtime.records import ConversationRecords
 from groundwire._types.messages import Json, Message
 from groundwire.errors import StoreError
@@ -16,8 +17,8 @@ _VERSION = 1
 class Journal:
     """One question's view of the history. Each entry is a whole step, so an interruption leaves it valid."""
 
-    def __init__(self, records: ConversationRecords, setup: str) -> None:
-        self._records = records
+    def __init__(self, records: ConversationRecords, secrets: Secrets, setup: str) -> None:
+        self._records, self._secrets = records, secrets
         self._question = os.urandom(8).hex()
 
         self._setup = setup
@@ -42,16 +43,18 @@ class Journal:
         if binds_reasoning and not unchanged:
             self.messages = without_reasoning(self.messages)
 
-    async def append(self, *messages: Message, stored_as: Sequence[Message] | None = None) -> None:
+    async def append(self, *messages: Message, stored_as: Sequence[Message] = ()) -> None:
         """Add a step, and store it with all that was put into `messages` since the last one."""
-        new = [*self.messages[self._stored :], *(stored_as or messages)]
+        unstored = self.messages[self._stored :]
+        kept = scrubbed(written := dump_messages([*unstored, *(stored_as or messages)]), self._secrets)
+        is_as_sent = kept is written and tuple(stored_as) in ((), messages)
         entry = {
             "version": _VERSION,
             "question": self._question,
             # A history that is stored otherwise than it was sent matches no later setup.
-            "setup": None if stored_as else self._setup,
+            "setup": self._setup if is_as_sent else None,
             "after": self._stored,
-            "messages": dump_messages(new),
+            "messages": kept,
         }
         await self._records.append(_NAME, entry)
         self.messages += messages

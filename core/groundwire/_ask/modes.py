@@ -7,8 +7,8 @@ from groundwire._ask import prompts
 from groundwire._ask.answer import Limit
 from groundwire._ask.research import Research
 from groundwire._base.urls import canonical_url
+from groundwire._models.tool_loop import is_silent
 from groundwire._types.exchange import Reply
-from groundwire.errors import ModelError
 
 Outcome = tuple[Reply, Limit | None]
 
@@ -59,24 +59,10 @@ async def _rounds(research: Research, usual: int) -> Outcome:
         if research.over_budget():
             limit = "budget"
             break
-        reply = await _whole_turn(research)
-        if reply.stop == "tool_calls":
-            await research.run_calls(reply.message)
-        else:
-            silent = reply.stop == "end" and not reply.message.text.strip()
-            return await research.conclude() if silent else reply, None
+        if (reply := await research.round()).stop != "tool_calls":
+            return await research.conclude() if is_silent(reply) else reply, None
     research.step("limit", limit)
     return await research.conclude(), limit
-
-
-async def _whole_turn(research: Research) -> Reply:
-    for _ in range(2):
-        if (reply := await research.turn()).stop != "lost_calls":
-            return reply
-    raise ModelError(
-        f"The model {research.model!r} tried twice to call a tool, but no call arrived. "
-        f"Try `groundwire doctor --model {research.model}`."
-    )
 
 
 MODES: dict[str, Callable[[Research, str], Awaitable[Outcome]]] = {

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterable
 from datetime import date
-from itertools import groupby
 
 from groundwire._text.clean import shorten
-from groundwire._types.messages import Message, Text, ToolResult
+from groundwire._types.messages import Message
 
 ANSWER_NOW = (
     "For this question, call no more tools. Answer it now from the results above, citing them with Markdown "
@@ -46,12 +45,3 @@ def queries_in(reply: str, most: int) -> list[str]:
     bare = (_LIST_MARK.sub("", line.strip()).strip('[]{}"“”*, ') for line in lines)
     queries = (line for line in bare if line and not line.startswith(("```", "#")) and line[-1] not in ":：")
     return list(dict.fromkeys(shorten(query, 400) for query in queries))[:most]
-
-
-def as_text(messages: Iterable[Message]) -> list[Message]:
-    """Retell a history without tool calls, for a model that will not stop calling."""
-    kept = (message for message in messages if not message.calls)
-    return [
-        Message(role, tuple(Text(p.text) if isinstance(p, ToolResult) else p for m in run for p in m.parts))
-        for role, run in groupby(kept, lambda message: message.role)
-    ]

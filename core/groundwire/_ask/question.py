@@ -29,11 +29,8 @@ class Question:
         if mode not in tuple(MODES):
             raise InvalidRequest(f"There is no mode {mode!r}. {suggestion(mode, MODES)}")
         # A shell hands over bytes that it cannot decode as surrogates, which JSON cannot hold.
-        self._text, self.model, self._mode = (
-            text.encode(errors="replace").decode(),
-            string("model", model),
-            mode,
-        )
+        self._text = text.encode(errors="replace").decode()
+        self.model, self._mode = string("model", model), mode
         self._options = checked(AskOptions, options)
         self.tool_options = cast(
             ToolOptions, {k: v for k, v in self._options.items() if k in ToolOptions.__annotations__}
@@ -49,7 +46,7 @@ class Question:
                 send(item)
 
         research = Research(client, toolbox, records, {"fetch_chars": page_chars, **self._options}, emit)
-        asked = research.redact(self._text)
+        asked = client.secrets.redact_content(self._text)
         await research.begin(asked)
         reply, limit = await MODES[self._mode](research, asked)
         return await research.finish(reply, self._mode, limit)

@@ -1,7 +1,6 @@
 """A client for any model whose protocol has a `HistoryAdapter`."""
 
 import asyncio
-import inspect
 import random
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
@@ -11,20 +10,19 @@ from typing import Any
 import attrs
 import httpx
 import msgspec
-from httpx_sse import EventSource
 
 from groundwire._base.dates import seconds_to_wait
 from groundwire._base.secrets import RESTORABLE, Secrets, names_a_secret
 from groundwire._contracts.adapter import HistoryAdapter
 from groundwire._contracts.service import error_text
-from groundwire._models.endpoints import Endpoint
-from groundwire._models.incoming import Incoming, receive, refuses_streams
-from groundwire._models.masking import MaskedEvents, with_keys
+from groundwire._models.endpoints import Endpoint, bearer_token
+from groundwire._models.masking import MaskedEvents, with_keys, without_keys
 from groundwire._models.pairing import without_reasoning
+from groundwire._models.response import ModelResponse, receive, refuses_streams
 from groundwire._runtime.plugins import Adapters
 from groundwire._types.exchange import Reply, Request, StreamEvent, TextDelta, Tokens
-from groundwire._types.messages import Json, Message, Text
-from groundwire.errors import ConfigError, ConversionError, ModelError
+from groundwire._types.messages import Json, Message, Text, with_strings
+from groundwire.errors import BadKey, ConfigError, ConversionError, ModelError
 
 _BUSY = frozenset({408, 429, 500, 502, 503, 504, 529})
 _LONGEST_WAIT = 60
@@ -44,7 +42,7 @@ class ModelClient:
 
     Keep one for each model: it serves many requests at once, and remembers the quirks that it meets.
     Every failure is a `ModelError`, with the HTTP status if there was one. No known key is in
-    a failure, a delta or a reply.
+    a prompt, a failure, a delta or a reply.
     """
 
     def __init__(
@@ -111,7 +109,7 @@ class ModelClient:
     @asynccontextmanager
     async def send(
         self, body: bytes, method: str = "POST", suffix: str = "", headers: Mapping[str, str] | None = None
-    ) -> AsyncIterator[Incoming]:
+    ) -> AsyncIterator[ModelResponse]:
         """Send bytes once, and give the reply unmasked. It may raise what `describe` takes."""
         sent = httpx.Headers(await self.headers())
         sent.update(headers)
@@ -194,10 +192,15 @@ class ModelClient:
             return msgspec.json.encode({**body, **self._endpoint.body, **request.extra})
 
         try:
-            if RESTORABLE.encode() not in (body := encoded(request)):
+            written, secrets = (body := encoded(request)).decode(), self.secrets
+            if RESTORABLE not in written and not secrets.find(written):
                 return body
-            signed = [with_keys(message, self.secrets, self.origin) for message in request.messages]
-            return encoded(attrs.evolve(request, messages=signed))
+            # The model gets no key but those in the reasoning that it signed itself.
+            messages = [
+                with_keys(without_keys(each, secrets), secrets, self.origin) for each in request.messages
+            ]
+            system, tools = with_strings((request.system, list(request.tools)), secrets.redact_content)
+            return encoded(attrs.evolve(request, messages=messages, system=system, tools=tools))
         except UnicodeEncodeError:
             raise ConversionError("The history holds half of a surrogate pair. Remove it.") from None
 
@@ -207,17 +210,16 @@ class ModelClient:
             async with self.send(body) as received:
                 if await received.is_stream():
                     reader = adapter.stream_reader()
-                    async with aclosing(_event_source(received).aiter_sse()) as frames:
-                        async for frame in frames:
-                            for delta in reader.feed(received.hear(frame.data)) if frame.data.strip() else ():
-                                if delta.text.strip():
-                                    received.note_progress()
-                                if isinstance(delta, TextDelta):
-                                    if not shown and (begun := reader.so_far()):
-                                        opening = adapter.read_reply(begun).message.parts
-                                        delta = TextDelta(delta.text, opening=opening)
-                                    shown += len(delta.text)
-                                yield delta
+                    async for _, event in received.events():
+                        for delta in () if event is None else reader.feed(event):
+                            if delta.text.strip():
+                                received.note_progress()
+                            if isinstance(delta, TextDelta):
+                                if not shown and (begun := reader.so_far()):
+                                    opening = adapter.read_reply(begun).message.parts
+                                    delta = TextDelta(delta.text, opening=opening)
+                                shown += len(delta.text)
+                            yield delta
                     reply = adapter.read_reply(reader.finish())
                 else:
                     reply = adapter.read_reply(self._whole(received, await received.whole()))
@@ -232,7 +234,7 @@ class ModelClient:
             yield TextDelta(rest, opening=() if shown else reply.message.parts)
         yield reply
 
-    def _whole(self, http: Incoming, content: bytes) -> Json:
+    def _whole(self, http: ModelResponse, content: bytes) -> Json:
         if http.is_success:
             return msgspec.json.decode(content, type=Json)
         status = http.status
@@ -247,14 +249,10 @@ class ModelClient:
         raise _Setback(f"answered HTTP {status}: {detail}{advice}", status, wait=wait if busy else None)
 
     async def _token(self) -> str:
-        provider = self.settings.token_provider
         try:
-            token = await asyncio.to_thread(provider)
-            token = await token if inspect.isawaitable(token) else token
-        except Exception as error:
-            raise ModelError(f"got no token from its token_provider ({error!r}).", 401) from None
-        if not isinstance(token, str) or not token:
-            raise ConfigError(f"models.{self.name}.token_provider must return the token as a string.")
+            token = await bearer_token(self.settings.token_provider)
+        except BadKey as error:
+            raise ModelError(f"{error} (token_provider).", 401) from None
         self.secrets.keep(token)
         return token
 
@@ -263,12 +261,3 @@ class ModelClient:
             return ConfigError(f"models.{self.name}.protocol must be {able}.")
 
         return self.adapters.for_history(self.protocol, quirks, refusal).at(self.origin)
-
-
-def _event_source(received: Incoming) -> EventSource:
-    async def content() -> AsyncIterator[bytes]:
-        async for chunk in received.chunks():
-            yield chunk
-        yield b"\n"  # The last event may lack its blank line.
-
-    return EventSource(httpx.Response(200, headers={"Content-Type": "text/event-stream"}, content=content()))

@@ -1,5 +1,7 @@
 """From a model's name to its address, key and quirks."""
 
+import asyncio
+import inspect
 import os
 from collections.abc import Mapping
 from urllib.parse import urlsplit
@@ -9,7 +11,7 @@ import attrs
 from groundwire._base.suggestions import suggestion
 from groundwire._settings.schema import ModelSettings
 from groundwire._types.messages import Json
-from groundwire.errors import ConfigError
+from groundwire.errors import BadKey, ConfigError
 
 
 @attrs.frozen(kw_only=True)
@@ -119,6 +121,21 @@ def find_endpoint(models: Mapping[str, ModelSettings], name: str) -> Endpoint:
         quirks={**(known.quirks if known else {}), **settings.quirks},
         body={**(known.body if known and known.serves(base_url) else {}), **settings.body},
     )
+
+
+async def bearer_token(source: object) -> str:
+    """Return a token, or what a function gives for one. A `BadKey` goes on from the name of whoever asked."""
+    try:
+        # A credential's get_token makes blocking requests. An async function only makes its coroutine here.
+        token = await asyncio.to_thread(source) if callable(source) else source
+        token = await token if inspect.isawaitable(token) else token
+    except Exception as error:
+        # Its message may quote a client secret, which nothing here could recognise.
+        kind = type(error).__name__
+        raise BadKey(f"got no token, as its function raised {kind}; call the function to see why") from None
+    if not (isinstance(token, str) and token.strip() and _fits_a_header(token.strip())):
+        raise BadKey("was given a token that is not one line of text; give the bare token")
+    return token.strip()
 
 
 def _unlisted(models: Mapping[str, ModelSettings], name: str) -> ModelSettings:

@@ -5,6 +5,7 @@ from ipaddress import ip_address
 
 import attrs
 
+from groundwire._models.storage import scrubbed
 from groundwire._settings.configuration import read_client_keys
 from groundwire._web.access import Access, Conversation
 from groundwire._web.web import Web
@@ -22,6 +23,10 @@ class KeyHolder:
 
     is_confined: bool = False
     """In a vendor's account, it may name only what it was given."""
+
+    async def append(self, conversation: str, journal: str, entry: object) -> None:
+        """Keep an entry, without its secrets, in one of this caller's conversations."""
+        await self.conversation(conversation).aappend(journal, scrubbed(entry, self.access._engine.secrets))
 
     def conversation(self, name: str) -> Conversation:
         """Return one of this caller's conversations. No other key can name it."""

@@ -3,10 +3,10 @@
 import asyncio
 import inspect
 import logging
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import attrs
 import msgspec
@@ -14,13 +14,13 @@ import msgspec
 from groundwire._base.secrets import Secrets
 from groundwire._base.values import plain
 from groundwire._contracts.adapter import ModelTurn, ProtocolAdapter
-from groundwire._models.rationing import ration
+from groundwire._models.tool_loop import Refusals, failed, ration
 from groundwire._runtime import loop
 from groundwire._tools.toolbox import Toolbox
 from groundwire._types.exchange import StopReason
 from groundwire._types.messages import Json, ToolCall
 from groundwire._types.results import ToolOutput
-from groundwire.errors import ConversionError, GroundwireError, InvalidRequest
+from groundwire.errors import ConversionError, InvalidRequest
 
 log = logging.getLogger("groundwire")
 
@@ -75,9 +75,9 @@ class Tools:
         `handlers` are the application's own tools, sync or async, and get the arguments by keyword.
         A lone sync one runs on this thread; others get threads of their own.
         """
-        turn, ours, theirs = self._read(reply, handlers or {})
+        turn, refusals, ours, theirs = self._read(reply, handlers or {})
         if not theirs:
-            return self._finish(turn, loop.run(self._call_all(ours)) if ours else {})
+            return self._finish(turn, refusals, loop.run(self._call_all(ours)) if ours else {})
         pending = loop.submit(self._call_all(ours))
         try:
             if len(theirs) == 1 and not _loop_is_running():
@@ -88,24 +88,24 @@ class Tools:
                         place: pool.submit(copy_context().run, job.run) for place, job in theirs.items()
                     }
                 handled = {place: future.result() for place, future in futures.items()}
-            return self._finish(turn, pending.result() | handled)
+            return self._finish(turn, refusals, pending.result() | handled)
         finally:
             pending.cancel()
 
     async def arun(self, reply: object, *, handlers: Handlers | None = None) -> Turn:
         """As `run`. Async handlers run on the caller's loop, and sync ones in threads."""
-        turn, ours, theirs = self._read(reply, handlers or {})
+        turn, refusals, ours, theirs = self._read(reply, handlers or {})
         if not theirs:
-            return self._finish(turn, await loop.arun(self._call_all(ours)) if ours else {})
+            return self._finish(turn, refusals, await loop.arun(self._call_all(ours)) if ours else {})
         if not _loop_is_running():
             raise InvalidRequest("Handlers run on asyncio. Under trio, call `run` in a thread.")
         handling = asyncio.gather(*(job.arun() for job in theirs.values()))
         outputs, handled = await asyncio.gather(loop.arun(self._call_all(ours)), handling)
-        return self._finish(turn, outputs | dict(zip(theirs, handled, strict=True)))
+        return self._finish(turn, refusals, outputs | dict(zip(theirs, handled, strict=True)))
 
     def _read(
         self, reply: object, handlers: Handlers
-    ) -> tuple["_Read", dict[int, ToolCall], dict[int, "_HandlerCall"]]:
+    ) -> tuple[ModelTurn, Refusals, dict[int, ToolCall], dict[int, "_HandlerCall"]]:
         for name, handler in handlers.items():
             if not callable(handler):
                 raise InvalidRequest(f"The handler of {name!r} must be a function.")
@@ -116,7 +116,9 @@ class Tools:
                 f"This {type(reply).__name__} is no whole {self._adapter.context.name} reply "
                 f"({type(error).__name__}: {error}). Pass the SDK's reply, or a stream's final one."
             ) from None
-        refusals = self._refusals(turn, handlers)
+        refusals = ration(turn.calls, {spec.name for spec in self.toolbox.specs} - handlers.keys())
+        if turn.stop in _NOT_RUN:
+            refusals = [failed(f"not run: {_NOT_RUN[turn.stop]}")] * len(refusals)
         calls = {place: turn.calls[place] for place, refusal in enumerate(refusals) if not refusal}
         ours = {place: call for place, call in calls.items() if call.name not in handlers}
         theirs = {
@@ -124,22 +126,20 @@ class Tools:
             for place, call in calls.items()
             if place not in ours
         }
-        return _Read(turn, refusals), ours, theirs
-
-    def _refusals(self, turn: ModelTurn, handlers: Handlers) -> list[str | None]:
-        refusals = ration(turn.calls, {spec.name for spec in self.toolbox.specs} - handlers.keys())
-        return [f"not run: {_NOT_RUN[turn.stop]}"] * len(refusals) if turn.stop in _NOT_RUN else refusals
+        return turn, refusals, ours, theirs
 
     async def _call_all(self, calls: dict[int, ToolCall]) -> dict[int, ToolOutput]:
-        return dict(zip(calls, await call_all(self.toolbox, list(calls.values())), strict=True))
+        running = [self.toolbox.acall(call.name, call.arguments) for call in calls.values()]
+        # A lone call is spared the cost of a task.
+        outputs = [await running[0]] if len(running) == 1 else await asyncio.gather(*running)
+        return dict(zip(calls, outputs, strict=True))
 
-    def _finish(self, read: "_Read", by_place: dict[int, ToolOutput]) -> Turn:
-        turn, refusals = read
+    def _finish(self, turn: ModelTurn, refusals: Refusals, by_place: dict[int, ToolOutput]) -> Turn:
         text = self.toolbox._performer.secrets.redact_content(turn.text)
         if not turn.calls:
             return Turn(messages=turn.messages, done=turn.stop != "paused", text=text, stop=turn.stop)
-        outputs = [failed_output(why) if why else by_place[place] for place, why in enumerate(refusals)]
-        outputs += [failed_output("not run.")] * (len(turn.calls) - len(outputs))
+        outputs = [refusal or by_place[place] for place, refusal in enumerate(refusals)]
+        outputs += [failed("not run.")] * (len(turn.calls) - len(outputs))
         messages, answered = turn.messages, list(zip(turn.calls, outputs, strict=True))
         if dropped := set(map(id, turn.call_objects[len(refusals) :])):
             messages, answered = _without(messages, dropped), answered[: len(refusals)]
@@ -151,25 +151,6 @@ class Tools:
             calls=tuple(turn.calls),
             outputs=tuple(outputs),
         )
-
-
-async def call_all(toolbox: Toolbox, calls: Sequence[ToolCall]) -> list[ToolOutput]:
-    """Run calls at once, sparing a lone one the cost of a task."""
-    if len(calls) == 1:
-        return [await toolbox.acall(calls[0].name, calls[0].arguments)]
-    return await asyncio.gather(*(toolbox.acall(call.name, call.arguments) for call in calls))
-
-
-def failed_output(message: str) -> ToolOutput:
-    """Return the result of a call that failed outside the toolbox."""
-    return ToolOutput(text=f"Error: {message}", error=GroundwireError(message))
-
-
-class _Read(NamedTuple):
-    turn: ModelTurn
-
-    refusals: list[str | None]
-    """As `ration` gives them."""
 
 
 @attrs.frozen
@@ -207,7 +188,7 @@ class _HandlerCall:
     def _failure(self, error: Exception) -> ToolOutput:
         message = self.secrets.redact(f"{self.call.name} failed: {type(error).__name__}: {error}")
         log.warning("The handler of %s", message)
-        return failed_output(message)
+        return failed(message)
 
 
 async def _awaited(value: Awaitable[Any]) -> Any:

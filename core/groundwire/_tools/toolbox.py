@@ -5,6 +5,8 @@ import logging
 from collections.abc import Coroutine, Mapping
 from typing import Any, Protocol
 
+import attrs
+
 from groundwire import errors
 from groundwire._base.domains import DomainRules
 from groundwire._base.secrets import MASK, Secrets
@@ -22,7 +24,14 @@ from groundwire._types.options import (
     search_request,
 )
 from groundwire._types.results import ToolOutput
-from groundwire._types.tools import FETCH_NAME, SEARCH_NAME, system_prompt, tool_specs
+from groundwire._types.tools import (
+    FETCH_NAME,
+    SEARCH_DESCRIPTION,
+    SEARCH_NAME,
+    ToolSpec,
+    system_prompt,
+    tool_specs,
+)
 from groundwire.errors import GroundwireError, InvalidRequest
 
 log = logging.getLogger("groundwire")
@@ -47,10 +56,11 @@ class Toolbox:
             self._options.get("allowed_domains"), self._options.get("blocked_domains")
         )
         self._caller = caller.narrowed(Caller(domains=domains))
-        self.specs = tool_specs(
+        self.specs: tuple[ToolSpec, ...] = tool_specs(
             options.get("search_name", SEARCH_NAME), options.get("fetch_name", FETCH_NAME)
         )
         self.search, self.fetch = self.specs
+        self._fresh: bool | None = None
 
     def __deepcopy__(self, memo: object) -> "Toolbox":
         return self
@@ -58,13 +68,26 @@ class Toolbox:
     @property
     def system_prompt(self) -> str:
         """The recommended system prompt, with these tools' names."""
-        return system_prompt(self.search.name, self.fetch.name)
+        return system_prompt(*(spec.name for spec in self.specs))
 
     def within(self, conversation: str) -> "Toolbox":
         """Return the same tools for the conversation with this id, unless they already belong to one."""
         if self._caller.conversation is not None:
             return self
         return self._narrowed(Caller(conversation=identifier("A conversation's id", conversation)))
+
+    def describing_only(self, name: str) -> "Toolbox":
+        """Return tools whose `specs` and `system_prompt` speak only of the one with this name."""
+        toolbox = copy.copy(self)
+        toolbox.search = attrs.evolve(self.search, description=SEARCH_DESCRIPTION)
+        toolbox.specs = tuple(spec for spec in (toolbox.search, self.fetch) if spec.name == name)
+        return toolbox
+
+    def with_fresh_pages(self) -> "Toolbox":
+        """Return tools whose fetches skip the cache."""
+        toolbox = copy.copy(self)
+        toolbox._fresh = True
+        return toolbox
 
     def call(self, name: str, arguments: object) -> ToolOutput:
         """Run a tool on arguments given as a mapping or as JSON text."""
@@ -88,7 +111,7 @@ class Toolbox:
                 request = search_request(arguments["query"], self._search_options(arguments))
             elif name == self.fetch.name:
                 arguments = fetch_arguments(sent)
-                options = {**arguments, "max_chars": self._options.get("fetch_chars")}
+                options = {**arguments, "max_chars": self._options.get("fetch_chars"), "fresh": self._fresh}
                 request = fetch_request(options.pop("url"), options, by_model=True)
             else:
                 known = f"{self.search.name} and {self.fetch.name}"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import attrs
 
 from groundwire._base.urls import canonical_url
-from groundwire._types.results import Source
+from groundwire._types.results import Page, Source, ToolOutput
 
 if TYPE_CHECKING:
     pass
@@ -124,6 +124,14 @@ def evidence_in(records: Iterable[CallRecord]) -> list[Evidence]:
                 text = None if record.withheld else source.snippet
                 evidence.append(Evidence(source=source, seen="snippet", text=text))
     return evidence
+
+
+def evidence_of(output: ToolOutput) -> tuple[Evidence, ...]:
+    """Return what a call showed of each source. A hit's text is its source's snippet."""
+    if isinstance(page := output.data, Page):
+        asked = (output.arguments["url"],)
+        return (Evidence(source=page.as_source(), seen="read", text=page.content, aliases=asked),)
+    return tuple(Evidence(source=source, seen="snippet", text=None) for source in output.sources)
 
 
 def distinct_sources(evidence: Iterable[Evidence]) -> list[Source]:

@@ -220,6 +220,15 @@ class ToolOutput:
         """False where the provider's results must be kept out of storage."""
         return not isinstance(self.data, SearchResults) or self.data.storable
 
+    def for_storage(self) -> "ToolOutput":
+        """Return this output, or only its URLs where it is not `storable`."""
+        if not isinstance(self.data, SearchResults) or self.data.storable:
+            return self
+        bare = tuple(source.with_text("", "") for source in self.data)
+        urls = "".join(f"\nURL: {source.url}" for source in bare)
+        text = f"These results may not be stored. Search again, or read the pages, to see them.{urls}"
+        return attrs.evolve(self, text=text, data=attrs.evolve(self.data, results=bare, text=text))
+
 
 @attrs.frozen(kw_only=True)
 class Download:

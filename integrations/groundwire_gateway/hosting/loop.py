@@ -1,14 +1,11 @@
 """Ask the model, run its hosted calls, and ask again until it answers or calls a tool of the client's."""
 
-import asyncio
-from collections.abc import Callable, Sequence
-from contextlib import aclosing
+from collections.abc import Awaitable, Sequence
 
 import attrs
 
-from groundwire import InvalidRequest, ModelError, ToolOutput
+from groundwire import InvalidRequest, ToolOutput
 from groundwire.history import (
-    MAX_WEB_CALLS,
     CallIds,
     Message,
     ModelClient,
@@ -18,19 +15,22 @@ from groundwire.history import (
     ReasoningDelta,
     Reply,
     Request,
+    StreamEvent,
     Text,
-    TextDelta,
-    Tokens,
     ToolCall,
-    ToolResult,
-    dump_messages,
-    ration,
-    with_first_calls,
 )
-from groundwire_gateway.hosting.stopping import until_stop
-from groundwire_gateway.hosting.tools import HostedTools, HostedUse, UsedUp, evidence_of
+from groundwire.integration import (
+    MAX_WEB_CALLS,
+    Refusals,
+    ToolLoop,
+    dump_messages,
+    evidence_of,
+    failed,
+    results_of,
+)
+from groundwire_gateway.hosting.tools import HostedTools, HostedUse, UsedUp
 from groundwire_gateway.hosting.writer import Stop, Writer
-from groundwire_gateway.state.memory import Memo, Result
+from groundwire_gateway.state.memory import HostedResult, SealedState
 from groundwire_gateway.state.restoring import History
 
 _MOST_IDLE_ROUNDS = 4
@@ -55,132 +55,121 @@ class Rules:
     """A pattern for the ids of the client's calls."""
 
 
-class HostedLoop:
+class HostedLoop(ToolLoop):
     """One reply."""
 
     def __init__(
         self,
-        *,
         model: ModelClient,
         request: Request,
         history: History,
         hosted: HostedTools,
         rules: Rules,
         writer: Writer,
-        mint_id: Callable[[], str],
     ) -> None:
-        self._model, self._history, self._hosted = model, history, hosted
-        self._rules, self._writer, self._mint_id = rules, writer, mint_id
+        super().__init__(model, hosted.kinds)
+        self._history, self._hosted, self._rules, self._writer = history, hosted, rules, writer
         self._client_tools = {tool.name for tool in request.tools}
         self._request = attrs.evolve(
             request,
-            tools=[*request.tools, *hosted.specs()],
-            system="\n\n".join(filter(None, (request.system, hosted.prompt(), self._urging(request)))),
+            messages=history.messages,
+            tools=[*request.tools, *hosted.specs],
+            system="\n\n".join(filter(None, (request.system, hosted.prompt, self._urging(request)))),
         )
         self._ids = CallIds(rules.call_id)
         for call in (call for message in history.messages for call in message.calls):
             self._ids.claim(call.id)
-        self._tokens = Tokens()
         self._rounds = self._calls = self._idle_rounds = 0
+        self._is_clients_turn = False
+
+        self._blank: str | None = ""
+        """The message's text while it is blank, as is common before a call. That is no part of an answer."""
+
+        self._opening: tuple[Part, ...] = ()
 
     async def run(self) -> object:
         """Return the reply."""
-        kinds = self._hosted.kinds
-        if unknown := [call.name for call in self._history.unrun if call.name not in kinds]:
+        unrun = self._history.unrun
+        if unknown := [call.name for call in unrun if call.name not in self._hosted.kinds]:
             raise InvalidRequest(f"The history ends in a call of {unknown[0]}, which is not among the tools.")
-        if len(self._history.unrun) > MAX_WEB_CALLS:
+        if len(unrun) > MAX_WEB_CALLS:
             raise InvalidRequest(f"The history ends in more than {MAX_WEB_CALLS} web calls without results.")
-        if unrun := [HostedUse(call.id, kinds[call.name], call) for call in self._history.unrun]:
-            await self._run_hosted(unrun, mixed=True, shown=True)
-        while (stop := await self._round()) is None:
+        if unrun:
+            await self._answer(unrun, [None] * len(unrun), resumed=True)
+        while (stop := self._stop_after(await self.round())) is None:
             pass
-        return await self._writer.finish(stop, self._tokens)
+        return await self._writer.finish(stop, self.tokens)
 
-    async def _round(self) -> Stop | None:
-        reply = await self._ask()
-        self._tokens += reply.tokens
-        if reply.stop == "tool_calls":
-            return await self._answer_calls(reply.message)
-        if reply.stop != "lost_calls" or reply.message.text.strip():
-            return reply.stop if reply.stop in ("length", "refusal") else "end"
-        if self._idle_rounds:
-            raise ModelError(f"The model {self._model.name!r} tried to call a tool, but no call arrived.")
-        self._idle_rounds += 1
-        return None
-
-    async def _ask(self) -> Reply:
-        writer, evidence = self._writer, self._history.evidence
-        # Blank text before a call is common, and is no part of an answer.
-        held: str | None = ""
-        opening: tuple[Part, ...] = ()
-        events = self._model.stream(self._next_request())
-        if self._model.protocol == "responses" and (stops := list(filter(None, self._request.stop))):
-            events = until_stop(events, stops)
-        async with aclosing(events):
-            async for event in events:
-                if isinstance(event, TextDelta) and held is None:
-                    writer.text(event.text, evidence)
-                elif isinstance(event, TextDelta):
-                    held, opening = f"{held}{event.text}", opening or event.opening
-                    if held.strip():
-                        self._open_text(opening)
-                        writer.text(held, evidence)
-                        held = None
-                elif isinstance(event, ReasoningDelta):
-                    if held is not None:
-                        writer.reasoning(event.text)
-                else:
-                    reply = event
-        if held is None or reply.stop != "tool_calls":
-            writer.end_text(evidence)
-        return reply
-
-    def _next_request(self) -> Request:
+    def next_request(self) -> Request:
         choice, limit = self._request.tool_choice, self._rules.total_tokens
         # A model that was refused one call may still turn to another tool.
         if self._idle_rounds > 1 or (self._is_spent() and not self._client_tools):
             choice = "none"
         elif self._rounds and choice != "none":
             choice = "auto"
-        caps = (self._request.max_tokens, limit and limit - self._tokens.output)
-        asked = min(filter(None, caps), default=None)
-        return attrs.evolve(
-            self._request,
-            messages=self._history.messages,
-            tool_choice=choice,
-            max_tokens=asked and min(asked, self._model.settings.max_tokens or asked),
+        asked = min(
+            filter(None, (self._request.max_tokens, limit and limit - self.tokens.output)), default=None
         )
+        most = asked and min(asked, self.model.settings.max_tokens or asked)
+        return attrs.evolve(self._request, tool_choice=choice, max_tokens=most)
 
-    def _open_text(self, opening: Sequence[Part]) -> None:
-        if _has_state(opening) and self._request.tools:
-            parts = (attrs.evolve(part, text="") if isinstance(part, Text) else part for part in opening)
-            kept = Message("assistant", tuple(part for part in parts if isinstance(part, Text | Opaque)))
-            self._writer.remember(Memo(opening=dump_messages([kept])))
+    def is_lost(self, reply: Reply) -> bool:
+        # What the client has been shown cannot be taken back.
+        return super().is_lost(reply) and not reply.message.text.strip()
 
-    async def _answer_calls(self, written: Message) -> Stop | None:
-        refusals = ration(written.calls, self._hosted.kinds)
-        message = self._as_kept(with_first_calls(written, len(refusals)))
-        uses, for_client, unseen = self._sorted(message.calls, refusals)
+    def show(self, event: StreamEvent) -> None:
+        if isinstance(event, Reply):
+            if self._blank is None or event.stop != "tool_calls":
+                self._writer.end_text()
+            self._blank, self._opening = "", ()
+        elif isinstance(event, ReasoningDelta):
+            if self._blank is not None:
+                self._writer.reasoning(event.text)
+        elif self._blank is None:
+            self._writer.text(event.text)
+        else:
+            self._blank, self._opening = self._blank + event.text, self._opening or event.opening
+            if event.text.strip():
+                self._keep_opening()
+                self._writer.text(self._blank)
+                self._blank = None
+
+    async def run_call(self, call: ToolCall) -> ToolOutput:
+        return await self._hosted.run(call)
+
+    async def take_calls(self, message: Message, refusals: Refusals) -> None:
+        message = self._as_kept(message)
+        judged = [(call, self._refusal(call, why)) for call, why in zip(message.calls, refusals, strict=True)]
+        ours = {call.id: refusal for call, refusal in judged if refusal or call.name in self._hosted.kinds}
+        unseen = {call_id: refusal.text for call_id, refusal in ours.items() if refusal}
+        self._is_clients_turn = len(ours) < len(judged)
         # Where the client takes over, only its next request can tell the model what was not run.
-        if _has_state(message.parts) or (unseen and for_client):
-            self._writer.remember(Memo(step=dump_messages([message]), unseen=unseen))
-        self._writer.end_text(self._history.evidence)
+        if _has_state(message.parts) or (unseen and self._is_clients_turn):
+            self._writer.remember(SealedState(step=dump_messages([message]), unseen=unseen))
+        self._writer.end_text()
         self._history.messages.append(message)
-        outputs = await self._run_hosted(uses, mixed=bool(for_client)) if uses else []
-        for call in for_client:
-            self._writer.client_call(call)
-        if for_client:
-            return "tool_calls"
-        if unseen:
-            errors = (ToolResult(call_id, (Text(why),), True) for call_id, why in unseen.items())
-            self._history.messages.append(Message("user", tuple(errors)))
+        await self._answer([call for call in message.calls if call.id in ours], list(ours.values()))
+        for call in message.calls:
+            if call.id not in ours:
+                self._writer.client_call(call)
         self._rounds += 1
-        self._idle_rounds += all(isinstance(output.error, UsedUp) for output in outputs)
-        if self._rules.total_tokens and self._tokens.output >= self._rules.total_tokens:
+
+    def _stop_after(self, reply: Reply) -> Stop | None:
+        if reply.stop != "tool_calls":
+            return reply.stop if reply.stop in ("length", "refusal") else "end"
+        if self._is_clients_turn:
+            return "tool_calls"
+        if self._rules.total_tokens and self.tokens.output >= self._rules.total_tokens:
             return "length"
         if self._idle_rounds >= _MOST_IDLE_ROUNDS:
             return "gave_up"
         return "paused" if self._rules.pauses and self._rounds >= self._rules.rounds else None
+
+    def _keep_opening(self) -> None:
+        if _has_state(self._opening) and self._request.tools:
+            parts = (attrs.evolve(p, text="") if isinstance(p, Text) else p for p in self._opening)
+            kept = Message("assistant", tuple(part for part in parts if isinstance(part, Text | Opaque)))
+            self._writer.remember(SealedState(opening=dump_messages([kept])))
 
     def _as_kept(self, message: Message) -> Message:
         """Return the message as `restore` will give it back, with call ids that are new in the history."""
@@ -194,58 +183,47 @@ class HostedLoop:
             tuple(attrs.evolve(p, id=claim(p.id)) if isinstance(p, ToolCall) else p for p in parts),
         )
 
-    def _sorted(
-        self, calls: Sequence[ToolCall], refusals: Sequence[str | None]
-    ) -> tuple[list[HostedUse], list[ToolCall], dict[str, str]]:
-        """Part the calls into those to run, those of the client's, and those that only get an error."""
-        uses: list[HostedUse] = []
-        for_client, unseen = [], {}
-        for call, refusal in zip(calls, refusals, strict=True):
-            kind = self._hosted.kinds.get(call.name)
-            if kind and self._is_spent():
-                unseen[call.id] = ToolOutput.of_error(UsedUp("This reply may use the web no more")).text
-            elif refusal:
-                unseen[call.id] = f"Error: {refusal}"
-            elif kind:
-                self._calls += 1
-                uses.append(HostedUse(self._mint_id(), kind, call))
-            elif self._client_tools and call.name not in self._hosted.names.values():
-                for_client.append(call)
-            else:
-                unseen[call.id] = f"Error: There is no tool named {call.name[:80]!r}. Go on without it."
-        return uses, for_client, unseen
+    def _refusal(self, call: ToolCall, rationed: ToolOutput | None) -> ToolOutput | None:
+        """Return the error for a call that is neither run nor shown to the client. Count one that runs."""
+        if call.name in self._hosted.kinds:
+            if self._is_spent():
+                return ToolOutput.of_error(UsedUp("This reply may use the web no more"))
+            self._calls += not rationed
+        elif not self._client_tools or call.name in self._hosted.names.values():
+            return rationed or failed(f"There is no tool named {call.name[:80]!r}. Go on without it.")
+        return rationed
 
-    async def _run_hosted(
-        self, uses: Sequence[HostedUse], *, mixed: bool, shown: bool = False
-    ) -> list[ToolOutput]:
-        """Run calls side by side, and show them one after another."""
-        if any(use.kind == "web_fetch" for use in uses):
+    async def _answer(self, calls: Sequence[ToolCall], refusals: Refusals, *, resumed: bool = False) -> None:
+        """Run and show hosted calls. The client has seen those that are `resumed` begin."""
+        ran: list[ToolOutput] = []
+
+        async def watch(call: ToolCall, running: Awaitable[ToolOutput]) -> ToolOutput:
+            use = HostedUse(
+                call.id if resumed else self._writer.call_id(), self._hosted.kinds[call.name], call
+            )
+            if not resumed:
+                self._writer.hosted_call(use)
+            output = await running
+            mixed = resumed or self._is_clients_turn
+            result = HostedResult(
+                call=call,
+                text=output.text,
+                is_error=output.is_error,
+                evidence=evidence_of(output),
+                first=not ran,
+                mixed=mixed,
+            )
+            self._writer.hosted_result(use, output, result)
+            self._history.evidence += result.evidence
+            ran.append(output)
+            return output
+
+        if any(call.name == self._hosted.names["web_fetch"] for call in calls):
             await self._hosted.share_urls()
-        running = [asyncio.create_task(self._hosted.run(use)) for use in uses]
-        results = []
-        try:
-            for use, task in zip(uses, running, strict=True):
-                if not shown:
-                    self._writer.hosted_call(use)
-                output = await task
-                evidence = evidence_of(output)
-                result = Result(
-                    call=use.call,
-                    text=output.text,
-                    is_error=output.is_error,
-                    evidence=evidence,
-                    first=use is uses[0],
-                    mixed=mixed,
-                )
-                self._writer.hosted_result(use, output, result)
-                self._history.evidence += evidence
-                results.append(ToolResult(use.call.id, (Text(output.text),), output.is_error))
-        finally:
-            for task in running:
-                task.cancel()
-        self._writer.end_hosted()
-        self._history.messages.append(Message("user", tuple(results)))
-        return [task.result() for task in running]
+        self._history.messages.append(results_of(calls, await self.run_calls(calls, refusals, watch)))
+        self._idle_rounds += not resumed and all(isinstance(output.error, UsedUp) for output in ran)
+        if ran:
+            self._writer.end_hosted()
 
     def _is_spent(self) -> bool:
         most = 0 if self._request.tool_choice == "none" else self._rules.max_calls
@@ -255,7 +233,7 @@ class HostedLoop:
         """Say in words what `tool_choice` says, as many reasoning models refuse to be forced."""
         choice = request.tool_choice
         # Where reasoning is bound to the system prompt, that must stay the same from turn to turn.
-        if choice in ("auto", "none") or self._model.adapter.binds_reasoning:
+        if choice in ("auto", "none") or self.model.adapter.binds_reasoning:
             return ""
         tool = choice.name if isinstance(choice, NamedTool) else "a tool"
         return f"Call {tool} at least once before you answer."

@@ -1,6 +1,5 @@
 """The hosted tools of one request: what the model is told of them, and their calls within its limits."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import Literal
@@ -10,7 +9,6 @@ import attrs
 
 from groundwire import (
     Conversation,
-    Evidence,
     GroundwireError,
     InvalidRequest,
     Page,
@@ -20,7 +18,6 @@ from groundwire import (
     Toolbox,
     ToolOptions,
     ToolOutput,
-    ToolSpec,
 )
 from groundwire.history import Json, ToolCall
 from groundwire.integration import fetch_arguments, render_results, search_arguments
@@ -88,18 +85,11 @@ class HostedTools:
         self._offers = offers
         self.names = {kind: _free_name(kind, taken) for kind in KINDS}
         self.kinds = {self.names[kind]: kind for kind in offers}
-        self._boxes = {kind: self._toolbox(offer) for kind, offer in offers.items()}
+        self._boxes = {kind: self._toolbox(kind, offer) for kind, offer in offers.items()}
         self._uses: Counter[Kind] = Counter()
         self._unshared_urls = offers["web_fetch"].known_urls if "web_fetch" in offers else None
-
-    def specs(self) -> list[ToolSpec]:
-        """Return the contract's tools, without what they say of one that is not offered."""
-        specs = [box.search if kind == "web_search" else box.fetch for kind, box in self._boxes.items()]
-        return [attrs.evolve(spec, description=self._told(spec.description, r"(?<=\.) ")) for spec in specs]
-
-    def prompt(self) -> str:
-        """Return what the system prompt gains."""
-        return next((self._told(box.system_prompt, "\n") for box in self._boxes.values()), "")
+        self.specs = [box.search if kind == "web_search" else box.fetch for kind, box in self._boxes.items()]
+        self.prompt = next((box.system_prompt for box in self._boxes.values()), "")
 
     async def share_urls(self) -> None:
         """Make the request's URLs known to the conversation. It costs a write, so it waits for a fetch."""
@@ -107,73 +97,55 @@ class HostedTools:
             self._unshared_urls = None
             await self._conversation.aallow_urls(text)
 
-    async def run(self, use: HostedUse) -> ToolOutput:
+    async def run(self, call: ToolCall) -> ToolOutput:
         """Return what the model is to be told."""
-        offer = self._offers[use.kind]
-        self._uses[use.kind] += 1
+        kind = self.kinds[call.name]
+        offer, box = self._offers[kind], self._boxes[kind]
+        self._uses[kind] += 1
         try:
-            if offer.max_uses is not None and self._uses[use.kind] > offer.max_uses:
-                raise UsedUp(f"{use.call.name} may be used {offer.max_uses} times in this reply")
-            return await (self._search if use.kind == "web_search" else self._fetch)(use, offer)
+            if offer.max_uses is not None and self._uses[kind] > offer.max_uses:
+                raise UsedUp(f"{call.name} may be used {offer.max_uses} times in this reply")
+            return await (self._search if kind == "web_search" else _fetch)(box, call, offer)
         except GroundwireError as error:
             return ToolOutput.of_error(error)
 
-    async def _search(self, use: HostedUse, offer: Offer) -> ToolOutput:
-        box, settings = self._boxes[use.kind], self._conversation.settings.search
+    async def _search(self, box: Toolbox, call: ToolCall, offer: Offer) -> ToolOutput:
         if not offer.sites.has_paths:
-            return await box.acall(box.search.name, use.call.arguments)
-        asked = search_arguments(use.call.arguments)
-        output = await box.acall(box.search.name, {**asked, "count": _HITS_TO_FILTER})
+            return await box.acall(call.name, call.arguments)
+        asked, settings = search_arguments(call.arguments), self._conversation.settings.search
+        output = await box.acall(call.name, {**asked, "count": _HITS_TO_FILTER})
         if not isinstance(found := output.data, SearchResults):
             return output
         hits = [hit for hit in found if offer.sites.allows(hit.url)][: asked.get("count", settings.count)]
         text, shown = render_results(hits, found.notes, settings.max_chars)
         return attrs.evolve(output, text=text, data=attrs.evolve(found, results=shown, text=text))
 
-    async def _fetch(self, use: HostedUse, offer: Offer) -> ToolOutput:
-        box = self._boxes[use.kind]
-        url = use.arguments.get("url", "")
-        if offer.longest_url and len(unquote(url)) > offer.longest_url:
-            raise UrlTooLong(f"The URL is longer than {offer.longest_url} characters. Open another page")
-        _check_path(offer.sites, url)
-        output = await box.acall(box.fetch.name, use.call.arguments)
-        if isinstance(page := output.data, Page) and page.cached and offer.fresh:
-            asked = {**output.arguments, "url": page.url, "max_chars": offer.options.get("fetch_chars")}
-            page = await self._view(offer).afetch(**asked, fresh=True)
-            output = attrs.evolve(output, text=page.text, data=page)
-        if isinstance(page, Page):
-            _check_path(offer.sites, page.url)
-        return output
-
-    def _view(self, offer: Offer) -> Conversation:
-        return self._conversation.limited(
+    def _toolbox(self, kind: Kind, offer: Offer) -> Toolbox:
+        view = self._conversation.limited(
             allowed_domains=offer.sites.allowed_hosts,
             blocked_domains=offer.sites.blocked_hosts,
             live_fetch=offer.live,
             known_urls_only=offer.known_urls is not None,
         )
-
-    def _toolbox(self, offer: Offer) -> Toolbox:
         names = ToolOptions(search_name=self.names["web_search"], fetch_name=self.names["web_fetch"])
-        return self._view(offer).toolbox(**(offer.options | names))
-
-    def _told(self, text: str, separator: str) -> str:
-        for kind in self.names.keys() - self._offers.keys():
-            kept = (piece for piece in re.split(separator, text) if self.names[kind] not in piece)
-            text = ("\n" if separator == "\n" else " ").join(kept)
-        return text
+        box = view.toolbox(**(offer.options | names))
+        box = box.with_fresh_pages() if offer.fresh else box
+        return box.describing_only(self.names[kind]) if len(self._offers) == 1 else box
 
 
-def evidence_of(output: ToolOutput) -> tuple[Evidence, ...]:
-    """Return what a call showed of each source."""
-    if isinstance(page := output.data, Page):
-        asked = (output.arguments["url"],)
-        return (Evidence(source=page.as_source(), seen="read", text=page.content, aliases=asked),)
-    return tuple(Evidence(source=source, seen="snippet", text=None) for source in output.sources)
+async def _fetch(box: Toolbox, call: ToolCall, offer: Offer) -> ToolOutput:
+    url = fetch_arguments(call.arguments)["url"]
+    if offer.longest_url and len(unquote(url)) > offer.longest_url:
+        raise UrlTooLong(f"The URL is longer than {offer.longest_url} characters. Open another page")
+    _check_path(offer.sites, url)
+    output = await box.acall(call.name, call.arguments)
+    if isinstance(output.data, Page):
+        _check_path(offer.sites, output.data.url)
+    return output
 
 
 def _check_path(sites: Sites, url: str) -> None:
-    if url and sites.has_paths and not sites.allows(url if "://" in url else f"https://{url}"):
+    if sites.has_paths and not sites.allows(url if "://" in url else f"https://{url}"):
         raise PolicyRefused("The request's domain list does not allow this URL.")
 
 

@@ -1,40 +1,63 @@
 """What the loop tells a front."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
+from collections import Counter
 from collections.abc import Sequence
-from typing import Literal
+from typing import ClassVar, Literal
 
 from groundwire import Evidence, ToolOutput
 from groundwire.history import Json, Tokens, ToolCall
-from groundwire_gateway.failures import Failure
+from groundwire_gateway.delivery import EventStream
+from groundwire_gateway.exchange import Exchange
 from groundwire_gateway.hosting.tools import HostedUse
-from groundwire_gateway.state.memory import Memo, Result
+from groundwire_gateway.state.ids import Ids
+from groundwire_gateway.state.memory import HostedResult, SealedState
 
 Stop = Literal["end", "tool_calls", "length", "refusal", "paused", "gave_up"]
 """`gave_up`: the model went on calling hosted tools after it was told to answer."""
 
 
-class Writer(ABC):
+class Writer(EventStream):
     """Writes a vendor's events and builds the reply that they add up to, whether or not it is streamed.
 
     For each message of the model's the order is: reasoning, text, `end_text`, hosted calls, `end_hosted`,
     the client's calls. `remember` comes before the text and before the calls, if the model reasoned.
     """
 
+    call_prefix: ClassVar[str]
+
+    def __init__(self, exchange: Exchange, ids: Ids, evidence: Sequence[Evidence], *, stream: bool) -> None:
+        self._responder, self._memory, self._ids = exchange.responder, exchange.memory, ids
+
+        self._evidence = evidence
+        """What the text may cite. The loop adds to it."""
+
+        self._begun = False
+        self._open: str | None = None
+        self._pieces: list[str] = []
+        self._succeeded: Counter[str] = Counter()
+        self._responder.headers["groundwire-conversation"] = exchange.caller.conversation(ids.conversation).id
+        if stream:
+            self._responder.begin_stream(self)
+
+    def call_id(self) -> str:
+        """Return the id by which the client will know a hosted call."""
+        return self._ids.of_item(self.call_prefix)
+
     @abstractmethod
     def reasoning(self, delta: str) -> None:
         """Show more of the model's readable reasoning."""
 
     @abstractmethod
-    def remember(self, memo: Memo) -> None:
+    def remember(self, state: SealedState) -> None:
         """End the reasoning with state that the client is to send back."""
 
     @abstractmethod
-    def text(self, delta: str, evidence: Sequence[Evidence]) -> None:
-        """Show more of the answer, which may cite this evidence."""
+    def text(self, delta: str) -> None:
+        """Show more of the answer."""
 
     @abstractmethod
-    def end_text(self, evidence: Sequence[Evidence]) -> None:
+    def end_text(self) -> None:
         """End the text and the reasoning, if either was begun."""
 
     @abstractmethod
@@ -42,10 +65,10 @@ class Writer(ABC):
         """Show that a hosted call has begun."""
 
     @abstractmethod
-    def hosted_result(self, use: HostedUse, output: ToolOutput, result: Result) -> None:
+    def hosted_result(self, use: HostedUse, output: ToolOutput, result: HostedResult) -> None:
         """Show its outcome, and see to it that `result` can be restored."""
 
-    def end_hosted(self) -> None:  # noqa: B027 - only one front needs it
+    def end_hosted(self) -> None:
         """End the hosted calls of one message."""
 
     @abstractmethod
@@ -55,11 +78,3 @@ class Writer(ABC):
     @abstractmethod
     async def finish(self, stop: Stop, tokens: Tokens) -> Json:
         """Store what must be stored, end the stream and return the reply."""
-
-    @abstractmethod
-    def ping(self) -> None:
-        """Show that the stream is alive."""
-
-    @abstractmethod
-    def fail(self, failure: Failure) -> None:
-        """End the stream with an error."""

@@ -1,21 +1,25 @@
 """`POST /v1/messages`."""
 
 from collections.abc import Collection
-from functools import partial
 
 from groundwire import InvalidRequest
 from groundwire.history import Json, ModelClient, NamedTool, Request, ToolChoice
 from groundwire.serving import Rejected
 from groundwire_gateway.exchange import Exchange, checked, other_fields, reading
-from groundwire_gateway.hosting.carrying import read_history
 from groundwire_gateway.hosting.loop import HostedLoop, Rules
 from groundwire_gateway.hosting.tools import HostedTools, Kind, Offer
-from groundwire_gateway.messages.client_tools import client_tools
-from groundwire_gateway.messages.options import HINTS, Options, ServerTool, kind_of, server_tools
+from groundwire_gateway.messages.options import (
+    HINTS,
+    MessagesBody,
+    ServerTool,
+    client_tools,
+    kind_of,
+    server_tools,
+)
 from groundwire_gateway.messages.writer import MessageWriter
 from groundwire_gateway.relaying.relay import relay
 from groundwire_gateway.state.ids import Ids, conversation_in, holds_state
-from groundwire_gateway.state.restoring import History
+from groundwire_gateway.state.restoring import History, read_history
 from groundwire_gateway.vendor_storage import confine
 
 _RULES = Rules(rounds=10, pauses=True, call_id="[a-zA-Z0-9_-]+")
@@ -30,12 +34,13 @@ async def create(exchange: Exchange) -> object:
         await relay(exchange, model, body)
         return None
 
-    options = checked(body, Options)
+    options = checked(body, MessagesBody)
     served = server_tools(options)
     with reading("tools, system or messages"):
         specs, strict = client_tools(options, model)
         system = options.system_text
-    history = await read_history(exchange, "anthropic", options.messages, model)
+    with reading("The history"):
+        history = await read_history(exchange, "anthropic", options.messages, model, options.unanswered())
 
     ids = Ids(conversation_in(exchange.raw))
     conversation = exchange.caller.conversation(ids.conversation)
@@ -59,19 +64,10 @@ async def create(exchange: Exchange) -> object:
         extra=_extra(body, model),
     )
     cites_pages = "web_fetch" in served and bool(served["web_fetch"].citations.get("enabled"))
-    writer = MessageWriter(exchange, options, ids, cites_pages=cites_pages, spells_results=is_subsearch)
-    exchange.outlet.headers["groundwire-conversation"] = conversation.id
-    if options.stream:
-        exchange.outlet.begin_stream(writer)
-    return await HostedLoop(
-        model=model,
-        request=request,
-        history=history,
-        hosted=hosted,
-        rules=_RULES,
-        writer=writer,
-        mint_id=partial(ids.of_item, "srvtoolu"),
-    ).run()
+    writer = MessageWriter(
+        exchange, options, ids, history.evidence, cites_pages=cites_pages, spells_results=is_subsearch
+    )
+    return await HostedLoop(model, request, history, hosted, _RULES, writer).run()
 
 
 async def count_tokens(exchange: Exchange) -> None:
@@ -91,7 +87,7 @@ def _passes_through(exchange: Exchange, body: Json, model: ModelClient) -> bool:
 
 
 def _offers(
-    exchange: Exchange, options: Options, served: dict[Kind, ServerTool], history: History
+    exchange: Exchange, options: MessagesBody, served: dict[Kind, ServerTool], history: History
 ) -> dict[Kind, Offer]:
     known = None
     if fetch := served.get("web_fetch"):
@@ -105,7 +101,7 @@ def _is_claude_code(exchange: Exchange) -> bool:
     return exchange.request.headers.get("user-agent", "").startswith("claude-cli/")
 
 
-def _choice(options: Options, names: Collection[str]) -> ToolChoice:
+def _choice(options: MessagesBody, names: Collection[str]) -> ToolChoice:
     choice = options.tool_choice
     if choice.type != "tool":
         return "required" if choice.type == "any" else choice.type
@@ -115,7 +111,7 @@ def _choice(options: Options, names: Collection[str]) -> ToolChoice:
 
 
 def _extra(body: Json, model: ModelClient) -> Json:
-    extra = other_fields(body, Options, HINTS, model, "anthropic")
+    extra = other_fields(body, MessagesBody, HINTS, model, "anthropic")
     if model.protocol == "anthropic" and "thinking" in body:
         extra["thinking"] = body["thinking"]
     return extra

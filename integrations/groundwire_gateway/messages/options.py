@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 import attrs
 from msgspec import Meta
 
-from groundwire import InvalidRequest, Settings, ToolOptions
-from groundwire.history import Json, Message, OutputFormat, Text, ToolResult
-from groundwire_gateway.exchange import checked
+from groundwire import InvalidRequest, Settings, ToolOptions, ToolSpec
+from groundwire.history import Json, Message, ModelClient, OutputFormat, Text, ToolResult
+from groundwire_gateway.exchange import checked, not_carried
 from groundwire_gateway.hosting.sites import Domains, Sites
 from groundwire_gateway.hosting.tools import KINDS, Kind, Offer
 
@@ -32,7 +32,7 @@ class _Output:
 
 
 @attrs.frozen(kw_only=True)
-class Options:
+class MessagesBody:
     """What the gateway reads of a request."""
 
     model: str
@@ -64,6 +64,11 @@ class Options:
     @property
     def thinks(self) -> bool:
         return self.thinking.get("type") not in (None, "disabled")
+
+    def unanswered(self) -> set[str]:
+        """Return the ids of the server's calls that have no result."""
+        called = {block.get("id") for block in self.blocks() if block.get("type") == "server_tool_use"}
+        return set(map(str, called - {block.get("tool_use_id") for block in self.blocks()}))
 
     def blocks(self) -> Iterator[Json]:
         """Yield every block of the history, with those inside tool results."""
@@ -145,7 +150,7 @@ def kind_of(tool: object) -> Kind | None:
     return next((kind for kind in KINDS if version.startswith(f"{kind}_")), None)
 
 
-def server_tools(options: Options) -> dict[Kind, ServerTool]:
+def server_tools(options: MessagesBody) -> dict[Kind, ServerTool]:
     """Return the request's hosted tools."""
     kinds = ((place, kind_of(tool), tool) for place, tool in enumerate(options.tools))
     return {kind: checked(tool, ServerTool, f"tools[{place}]") for place, kind, tool in kinds if kind}
@@ -154,3 +159,46 @@ def server_tools(options: Options) -> dict[Kind, ServerTool]:
 def _listed(holder: Json) -> list[Json]:
     content = holder.get("content")
     return content if isinstance(content, list) else []
+
+
+def client_tools(options: MessagesBody, model: ModelClient) -> tuple[list[ToolSpec], frozenset[str]]:
+    """Return the tools that the model may call, and the names of the strict ones.
+
+    The blocks that load a deferred tool are rewritten as text, which any model can read.
+    """
+    searches = any(map(_is_tool_search, options.tools))
+    declared = {tool["name"]: tool for tool in options.tools if _is_own(tool, model)}
+    # The server's tool search is not needed where every tool is loaded from the start.
+    loaded = {name: None for name, tool in declared.items() if searches or not tool.get("defer_loading")}
+    for block in options.blocks():
+        if (kind := block.get("type")) in ("tool_reference", "tool_addition", "tool_removal"):
+            name = block.get("tool_name") or _changed(block["tool"], declared)
+            loaded[name] = None
+            if kind == "tool_removal":
+                del loaded[name]
+            block.clear()
+            block |= {
+                "type": "text",
+                "text": f"The tool {name} is {'now' if name in loaded else 'not'} available.",
+            }
+    tools = [declared[name] for name in loaded if name in declared]
+    specs = [ToolSpec(tool["name"], tool.get("description") or "", tool["input_schema"]) for tool in tools]
+    return specs, frozenset(tool["name"] for tool in tools if tool.get("strict"))
+
+
+def _is_own(tool: Json, model: ModelClient) -> bool:
+    if tool.get("type") in (None, "custom"):
+        return True
+    if kind_of(tool) or _is_tool_search(tool):
+        return False
+    raise not_carried(f"the tool type {tool['type']!r}", model)
+
+
+def _is_tool_search(tool: Json) -> bool:
+    return str(tool.get("type")).startswith("tool_search_")
+
+
+def _changed(tool: Json, declared: dict[str, Json]) -> str:
+    if definition := tool.get("definition"):
+        declared[definition["name"]] = tool = definition
+    return str(tool["name"])

@@ -1,6 +1,5 @@
 """The events of a Messages stream, and the message that they add up to."""
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -8,15 +7,16 @@ import msgspec
 
 from groundwire import Evidence, Page, ToolOutput, canonical_url
 from groundwire.history import Json, Tokens, ToolCall
+from groundwire_gateway.events import block_events
 from groundwire_gateway.exchange import Exchange
 from groundwire_gateway.failures import Failure
 from groundwire_gateway.hosting.tools import HostedUse
 from groundwire_gateway.hosting.writer import Stop, Writer
 from groundwire_gateway.messages.citing import BlockCutter, Cut, best_quote
-from groundwire_gateway.messages.options import Options
+from groundwire_gateway.messages.options import MessagesBody
 from groundwire_gateway.messages.results import error_content, hit_content, page_content
 from groundwire_gateway.state.ids import Ids
-from groundwire_gateway.state.memory import Memo, Result, Stored
+from groundwire_gateway.state.memory import HostedResult, SealedState, Stored
 
 _STOPS: dict[Stop, str] = {
     "end": "end_turn",
@@ -35,11 +35,20 @@ class MessageWriter(Writer):
     follows it as a block of its own.
     """
 
+    call_prefix = "srvtoolu"
+
     def __init__(
-        self, exchange: Exchange, options: Options, ids: Ids, *, cites_pages: bool, spells_results: bool
+        self,
+        exchange: Exchange,
+        options: MessagesBody,
+        ids: Ids,
+        evidence: Sequence[Evidence],
+        *,
+        cites_pages: bool,
+        spells_results: bool,
     ) -> None:
-        self._outlet, self._memory, self._options = exchange.outlet, exchange.memory, options
-        self._cites_pages, self._spells_results = cites_pages, spells_results
+        super().__init__(exchange, ids, evidence, stream=options.stream)
+        self._options, self._cites_pages, self._spells_results = options, cites_pages, spells_results
         self._message: Json = {
             "id": ids.of_reply("msg"),
             "type": "message",
@@ -51,19 +60,15 @@ class MessageWriter(Writer):
             "usage": {"input_tokens": 0, "output_tokens": 0},
         }
         self._content: list[Json] = []
-        self._begun = False
-        self._open: str | None = None
-        self._pieces: list[str] = []
         self._cutter = BlockCutter()
-        self._uncarried: dict[str, Result] = {}
-        self._succeeded: Counter[str] = Counter()
+        self._uncarried: dict[str, HostedResult] = {}
 
     def reasoning(self, delta: str) -> None:
         if self._options.thinks and self._options.thinking.get("display") != "omitted":
             self._extend({"type": "thinking", "thinking": "", "signature": ""}, delta)
 
-    def remember(self, memo: Memo) -> None:
-        token = self._memory.seal(memo)
+    def remember(self, state: SealedState) -> None:
+        token = self._memory.seal(state)
         if not self._options.thinks:
             self._whole({"type": "redacted_thinking", "data": token})
             return
@@ -71,27 +76,27 @@ class MessageWriter(Writer):
             self._start({"type": "thinking", "thinking": "", "signature": ""})
         self._end_thinking(token)
 
-    def text(self, delta: str, evidence: Sequence[Evidence]) -> None:
+    def text(self, delta: str) -> None:
         if self._open == "thinking":
             self._end_thinking(self._blank_token)
         # Structured output must stay in one block, and takes no citations.
-        is_cut = evidence and not self._options.output_config.format
-        for piece in self._cutter.feed(delta, evidence) if is_cut else (delta,):
+        is_cut = self._evidence and not self._options.output_config.format
+        for piece in self._cutter.feed(delta, self._evidence) if is_cut else (delta,):
             if isinstance(piece, Cut):
-                self._end_text(piece, evidence)
+                self._end_text(piece)
             else:
                 self._extend({"type": "text", "text": ""}, piece)
 
-    def end_text(self, evidence: Sequence[Evidence]) -> None:
+    def end_text(self) -> None:
         if self._open == "thinking":
             self._end_thinking(self._blank_token)
         elif self._open == "text":
-            self._end_text(self._cutter.finish(evidence), evidence)
+            self._end_text(self._cutter.finish(self._evidence))
 
     def hosted_call(self, use: HostedUse) -> None:
-        self._call({"type": "server_tool_use", "id": use.id, "name": use.kind}, use.arguments)
+        self._whole({"type": "server_tool_use", "id": use.id, "name": use.kind, "input": use.arguments})
 
-    def hosted_result(self, use: HostedUse, output: ToolOutput, result: Result) -> None:
+    def hosted_result(self, use: HostedUse, output: ToolOutput, result: HostedResult) -> None:
         content: Json | list[Json]
         if output.error:
             content = error_content(use.kind, output.error)
@@ -100,21 +105,20 @@ class MessageWriter(Writer):
         else:
             content = [hit_content(source, self._blank_token) for source in output.sources]
         if content and isinstance(content, list):
-            content[0]["encrypted_content"] = self._memory.seal(Memo(results={use.id: result}))
+            content[0]["encrypted_content"] = self._memory.seal(SealedState(results={use.id: result}))
         else:
             self._uncarried[use.id] = result
         self._succeeded[use.kind] += not output.is_error
         self._whole({"type": f"{use.kind}_tool_result", "tool_use_id": use.id, "content": content})
         if self._spells_results:
-            self._extend({"type": "text", "text": ""}, f"{output.text}\n\n")
-            self._end_text(Cut((), ""), ())
+            self._whole({"type": "text", "text": f"{output.text}\n\n"})
 
     def client_call(self, call: ToolCall) -> None:
         try:
             arguments = msgspec.json.decode(call.arguments, type=Json)
         except ValueError:
             arguments = {"invalid_json": call.arguments}
-        self._call({"type": "tool_use", "id": call.id, "name": call.name}, arguments)
+        self._whole({"type": "tool_use", "id": call.id, "name": call.name, "input": arguments})
 
     async def finish(self, stop: Stop, tokens: Tokens) -> Json:
         self._begin()
@@ -132,33 +136,33 @@ class MessageWriter(Writer):
                 "web_fetch_requests": self._succeeded["web_fetch"],
             },
         }
-        self._outlet.event({"type": "message_delta", "delta": ending, "usage": usage})
-        self._outlet.event({"type": "message_stop"})
+        self._responder.event({"type": "message_delta", "delta": ending, "usage": usage})
+        self._responder.event({"type": "message_stop"})
         return self._message | {"content": self._content, **ending, "usage": usage}
 
     def ping(self) -> None:
         self._begin()
-        self._outlet.event({"type": "ping"})
+        self._responder.event({"type": "ping"})
 
     def fail(self, failure: Failure) -> None:
-        self._outlet.event(failure.for_anthropic())
+        self._responder.event(failure.for_anthropic())
 
     @cached_property
     def _blank_token(self) -> str:
-        return self._memory.seal(Memo())
+        return self._memory.seal(SealedState())
 
     def _end_thinking(self, token: str) -> None:
         self._delta(type="signature_delta", signature=token)
         self._stop(thinking="".join(self._pieces), signature=token)
 
-    def _end_text(self, cut: Cut, evidence: Sequence[Evidence]) -> None:
-        found = (self._citation(citation.url, cut.claim, evidence) for citation in cut.citations)
+    def _end_text(self, cut: Cut) -> None:
+        found = (self._citation(citation.url, cut.claim) for citation in cut.citations)
         citations = list(filter(None, found))
         for citation in citations:
             self._delta(type="citations_delta", citation=citation)
         self._stop(text="".join(self._pieces), **({"citations": citations} if citations else {}))
 
-    def _citation(self, url: str, claim: str, evidence: Sequence[Evidence]) -> Json | None:
+    def _citation(self, url: str, claim: str) -> Json | None:
         page = canonical_url(url)
         for index, (address, document) in reversed(self._documents()) if self._cites_pages else ():
             if address == page:
@@ -171,7 +175,7 @@ class MessageWriter(Writer):
                     "start_char_index": start,
                     "end_char_index": end,
                 }
-        shown = [each for each in evidence if canonical_url(each.source.url) == page]
+        shown = [each for each in self._evidence if canonical_url(each.source.url) == page]
         if all(each.seen == "read" for each in shown):
             return None
         start, end = best_quote(text := "\n".join(each.text or each.source.snippet for each in shown), claim)
@@ -195,40 +199,39 @@ class MessageWriter(Writer):
                 documents.append((canonical_url(block["content"]["url"]) if is_text else None, page))
         return list(enumerate(documents))
 
-    def _call(self, block: Json, arguments: Json) -> None:
-        self._start({**block, "input": {}})
-        self._delta(type="input_json_delta", partial_json=msgspec.json.encode(arguments).decode())
-        self._stop(input=arguments)
-
     def _whole(self, block: Json) -> None:
-        self._start(block)
-        self._stop()
+        self._begin()
+        for event in block_events(block, len(self._content)):
+            self._responder.event(event)
+        self._content.append(block)
 
     def _extend(self, blank: Json, delta: str) -> None:
         kind = blank["type"]
         if self._open != kind:
             self._start(blank)
         self._pieces.append(delta)
-        if self._outlet.stream:
+        if self._responder.stream:
             self._delta(type=f"{kind}_delta", **{kind: delta})
 
     def _start(self, block: Json) -> None:
         self._begin()
         self._open = block["type"]
-        self._outlet.event(
+        self._responder.event(
             {"type": "content_block_start", "index": len(self._content), "content_block": block}
         )
         self._content.append(block)
 
     def _delta(self, **delta: object) -> None:
-        self._outlet.event({"type": "content_block_delta", "index": len(self._content) - 1, "delta": delta})
+        self._responder.event(
+            {"type": "content_block_delta", "index": len(self._content) - 1, "delta": delta}
+        )
 
     def _stop(self, **fields: object) -> None:
         self._content[-1] |= fields
         self._open, self._pieces = None, []
-        self._outlet.event({"type": "content_block_stop", "index": len(self._content) - 1})
+        self._responder.event({"type": "content_block_stop", "index": len(self._content) - 1})
 
     def _begin(self) -> None:
         if not self._begun:
             self._begun = True
-            self._outlet.event({"type": "message_start", "message": self._message})
+            self._responder.event({"type": "message_start", "message": self._message})

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from groundwire.history import Json, ModelClient
-from groundwire.serving import RESTORABLE, StreamMask, shifted
+from groundwire.integration import RESTORABLE, StreamMask, shifted
 
 _DELTA_FIELDS = ("text", "thinking", "partial_json", "stdout", "stderr")
 _OFFSETS = ("start_index", "end_index", "index")
@@ -50,7 +50,7 @@ def restore_thinking(raw: bytes, body: Json, model: ModelClient) -> bool:
 
 
 @attrs.define
-class _Text:
+class _StreamedText:
     """One text that comes in deltas."""
 
     mask: StreamMask
@@ -84,7 +84,7 @@ class MaskedStream:
 
     def __init__(self, model: ModelClient) -> None:
         self._model = model
-        self._texts: dict[str, _Text] = {}
+        self._texts: dict[str, _StreamedText] = {}
         self._added = 0
 
     def edit(self, event: Json) -> list[Json] | None:
@@ -117,7 +117,7 @@ class MaskedStream:
     def _feed(self, event: Json, holder: Json, field: str) -> bool:
         if (text := self._texts.get(name := _name(event, field))) is None:
             mask = self._model.secrets.stream(self._model.origin if field == "thinking" else None)
-            text = self._texts[name] = _Text(mask, field)
+            text = self._texts[name] = _StreamedText(mask, field)
         given, masked_before, text.last = holder[field], len(text.mask.spans), event
         holder[field] = text.mask.feed(given)
         if isinstance(logprobs := event.get("logprobs"), list) and (holder[field] != given or text.logprobs):

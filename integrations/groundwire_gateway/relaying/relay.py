@@ -1,43 +1,41 @@
 """Passing a request through to a model that speaks its protocol."""
 
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable
 
 import httpx
 import msgspec
 
 from groundwire import ModelError
-from groundwire.history import Incoming, Json, ModelClient, refuses_streams
-from groundwire_gateway.delivery import Outlet, framed
+from groundwire.history import Json, ModelClient
+from groundwire.integration import ModelResponse, refuses_streams
+from groundwire_gateway.delivery import EventStream, Responder, framed
+from groundwire_gateway.events import events_of
 from groundwire_gateway.exchange import Exchange
 from groundwire_gateway.failures import Failure
-from groundwire_gateway.relaying.events import events_of
 from groundwire_gateway.relaying.masking import MaskedStream, mask_whole, restore_thinking
 from groundwire_gateway.vendor_storage import Receipts
 
 _REQUEST_HEADERS = ("anthropic-version", "anthropic-beta", "openai-beta")
 _REPLY_HEADERS = re.compile(r"retry-after.*|x-should-retry|(x-)?request-id|.*ratelimit.*")
-_END_OF_EVENT = re.compile(rb"\n\r?\n|\r\r")
-_DATA = re.compile(r"(?:^|(?<=[\r\n]))data:([^\r\n]*)")
 _ERROR = re.compile(r'"error"(?!: ?null)')
 _FINISHED = ("response.completed", "response.incomplete")
 
 Keep = Callable[[Json], Awaitable[None]]
 
 
-class _RelayedStream:
-    def __init__(self, outlet: Outlet, protocol: str) -> None:
-        self._outlet = outlet
+class _RelayedStream(EventStream):
+    def __init__(self, responder: Responder, protocol: str) -> None:
+        self._responder = responder
         self._is_anthropic = protocol == "anthropic"
 
     def ping(self) -> None:
-        self._outlet.write(
+        self._responder.write(
             b'event: ping\ndata: {"type": "ping"}\n\n' if self._is_anthropic else b": ping\n\n"
         )
 
     def fail(self, failure: Failure) -> None:
-        self._outlet.event(failure.for_anthropic() if self._is_anthropic else failure.as_openai_event())
+        self._responder.event(failure.for_anthropic() if self._is_anthropic else failure.as_openai_event())
 
 
 async def relay(
@@ -47,26 +45,26 @@ async def relay(
 
     `keep` is given a finished Responses reply before the client is.
     """
-    passage = _Passage(exchange, model, body, suffix, keep)
+    relayed = _Relay(exchange, model, body, suffix, keep)
     try:
-        if not await passage.attempt(stream=bool(body.get("stream")) and model.settings.stream):
-            await passage.attempt(stream=False)
+        if not await relayed.attempt(stream=bool(body.get("stream")) and model.settings.stream):
+            await relayed.attempt(stream=False)
     except (TimeoutError, httpx.HTTPError) as error:
         raise ModelError(f"The model {model.name!r} {model.describe(error)}") from None
 
 
-class _Passage:
+class _Relay:
     def __init__(
         self, exchange: Exchange, model: ModelClient, body: Json, suffix: str, keep: Keep | None
     ) -> None:
-        self._exchange, self._outlet, self._model = exchange, exchange.outlet, model
+        self._exchange, self._responder, self._model = exchange, exchange.responder, model
         self._body, self._keep = body, keep
         self._suffix = suffix + ("?beta=true" if "beta" in exchange.request.query_params else "")
         self._receipts = Receipts(exchange, model, body)
 
     async def attempt(self, *, stream: bool) -> bool:
         """Relay a reply, unless the model refuses to stream it."""
-        asked, outlet = self._exchange.request, self._outlet
+        asked, responder = self._exchange.request, self._responder
         headers = {name: asked.headers[name] for name in _REQUEST_HEADERS if name in asked.headers}
         content = self._content(stream) if asked.method == "POST" else b""
         async with self._model.send(content, asked.method, self._suffix, headers) as reply:
@@ -75,12 +73,12 @@ class _Passage:
                 return False
             for name, value in reply.headers.items():
                 if _REPLY_HEADERS.fullmatch(name):
-                    outlet.headers[name] = self._exchange.web.redact(value)
+                    responder.headers[name] = self._exchange.web.redact(value)
             if reply.is_success and self._body.get("stream"):
-                outlet.begin_stream(_RelayedStream(outlet, self._model.protocol))
+                responder.begin_stream(_RelayedStream(responder, self._model.protocol))
             if whole is not None or not await reply.is_stream():
                 await self._pass_whole(reply.status, await reply.whole() if whole is None else whole)
-            elif outlet.stream:
+            elif responder.stream:
                 await self._pass_events(reply)
             else:
                 await self._pass_whole(reply.status, await self._assembled(reply))
@@ -100,7 +98,7 @@ class _Passage:
         return msgspec.json.encode(msgspec.json.decode(raw, type=dict[str, msgspec.Raw]) | changes)
 
     async def _pass_whole(self, status: int, content: bytes) -> None:
-        model, outlet = self._model, self._outlet
+        model, responder = self._model, self._responder
         if status in (401, 403):
             raise ModelError(
                 f"The model {model.name!r} refused the gateway's key (HTTP {status}). Check its key."
@@ -117,57 +115,35 @@ class _Passage:
             await self._receipts.note(fields)
             if self._keep:
                 await self._keep(fields)
-        if outlet.stream:
+        if responder.stream:
             for event in events_of(fields, model):
-                outlet.event(event)
+                responder.event(event)
         else:
-            outlet.status, outlet.headers["content-type"] = status, "application/json"
-            outlet.write(text.encode())
+            responder.status, responder.headers["content-type"] = status, "application/json"
+            responder.write(text.encode())
 
-    async def _pass_events(self, reply: Incoming) -> None:
+    async def _pass_events(self, reply: ModelResponse) -> None:
         masks = MaskedStream(self._model)
-        async for written, event in _events(reply):
-            edited = masks.edit(event)
-            if edited is not None:
-                written = b"".join(map(framed, edited)).decode()
+        # Events go whole, so that a ping or an error never lands inside one.
+        async for frame, data in reply.events(lenient=True):
+            edited = masks.edit(event := data or {})
+            written = (frame if edited is None else b"".join(map(framed, edited))).decode(errors="replace")
             text = self._masked(written, is_error=_ERROR.search(written) is not None)
             await self._receipts.note(event)
             if self._keep and event.get("type") in _FINISHED and isinstance(event.get("response"), dict):
                 kept = self._masked(msgspec.json.encode(event["response"]).decode(), is_error=False)
                 await self._keep(msgspec.json.decode(kept, type=Json))
-            self._outlet.write(text.encode())
+            self._responder.write(text.encode())
         for event in masks.held():
-            self._outlet.event(event)
+            self._responder.event(event)
 
-    async def _assembled(self, reply: Incoming) -> bytes:
+    async def _assembled(self, reply: ModelResponse) -> bytes:
         """Return the whole reply of a server that streams although it was not asked to."""
         reader = self._model.adapter.stream_reader()
-        async for _, event in _events(reply):
-            list(reader.feed(event))
+        async for _, event in reply.events(lenient=True):
+            list(reader.feed(event or {}))
         return msgspec.json.encode(reader.finish())
 
     def _masked(self, text: str, *, is_error: bool) -> str:
         secrets = self._model.secrets
         return secrets.redact(text) if is_error else secrets.redact_content(text)
-
-
-async def _events(reply: Incoming) -> AsyncIterator[tuple[str, Json]]:
-    """Yield whole events, so that a ping or an error never lands inside one: as written, and their data."""
-
-    def read(frame: bytearray) -> tuple[str, Json]:
-        written = frame.decode(errors="replace")
-        with suppress(ValueError):
-            if data := "\n".join(_DATA.findall(written)):
-                return written, reply.hear(data)
-        return written, {}
-
-    held = bytearray()
-    async for chunk in reply.chunks():
-        searched = max(len(held) - 2, 0)
-        held += chunk
-        while end := _END_OF_EVENT.search(held, searched):
-            frame, searched = held[: end.end()], 0
-            del held[: len(frame)]
-            yield read(frame)
-    if held.strip():
-        yield read(held + b"\n\n")

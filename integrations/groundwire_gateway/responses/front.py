@@ -7,17 +7,16 @@ import attrs
 from groundwire import InvalidRequest
 from groundwire.history import Json, ModelClient, Request, Text
 from groundwire_gateway.exchange import Exchange, checked, not_carried, other_fields, reading
-from groundwire_gateway.hosting.carrying import read_history
 from groundwire_gateway.hosting.loop import HostedLoop, Rules
 from groundwire_gateway.hosting.tools import HostedTools, Kind, Offer
 from groundwire_gateway.relaying.relay import relay
-from groundwire_gateway.responses import passing
+from groundwire_gateway.responses import passthrough
 from groundwire_gateway.responses.client_tools import ClientTools
-from groundwire_gateway.responses.options import HINTS, Options, SearchTool, is_search
+from groundwire_gateway.responses.options import HINTS, ResponsesBody, SearchTool, is_search
 from groundwire_gateway.responses.stored import dereferenced, items_before, stored_response
 from groundwire_gateway.responses.writer import ResponseWriter
 from groundwire_gateway.state.ids import Ids, conversation_in, locate
-from groundwire_gateway.state.restoring import History
+from groundwire_gateway.state.restoring import History, read_history
 from groundwire_gateway.vendor_storage import confine
 
 # These need the vendor to hold the response, which it does only if the request is passed through.
@@ -29,11 +28,11 @@ async def create(exchange: Exchange) -> object:
     body = exchange.body()
     model = exchange.upstreams.find(body.get("model"))
     await confine(exchange, body, model, "responses")
-    if await passing.passes_through(exchange, body, model):
-        await relay(exchange, model, body, keep=partial(passing.keep, exchange, body, model))
+    if await passthrough.passes_through(exchange, body, model):
+        await relay(exchange, model, body, keep=partial(passthrough.keep, exchange, body, model))
         return None
 
-    options = checked(body, Options)
+    options = checked(body, ResponsesBody)
     previous = options.previous_response_id
     options = attrs.evolve(options, input=await dereferenced(exchange.memory, options.items))
     items = [*await items_before(exchange.memory, previous), *options.items]
@@ -63,21 +62,11 @@ async def create(exchange: Exchange) -> object:
         output_format=options.output_format,
         extra=_extra(body, options, model),
     )
-    writer = ResponseWriter(exchange, options, tools, ids)
-    exchange.outlet.headers["groundwire-conversation"] = conversation.id
-    if options.stream:
-        exchange.outlet.begin_stream(writer)
-    return await HostedLoop(
-        model=model,
-        request=request,
-        history=history,
-        hosted=hosted,
-        rules=Rules(
-            rounds=options.rounds, max_calls=options.max_tool_calls, total_tokens=options.max_output_tokens
-        ),
-        writer=writer,
-        mint_id=partial(ids.of_item, "ws"),
-    ).run()
+    rules = Rules(
+        rounds=options.rounds, max_calls=options.max_tool_calls, total_tokens=options.max_output_tokens
+    )
+    writer = ResponseWriter(exchange, options, ids, history.evidence, tools)
+    return await HostedLoop(model, request, history, hosted, rules, writer).run()
 
 
 async def retrieve(exchange: Exchange) -> Json | None:
@@ -90,7 +79,7 @@ async def retrieve(exchange: Exchange) -> Json | None:
 
     async def keep(response: Json) -> None:
         if not _is_running(response):
-            await passing.index_items(exchange.memory, response, model)
+            await passthrough.index_items(exchange.memory, response, model)
             await exchange.memory.store(response_id, attrs.evolve(stored, response=response))
 
     await relay(exchange, model, {}, suffix=f"/{response_id}", keep=keep)
@@ -101,7 +90,7 @@ def _is_running(response: Json) -> bool:
     return response.get("status") in ("queued", "in_progress")
 
 
-def _offers(exchange: Exchange, options: Options, history: History) -> dict[Kind, Offer]:
+def _offers(exchange: Exchange, options: ResponsesBody, history: History) -> dict[Kind, Offer]:
     choice, settings = options.tool_choice, exchange.web.settings
     if isinstance(choice, dict) and "tools" in choice and not any(map(is_search, choice["tools"])):
         return {}
@@ -115,12 +104,12 @@ def _offers(exchange: Exchange, options: Options, history: History) -> dict[Kind
     return {}
 
 
-def _extra(body: Json, options: Options, model: ModelClient) -> Json:
+def _extra(body: Json, options: ResponsesBody, model: ModelClient) -> Json:
     if lost := [name for name in _ONLY_PASSED_THROUGH if body.get(name)]:
         raise not_carried(repr(lost[0]), model)
     if "message.output_text.logprobs" in options.include:
         raise not_carried("'message.output_text.logprobs'", model)
-    extra = other_fields(body, Options, HINTS, model, "responses")
+    extra = other_fields(body, ResponsesBody, HINTS, model, "responses")
     if model.protocol == "responses":
         extra |= {name: body[name] for name in ("reasoning", "text") if body.get(name)}
     return extra

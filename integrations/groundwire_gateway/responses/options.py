@@ -30,7 +30,7 @@ _SCALES = {"low": 0.5, "high": 2}
 
 
 @attrs.frozen(kw_only=True)
-class Options:
+class ResponsesBody:
     """What the gateway reads of a request."""
 
     model: str

@@ -1,40 +1,47 @@
 """The events of a Responses stream, and the response that they add up to."""
 
 import time
-from collections import Counter
 from collections.abc import Sequence
 from itertools import count
 
+import attrs
+
 from groundwire import Evidence, SearchResults, ToolOutput, find_citations
-from groundwire.history import Json, Tokens, ToolCall
+from groundwire.history import Citation, Json, Tokens, ToolCall
+from groundwire.integration import evidence_of
+from groundwire_gateway.events import emptied, filling
 from groundwire_gateway.exchange import Exchange
 from groundwire_gateway.failures import Failure
 from groundwire_gateway.hosting.tools import HostedUse
 from groundwire_gateway.hosting.writer import Stop, Writer
 from groundwire_gateway.responses.client_tools import ClientTools
-from groundwire_gateway.responses.options import Options
+from groundwire_gateway.responses.options import ResponsesBody
 from groundwire_gateway.state.ids import Ids
-from groundwire_gateway.state.memory import Memo, Result, Stored
+from groundwire_gateway.state.memory import HostedResult, SealedState, Stored
 
 _INCOMPLETE = {"length": "max_output_tokens", "refusal": "content_filter", "gave_up": "max_messages"}
 
 # Codex gives up after 300 s without an event, and a comment is not one.
 _SECONDS_WITHOUT_EVENT = 30
 
-# For each kind of call: its id's prefix, and the field that is streamed with the name of its events.
-_CALLS = {
-    "function_call": ("fc", "arguments", "function_call_arguments"),
-    "custom_tool_call": ("ctc", "input", "custom_tool_call_input"),
-    "tool_search_call": ("tsc", None, None),
-}
+_CALL_PREFIXES = {"function_call": "fc", "custom_tool_call": "ctc", "tool_search_call": "tsc"}
 
 
 class ResponseWriter(Writer):
     """One item is open at a time: the last of the output."""
 
-    def __init__(self, exchange: Exchange, options: Options, tools: ClientTools, ids: Ids) -> None:
-        self._outlet, self._memory = exchange.outlet, exchange.memory
-        self._options, self._tools, self._ids = options, tools, ids
+    call_prefix = "ws"
+
+    def __init__(
+        self,
+        exchange: Exchange,
+        options: ResponsesBody,
+        ids: Ids,
+        evidence: Sequence[Evidence],
+        tools: ClientTools,
+    ) -> None:
+        super().__init__(exchange, ids, evidence, stream=options.stream)
+        self._options, self._tools = options, tools
         self._output: list[Json] = []
         self._response: Json = {
             "id": ids.of_reply("resp"),
@@ -48,13 +55,9 @@ class ResponseWriter(Writer):
             "usage": None,
         }
         self._numbers = count()
-        self._begun = False
         self._last_event_at = 0.0
-        self._open: str | None = None
-        self._pieces: list[str] = []
-        self._results: dict[str, Result] = {}
-        self._unstorable: set[str] = set()
-        self._succeeded: Counter[str] = Counter()
+        self._results: dict[str, HostedResult] = {}
+        self._withheld: dict[str, HostedResult] = {}
 
     def reasoning(self, delta: str) -> None:
         if not self._options.reasoning.get("summary"):
@@ -66,35 +69,26 @@ class ResponseWriter(Writer):
         self._pieces.append(delta)
         self._item_event("reasoning_summary_text.delta", summary_index=0, delta=delta)
 
-    def remember(self, memo: Memo) -> None:
+    def remember(self, state: SealedState) -> None:
         if self._open is None:
             self._add("rs", {"type": "reasoning", "summary": []})
-        self._end_reasoning(encrypted_content=self._memory.seal(memo))
+        self._end_reasoning(encrypted_content=self._memory.seal(state))
 
-    def text(self, delta: str, evidence: Sequence[Evidence]) -> None:
+    def text(self, delta: str) -> None:
         if self._open != "message":
-            self.end_text(evidence)
+            self.end_text()
             self._add("msg", {"type": "message", "status": "in_progress", "role": "assistant", "content": []})
             self._item_event("content_part.added", content_index=0, part=_text_part("", []))
         self._pieces.append(delta)
-        if self._outlet.stream:
+        if self._responder.stream:
             self._item_event("output_text.delta", content_index=0, delta=delta, logprobs=())
 
-    def end_text(self, evidence: Sequence[Evidence]) -> None:
+    def end_text(self) -> None:
         if self._open == "reasoning":
             self._end_reasoning()
         elif self._open == "message":
             text = "".join(self._pieces)
-            notes = [
-                {
-                    "type": "url_citation",
-                    "url": c.url,
-                    "title": c.title,
-                    "start_index": c.start,
-                    "end_index": c.end,
-                }
-                for c in (find_citations(text, evidence) if evidence else ())
-            ]
+            notes = list(map(_annotation, find_citations(text, self._evidence))) if self._evidence else []
             for place, note in enumerate(notes):
                 self._item_event(
                     "output_text.annotation.added", content_index=0, annotation_index=place, annotation=note
@@ -110,10 +104,11 @@ class ResponseWriter(Writer):
         self._item_event("web_search_call.in_progress")
         self._item_event("web_search_call.searching")
 
-    def hosted_result(self, use: HostedUse, output: ToolOutput, result: Result) -> None:
+    def hosted_result(self, use: HostedUse, output: ToolOutput, result: HostedResult) -> None:
         self._results[use.id] = result
         if not output.storable:
-            self._unstorable.add(use.id)
+            bare = output.for_storage()
+            self._withheld[use.id] = attrs.evolve(result, text=bare.text, evidence=evidence_of(bare))
         fields, include = {"action": self._output[-1]["action"]}, self._options.include
         if isinstance(output.data, SearchResults) and "web_search_call.action.sources" in include:
             sources = [{"type": "url", "url": source.url} for source in output.sources]
@@ -131,16 +126,14 @@ class ResponseWriter(Writer):
     def end_hosted(self) -> None:
         # Clients such as Codex send a search back without its results, but a reasoning item whole.
         if not self._options.store:
-            self.remember(Memo(results=self._results))
+            self.remember(SealedState(results=self._results))
             self._results = {}
 
     def client_call(self, call: ToolCall) -> None:
         item = self._tools.item(call)
-        prefix, field, events = _CALLS[item["type"]]
-        self._add(prefix, {**item, "status": "in_progress", **({field: ""} if field else {})})
-        if field:
-            self._item_event(f"{events}.delta", delta=item[field])
-            self._item_event(f"{events}.done", name=item["name"], **{field: item[field]})
+        self._add(_CALL_PREFIXES[item["type"]], {**emptied(item), "status": "in_progress"})
+        for event in filling(item, {}):
+            self._item_event(event.pop("type").removeprefix("response."), **event)
         self._done(**item, status="completed")
 
     async def finish(self, stop: Stop, tokens: Tokens) -> Json:
@@ -161,25 +154,22 @@ class ResponseWriter(Writer):
 
     def ping(self) -> None:
         self._begin()
-        self._outlet.write(b": ping\n\n")
+        self._responder.write(b": ping\n\n")
         if time.monotonic() - self._last_event_at >= _SECONDS_WITHOUT_EVENT:
             self._event("in_progress", response=self._response)
 
     def fail(self, failure: Failure) -> None:
         codes = {400: "invalid_prompt", 429: "rate_limit_exceeded"}
         error = {"code": codes.get(failure.status, "server_error"), "message": failure.message}
-        self._outlet.event(failure.as_openai_event(next(self._numbers)))
+        self._responder.event(failure.as_openai_event(next(self._numbers)))
         self._event(
             "failed", response=self._response | {"status": "failed", "error": error, "output": self._output}
         )
 
     def _stored(self, response: Json) -> Stored:
-        withheld = self._unstorable
-        output = [item | {"results": None} if item["id"] in withheld else item for item in self._output]
+        output = [item | {"results": None} if item["id"] in self._withheld else item for item in self._output]
         return Stored(
-            results={
-                key: each.withheld() if key in withheld else each for key, each in self._results.items()
-            },
+            results=self._results | self._withheld,
             input=self._options.items,
             response=response | {"output": output},
             previous=self._options.previous_response_id,
@@ -214,11 +204,16 @@ class ResponseWriter(Writer):
 
     def _event(self, kind: str, /, **fields: object) -> None:
         self._last_event_at = time.monotonic()
-        self._outlet.event({"type": f"response.{kind}", "sequence_number": next(self._numbers), **fields})
+        self._responder.event({"type": f"response.{kind}", "sequence_number": next(self._numbers), **fields})
 
 
 def _text_part(text: str, annotations: Sequence[object]) -> Json:
     return {"type": "output_text", "text": text, "annotations": annotations, "logprobs": []}
+
+
+def _annotation(cited: Citation) -> Json:
+    place = {"start_index": cited.start, "end_index": cited.end}
+    return {"type": "url_citation", "url": cited.url, "title": cited.title, **place}
 
 
 def _action(use: HostedUse) -> Json:

@@ -17,7 +17,7 @@ _LOOKUP_COST = 16_384
 
 
 @attrs.frozen(kw_only=True)
-class Result:
+class HostedResult:
     """A hosted call as the model made it, and the text that it got."""
 
     call: ToolCall
@@ -31,19 +31,9 @@ class Result:
     mixed: bool = False
     """That message also called a tool of the client's."""
 
-    def withheld(self) -> "Result":
-        """Return what may be stored of a provider that forbids storing its results."""
-        sources = [attrs.evolve(each.source, title="", snippet="") for each in self.evidence]
-        urls = "".join(f"\nURL: {source.url}" for source in sources)
-        return attrs.evolve(
-            self,
-            text=f"These pages were found. Their snippets were not kept.{urls}",
-            evidence=tuple(Evidence(source=source, seen="snippet", text=None) for source in sources),
-        )
-
 
 @attrs.frozen(kw_only=True)
-class Memo:
+class SealedState:
     """The content of a token."""
 
     opening: list[Json] = attrs.field(factory=list)
@@ -55,7 +45,7 @@ class Memo:
     unseen: Mapping[str, str] = attrs.field(factory=dict)
     """For each of that message's calls that its client was not shown, the error that the model got."""
 
-    results: Mapping[str, Result] = attrs.field(factory=dict)
+    results: Mapping[str, HostedResult] = attrs.field(factory=dict)
     """By the id that the client knows."""
 
 
@@ -63,7 +53,7 @@ class Memo:
 class Stored:
     """What the record store has of one reply."""
 
-    results: Mapping[str, Result] = attrs.field(factory=dict)
+    results: Mapping[str, HostedResult] = attrs.field(factory=dict)
     input: list[Json] = attrs.field(factory=list)
     response: Json = attrs.field(factory=dict)
     previous: str | None = None
@@ -85,20 +75,19 @@ class Memory:
         self._left = limit
         self._read: dict[tuple[str, str], Stored | None] = {}
 
-    def seal(self, memo: Memo) -> str:
+    def seal(self, state: SealedState) -> str:
         """Return a token for the client to carry."""
-        return self._sealer.seal(msgspec.json.encode(memo), self._owner)
+        return self._sealer.seal(msgspec.json.encode(state), self._owner)
 
-    def open(self, token: str) -> Memo:
+    def open(self, token: str) -> SealedState:
         """Return what a token holds, or refuse it."""
         data = self._sealer.open(token, self._owner, self._left + 1)
         self.charge(len(data))
-        return msgspec.json.decode(data, type=Memo)
+        return msgspec.json.decode(data, type=SealedState)
 
     async def store(self, reply_id: str, stored: Stored) -> None:
         """Keep a reply with its conversation."""
-        conversation, journal = locate(reply_id)
-        await self._caller.conversation(conversation).aappend(journal, stored)
+        await self._caller.append(*locate(reply_id), stored)
 
     async def stored(self, identifier: str) -> Stored | None:
         """Return the reply that has this id, or an item with it."""

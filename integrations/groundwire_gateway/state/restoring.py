@@ -4,26 +4,30 @@ Models refuse their own reasoning once anything before it has changed, so each o
 as they wrote it, with its results to the byte. Where the client has edited one, its edit stands.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import groupby
+from typing import Any
 
 import attrs
 import msgspec
 
-from groundwire import Evidence, Source
+from groundwire import Evidence
 from groundwire.history import (
     HostedCall,
+    Json,
     Message,
+    ModelClient,
     Opaque,
     Part,
     Text,
     ToolCall,
     ToolResult,
-    load_messages,
 )
+from groundwire.integration import hosted_evidence, load_messages
+from groundwire_gateway.exchange import Exchange
 from groundwire_gateway.state.ids import is_own
-from groundwire_gateway.state.memory import Memo, Memory, Result, is_token
+from groundwire_gateway.state.memory import HostedResult, Memory, SealedState, is_token
 
 _TOKEN_FIELDS = ("encrypted_content", "signature", "data")
 
@@ -40,20 +44,20 @@ class History:
 
 
 @attrs.define
-class _Step:
+class _ShownMessage:
     """One message of the model's, as its client has it."""
 
     parts: list[Part] = attrs.field(factory=list)
     results: list[ToolResult] = attrs.field(factory=list)
     opening: tuple[Part, ...] = ()
-    memo: Memo | None = None
+    state: SealedState | None = None
     has_calls: bool = False
     only_hosted: bool = False
 
     def messages(self) -> Iterator[Message]:
         message, results = Message("assistant", tuple(self._visible())), self.results
-        if self.memo:
-            [written], unseen = load_messages(self.memo.step), self.memo.unseen
+        if self.state:
+            [written], unseen = load_messages(self.state.step), self.state.unseen
             seen = sorted(call.id for call in written.calls if call.id not in unseen)
             if written.text.strip() == message.text.strip() and seen == sorted(c.id for c in message.calls):
                 message = written
@@ -74,35 +78,58 @@ class _Step:
                 yield from run
 
 
-async def restore(messages: Sequence[Message], memory: Memory) -> History:
-    """Open the tokens in a history that an adapter has read."""
-    history = History()
+async def read_history(
+    exchange: Exchange,
+    protocol: str,
+    items: Sequence[Json],
+    model: ModelClient,
+    unanswered: Container[str] = (),
+) -> History:
+    """Return a front's messages or items as a neutral history, with what the gateway had hidden in them.
+
+    `unanswered` has the ids of the hosted calls that the client was shown without a result.
+    """
+    history, now = History(), datetime.fromtimestamp(model.clock(), UTC)
+    messages = exchange.upstreams.readers[protocol].read_history(items)
+    if model.protocol == protocol:
+        messages = [
+            Message(each.role, tuple(_addressed(part, protocol, model.origin) for part in each.parts))
+            for each in messages
+        ]
     runs = [list(run) for _, run in groupby(messages, lambda message: message.role == "assistant")]
     for place, run in enumerate(runs):
         if run[0].role != "assistant":
             history.messages += run
             continue
-        parts = [part for message in run for part in message.parts]
-        entries = await _opened(parts, memory)
-        if not any(message.text for later in runs[place + 1 : place + 2] for message in later):
-            is_last = place + 2 >= len(runs)
-            entries = [_resumed(entry, history) if is_last else entry for entry in entries]
-        for entry in entries:
-            history.evidence += entry.evidence if isinstance(entry, Result) else _visible_evidence(entry)
+        entries = await _opened([part for message in run for part in message.parts], exchange.memory)
+        is_open = place + 2 >= len(runs) and not any(
+            each.text for later in runs[place + 1 :] for each in later
+        )
+        for index, entry in enumerate(entries):
+            if isinstance(entry, HostedResult):
+                history.evidence += entry.evidence
+            elif is_open and isinstance(entry, HostedCall) and entry.id in unanswered:
+                entries[index] = call = ToolCall(
+                    entry.id, entry.tool, msgspec.json.encode(entry.arguments).decode()
+                )
+                history.unrun.append(call)
+        # What a vendor ran, or what has lost its result, can still be cited.
+        visible = Message("assistant", tuple(entry for entry in entries if isinstance(entry, HostedCall)))
+        history.evidence += hosted_evidence([visible], now, "hosted")
         history.messages += (message for step in _steps(entries) for message in step.messages())
     return history
 
 
-async def _opened(parts: Sequence[Part], memory: Memory) -> list[Part | Memo | Result]:
-    """Replace each token by its memo, and each hosted call by its result where that can be had."""
-    entries: list[Part | Memo | Result] = []
-    results: dict[str, Result] = {}
+async def _opened(parts: Sequence[Part], memory: Memory) -> list[Part | SealedState | HostedResult]:
+    """Replace each token by its state, and each hosted call by its result where that can be had."""
+    entries: list[Part | SealedState | HostedResult] = []
+    results: dict[str, HostedResult] = {}
     for part in parts:
-        memos = [memory.open(token) for token in _tokens(part)]
-        for memo in memos:
-            results |= memo.results
-        if memos and isinstance(part, Opaque):
-            entries += (memo for memo in memos if memo.opening or memo.step)
+        states = [memory.open(token) for token in _tokens(part)]
+        for state in states:
+            results |= state.results
+        if states and isinstance(part, Opaque):
+            entries += (state for state in states if state.opening or state.step)
         else:
             entries.append(part)
     for place, call in enumerate(entries):
@@ -125,41 +152,34 @@ def _tokens(part: Part) -> Iterable[str]:
     return dict.fromkeys(filter(is_token, values))
 
 
-def _resumed(entry: Part | Memo | Result, history: History) -> Part | Memo | Result:
-    if not (isinstance(entry, HostedCall) and entry.raw[-1].get("type") == "server_tool_use"):
-        return entry
-    history.unrun.append(ToolCall(entry.id, entry.tool, msgspec.json.encode(entry.arguments).decode()))
-    return history.unrun[-1]
-
-
-def _steps(entries: Iterable[Part | Memo | Result]) -> list[_Step]:
-    steps = [_Step()]
+def _steps(entries: Iterable[Part | SealedState | HostedResult]) -> list[_ShownMessage]:
+    steps = [_ShownMessage()]
     for entry in entries:
         if _begins_step(entry, steps[-1]):
-            steps.append(_Step())
+            steps.append(_ShownMessage())
         step = steps[-1]
-        if isinstance(entry, Memo) and entry.step:
-            step.memo = entry
-        elif isinstance(entry, Memo):
+        if isinstance(entry, SealedState) and entry.step:
+            step.state = entry
+        elif isinstance(entry, SealedState):
             step.opening = load_messages(entry.opening)[0].parts
-        elif isinstance(entry, Result):
+        elif isinstance(entry, HostedResult):
             step.parts.append(entry.call)
             step.only_hosted = not entry.mixed
             step.results.append(ToolResult(entry.call.id, (Text(entry.text),), entry.is_error))
         else:
             step.parts.append(entry)
-        step.has_calls |= isinstance(entry, Result | ToolCall | HostedCall)
+        step.has_calls |= isinstance(entry, HostedResult | ToolCall | HostedCall)
     return steps
 
 
-def _begins_step(entry: Part | Memo | Result, step: _Step) -> bool:
-    if isinstance(entry, Result):
+def _begins_step(entry: Part | SealedState | HostedResult, step: _ShownMessage) -> bool:
+    if isinstance(entry, HostedResult):
         return entry.first and step.has_calls
     if isinstance(entry, ToolCall | HostedCall):
         return step.only_hosted
-    if isinstance(entry, Memo) and entry.opening:
-        return bool(step.parts or step.memo)
-    return bool(step.memo or step.results) or (isinstance(entry, Memo) and step.has_calls)
+    if isinstance(entry, SealedState) and entry.opening:
+        return bool(step.parts or step.state)
+    return bool(step.state or step.results) or (isinstance(entry, SealedState) and step.has_calls)
 
 
 def _needs_no_citations(part: Part) -> bool:
@@ -167,16 +187,10 @@ def _needs_no_citations(part: Part) -> bool:
     return isinstance(part, Text) and (not part.citations or "://" in part.text)
 
 
-def _visible_evidence(entry: object) -> Iterator[Evidence]:
-    """Yield the pages of a call that a vendor ran, or whose result is lost, so that they can be cited."""
-    for hit in entry.hits if isinstance(entry, HostedCall) else ():
-        source = Source(
-            title=hit.title,
-            url=hit.url,
-            source="",
-            published_at=None,
-            retrieved_at=datetime.now(UTC),
-            snippet="",
-            search_provider=None,
-        )
-        yield Evidence(source=source, seen="snippet", text=hit.text)
+def _addressed(part: Any, protocol: str, origin: str) -> Any:
+    """Let a block that only this protocol knows go on to a model that speaks it."""
+    if isinstance(part, Opaque) and part.essential and part.origin == protocol:
+        return attrs.evolve(part, origin=origin)
+    if isinstance(part, ToolResult):
+        return attrs.evolve(part, content=tuple(_addressed(each, protocol, origin) for each in part.content))
+    return part

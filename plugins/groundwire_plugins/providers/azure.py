@@ -1,13 +1,12 @@
 """Azure OpenAI's hosted search: https://learn.microsoft.com/azure/foundry/openai/how-to/web-search"""
 
-import asyncio
-import inspect
 from collections.abc import Awaitable, Callable
 from typing import ClassVar
 
 import attrs
 
 from groundwire import BadKey, BadRequest, ConfigError
+from groundwire.integration import bearer_token
 from groundwire.plugin import Capabilities, Context
 from groundwire_plugins.providers.openai import HostedSearch, HostedSettings
 
@@ -49,19 +48,4 @@ class Azure(HostedSearch[AzureSettings]):
     async def credentials(self) -> dict[str, str]:
         if not self.settings.token:
             return {"api-key": self.settings.api_key or ""}
-        token = await _ask(self.settings.token) if callable(self.settings.token) else self.settings.token
-        token = token.strip() if isinstance(token, str) else ""
-        if not (token and token.isascii() and token.isprintable()):
-            raise BadKey("was given a token that is not one line of text; give the bare Entra token")
-        return {"Authorization": f"Bearer {token}"}
-
-
-async def _ask(source: Callable[[], object]) -> object:
-    try:
-        # A credential's get_token makes blocking requests. An async function only makes its coroutine here.
-        token = await asyncio.to_thread(source)
-        return await token if inspect.isawaitable(token) else token
-    except Exception as error:
-        # Its message may quote a client secret, which nothing here could recognise.
-        kind = type(error).__name__
-        raise BadKey(f"got no token, as its function raised {kind}; call the function to see why") from None
+        return {"Authorization": f"Bearer {await bearer_token(self.settings.token)}"}

@@ -6,7 +6,8 @@ import pytest
 
 from groundwire import ModelError
 from groundwire._models.masking import without_keys
-from groundwire.history import MAX_WEB_CALLS, Citation, Message, Text
+from groundwire.history import Citation, Message, Text
+from groundwire.integration import MAX_WEB_CALLS
 from tests.support.models import KEY, PROTOCOLS, MockModel, Say
 from tests.support.stalling import KEEP_ALIVES, keep_alive, think_aloud
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from groundwire import ConfigError, ConversionError, convert
-from groundwire.history import dump_messages, load_messages
+from groundwire.integration import dump_messages, load_messages
 from tests.support.models import DIALECTS, KEY, PROTOCOLS
 
 URL, PNG = "https://tea.example/green", "data:image/png;base64,AAAA"

@@ -5,7 +5,7 @@ import json
 import pytest
 from aiohttp import web
 
-from groundwire.history import MAX_WEB_CALLS
+from groundwire.integration import MAX_WEB_CALLS
 from tests.integrations.gateway.conftest import SEARCH, SERVER_SEARCH, WEATHER, events_of, searching, user
 from tests.support.models import KEY, Say
 from tests.support.stalling import KEEP_ALIVES, keep_alive, think_aloud

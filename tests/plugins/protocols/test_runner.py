@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings, strategies as st
 
 from groundwire import ConversionError, InvalidRequest
-from groundwire.history import MAX_WEB_CALLS
+from groundwire.integration import MAX_WEB_CALLS
 from tests.support.models import KEY
 
 

@@ -48,7 +48,7 @@ def fails():
 
 @pytest.mark.parametrize(
     ("token", "said"),
-    [(fails, "RuntimeError"), (lambda: None, "bare Entra token"), ("a\nhunter2", "one line")],
+    [(fails, "RuntimeError"), (lambda: None, "bare token"), ("a\nhunter2", "one line")],
 )
 def test_no_usable_token_is_a_bad_key_that_shows_no_secret(connect, token, said):
     web, mock = connect("azure", token=token)

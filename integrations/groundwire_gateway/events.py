@@ -1,4 +1,4 @@
-"""The stream that a whole reply would have been, for a model that does not stream."""
+"""The events that spell out a whole reply, or one of its blocks or items, in a stream."""
 
 from collections.abc import Iterator
 
@@ -37,18 +37,24 @@ def _of_message(message: Json) -> Iterator[Json]:
     ending = {name: value for name, value in message.items() if name.startswith("stop_")}
     yield {"type": "message_start", "message": {**message, **dict.fromkeys(ending), "content": []}}
     for index, block in enumerate(message["content"]):
-        filled = [name for name in ("text", "thinking", "signature") if block.get(name)]
-        blank: Json = block | dict.fromkeys(filled, "")
-        deltas = [{"type": f"{name}_delta", name: block[name]} for name in filled]
-        if "input" in block:
-            blank["input"] = {}
-            arguments = msgspec.json.encode(block["input"]).decode()
-            deltas.append({"type": "input_json_delta", "partial_json": arguments})
-        yield {"type": "content_block_start", "index": index, "content_block": blank}
-        yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
-        yield {"type": "content_block_stop", "index": index}
+        yield from block_events(block, index)
     yield {"type": "message_delta", "delta": ending, "usage": message.get("usage") or {"output_tokens": 0}}
     yield {"type": "message_stop"}
+
+
+def block_events(block: Json, index: int) -> Iterator[Json]:
+    """Yield the events of one block of a message."""
+    filled = [name for name in ("text", "thinking", "signature") if block.get(name)]
+    blank: Json = block | dict.fromkeys(filled, "")
+    deltas = [{"type": f"{name}_delta", name: block[name]} for name in filled]
+    if "input" in block:
+        blank["input"] = {}
+        deltas.append(
+            {"type": "input_json_delta", "partial_json": msgspec.json.encode(block["input"]).decode()}
+        )
+    yield {"type": "content_block_start", "index": index, "content_block": blank}
+    yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
+    yield {"type": "content_block_stop", "index": index}
 
 
 def _of_response(response: Json) -> Iterator[Json]:
@@ -58,25 +64,27 @@ def _of_response(response: Json) -> Iterator[Json]:
     for index, item in enumerate(response["output"]):
         where = {"item_id": item.get("id"), "output_index": index}
         lists = [name for name in _PARTS if isinstance(item.get(name), list)]
-        blank: Json = _blank(item) | {name: [] for name in lists}
+        blank: Json = emptied(item) | {name: [] for name in lists}
         yield {"type": "response.output_item.added", "output_index": index, "item": blank}
         for name in lists:
             for number, part in enumerate(item[name]):
                 place = {**where, f"{name}_index": number}
-                yield {"type": f"response.{_PARTS[name]}.added", **place, "part": _blank(part)}
-                yield from _filling(part, place)
+                yield {"type": f"response.{_PARTS[name]}.added", **place, "part": emptied(part)}
+                yield from filling(part, place)
                 yield {"type": f"response.{_PARTS[name]}.done", **place, "part": part}
-        yield from _filling(item, where)
+        yield from filling(item, where)
         yield {"type": "response.output_item.done", "output_index": index, "item": item}
     status = response.get("status")
     yield {"type": f"response.{status if status in _UNFINISHED else 'completed'}", "response": response}
 
 
-def _blank(holder: Json) -> Json:
+def emptied(holder: Json) -> Json:
+    """Return an item or a part as it stands before its deltas."""
     return holder | {_STREAMED[holder["type"]][1]: ""} if holder["type"] in _STREAMED else holder
 
 
-def _filling(holder: Json, place: Json) -> Iterator[Json]:
+def filling(holder: Json, place: Json) -> Iterator[Json]:
+    """Yield the events that fill an item or a part."""
     if holder["type"] in _STREAMED:
         events, field = _STREAMED[holder["type"]]
         logprobs = {"logprobs": holder.get("logprobs") or []} if events == "output_text" else {}

@@ -1,43 +1,38 @@
 """`POST /v1/search` and `POST /v1/fetch` for programs in any language, and their OpenAPI document."""
 
+from collections.abc import Iterable
 from importlib.metadata import version
-from typing import Any, TypeVar
+from typing import Any, get_args, get_type_hints
 
 import attrs
 import msgspec
 
-from groundwire import Access, InvalidRequest, Location, Page, SearchResults
+from groundwire import Access, FetchOptions, InvalidRequest, Page, SearchOptions, SearchResults
 from groundwire.history import Json
 from groundwire_gateway.exchange import Exchange, checked
 
 
-@attrs.frozen(kw_only=True)
-class SearchBody:
-    """A search. With `conversation`, its sources and spend join that conversation's."""
-
-    query: str
-    count: int | None = None
-    freshness_days: int | None = None
-    allowed_domains: list[str] | None = None
-    blocked_domains: list[str] | None = None
-    language: str | None = None
-    location: Location | None = None
-    max_chars: int | None = None
-    fresh: bool = False
-    conversation: str | None = None
+def _body(name: str, subject: str, options: type, doc: str) -> type[msgspec.Struct]:
+    """Declare a request from the keywords of its call. Of the types that one takes, JSON has the first."""
+    fields: list[Any] = [(subject, str)]
+    for option, hint in {**get_type_hints(options), "conversation": str}.items():
+        first = (get_args(hint) or [hint])[0]
+        fields.append((option, (list[str] if first == Iterable[str] else first) | None, None))
+    return msgspec.defstruct(name, fields, namespace={"__doc__": doc})
 
 
-@attrs.frozen(kw_only=True)
-class FetchBody:
-    """A page: the passages that answer `query`, the matches of `find`, or else its text from `start`."""
-
-    url: str
-    query: str | None = None
-    find: str | None = None
-    start: int = 0
-    max_chars: int | None = None
-    fresh: bool = False
-    conversation: str | None = None
+SearchBody = _body(
+    "SearchBody",
+    "query",
+    SearchOptions,
+    "A search. With `conversation`, its sources and spend join that one's.",
+)
+FetchBody = _body(
+    "FetchBody",
+    "url",
+    FetchOptions,
+    "A page: the passages for `query`, the matches of `find`, or its text from `start`.",
+)
 
 
 @attrs.frozen
@@ -57,9 +52,6 @@ class ErrorBody:
     error: Problem
 
 
-Body = TypeVar("Body", SearchBody, FetchBody)
-
-
 async def search(exchange: Exchange) -> SearchResults:
     """Search the web."""
     access, fields = _read(exchange, SearchBody)
@@ -72,11 +64,11 @@ async def fetch(exchange: Exchange) -> Page:
     return await access.afetch(**fields)
 
 
-def _read(exchange: Exchange, kind: type[Body]) -> tuple[Access, dict[str, Any]]:
-    body, known = exchange.body(), attrs.fields_dict(kind)
-    for name in body.keys() - known.keys():
+def _read(exchange: Exchange, kind: type[msgspec.Struct]) -> tuple[Access, dict[str, Any]]:
+    body, known = exchange.body(), kind.__struct_fields__
+    for name in body.keys() - known:
         raise InvalidRequest(f"Unknown field {name[:80]!r}. The fields are {', '.join(known)}.")
-    fields = attrs.asdict(checked(body, kind), recurse=False)
+    fields = msgspec.structs.asdict(checked(body, kind))
     named = fields.pop("conversation")
     return exchange.caller.access if named is None else exchange.caller.conversation(named), fields
 

@@ -17,13 +17,14 @@ _SECONDS_AFTER_END = 1
 _LAST_EVENTS = frozenset({"message_stop", "response.completed", "response.incomplete", "response.failed"})
 _LABELS = frozenset({"type", "role", "id", "name"})
 _PLACES = ("type", "index", "output_index", "content_index", "summary_index", "partial_image_index")
+_END_OF_EVENT = re.compile(rb"\n\r?\n|\r\r")
 _NO_STREAMS = re.compile(r"\bstream(ing)?\b", re.IGNORECASE)
 
 
-class Incoming:
+class ModelResponse:
     """Comments, pings, empty deltas and blank space keep a connection open, but count as silence.
 
-    Too much of that is a `TimeoutError`. Whoever reads a stream's `chunks` gives each event to `hear`.
+    Too much of that is a `TimeoutError`.
     """
 
     def __init__(self, http: httpx.Response, timeout: float) -> None:
@@ -42,25 +43,43 @@ class Incoming:
         # The fields are data, event, id and retry, and a colon opens a comment.
         return self.is_success and self._first[:1] in (b"d", b"e", b"i", b"r", b":")
 
-    async def chunks(self) -> AsyncIterator[bytes]:
-        """Yield the body."""
-        yield self._first
-        while (chunk := await self._next()) is not None:
-            yield chunk
+    async def events(self, *, lenient: bool = False) -> AsyncIterator[tuple[bytearray, Json | None]]:
+        """Yield whole server-sent events: as written, and their data if they have any. `[DONE]` is `{}`.
+
+        Data that is no JSON object is a `ValueError`, unless `lenient`.
+        """
+        held, chunk = bytearray(), self._first or await self._next()
+        while chunk is not None:
+            searched = max(len(held) - 2, 0)
+            held += chunk
+            while end := _END_OF_EVENT.search(held, searched):
+                frame, searched = held[: end.end()], 0
+                del held[: len(frame)]
+                yield frame, self._hear(frame, lenient)
+            chunk = await self._next()
+        if held.strip():  # The last event may lack its blank line, or be cut short.
+            yield held + b"\n\n", self._hear(held, lenient=True)
 
     async def whole(self) -> bytes:
         """Return a body that is no stream."""
-        pieces = []
-        async for chunk in self.chunks():
-            pieces.append(chunk)
-            if chunk.strip():
+        pieces = [self._first]
+        while True:
+            if pieces[-1].strip():
                 self.note_progress()
-        return b"".join(pieces)
+            if (chunk := await self._next()) is None:
+                return b"".join(pieces)
+            pieces.append(chunk)
 
-    def hear(self, data: str) -> Json:
+    def _hear(self, frame: bytearray, lenient: bool) -> Json | None:
         """Decode an event's data. It ends the silence if it adds words, or is the first of its kind."""
-        is_done = data.strip() == "[DONE]"
-        event = {} if is_done else msgspec.json.decode(data, type=Json)
+        lines = [line[5:] for line in frame.splitlines() if line.startswith(b"data:")]
+        data = b"\n".join(lines).decode(errors="replace").strip()
+        try:
+            event = {} if (is_done := data == "[DONE]") else msgspec.json.decode(data, type=Json)
+        except ValueError:
+            if data and not lenient:
+                raise
+            return None
         if is_done or str(event.get("type")) in _LAST_EVENTS:
             self._has_ended, self._timeout = True, min(self._timeout, _SECONDS_AFTER_END)
         if _adds_words(event):
@@ -93,7 +112,7 @@ class Incoming:
 @asynccontextmanager
 async def receive(
     http: httpx.AsyncClient, method: str, url: str, body: bytes, headers: Mapping[str, str], seconds: float
-) -> AsyncIterator[Incoming]:
+) -> AsyncIterator[ModelResponse]:
     """Send a request, and give its reply, which may be silent for so many seconds."""
     connect = min(_CONNECT_SECONDS, seconds)
     timeout = httpx.Timeout(seconds, connect=connect)
@@ -105,7 +124,7 @@ async def receive(
     except httpx.ReadTimeout:
         raise TimeoutError from None
     async with aclosing(response):
-        yield Incoming(response, seconds)
+        yield ModelResponse(response, seconds)
 
 
 def refuses_streams(status: int | None, message: str) -> bool:

@@ -7,7 +7,7 @@ import asyncio
 
 from groundwire.history import Json, ModelClient
 from groundwire_gateway.exchange import Exchange, checked, present
-from groundwire_gateway.responses.options import Options, is_search
+from groundwire_gateway.responses.options import ResponsesBody, is_search
 from groundwire_gateway.responses.stored import NotStored, is_reference
 from groundwire_gateway.state.ids import holds_state, is_own
 from groundwire_gateway.state.memory import Memory, Stored
@@ -40,7 +40,7 @@ async def keep(exchange: Exchange, body: Json, model: ModelClient, response: Jso
         return
     await index_items(exchange.memory, response, model, stores := body.get("store") is not False)
     if stores:
-        options = checked({"model": "", "input": body.get("input")}, Options)
+        options = checked({"model": "", "input": body.get("input")}, ResponsesBody)
         previous = body.get("previous_response_id")
         stored = Stored(input=options.items, response=response, previous=previous, origin=model.origin)
         await exchange.memory.store(response["id"], stored)

@@ -1,0 +1,183 @@
+"""One round of a tool loop: ask the model, then ration, run and answer its calls."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator, Awaitable, Callable, Container, Iterable, Sequence
+from contextlib import aclosing
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import attrs
+
+from groundwire._models.pairing import without_reasoning
+from groundwire._types.exchange import Reply, Request, StreamEvent, TextDelta, Tokens
+from groundwire._types.messages import Message, Text, ToolCall, ToolResult
+from groundwire._types.results import ToolOutput
+from groundwire.errors import GroundwireError, ModelError
+
+if TYPE_CHECKING:
+    from groundwire._models.client import ModelClient
+
+MAX_WEB_CALLS = 16
+
+_MAX_CALLS = 4 * MAX_WEB_CALLS
+"""Of all tools together. Further ones are not even answered, or the next request would be as large."""
+
+Refusals = Sequence[ToolOutput | None]
+"""For each call, the error that it gets instead of being run, or None."""
+
+
+class ToolLoop(ABC):
+    """What `ask` and the gateway share. Each keeps a history, shows the work and says when to stop."""
+
+    def __init__(self, model: "ModelClient", web_tools: Container[str]) -> None:
+        self.model, self._web_tools = model, web_tools
+        self.tokens = Tokens()
+
+    @abstractmethod
+    def next_request(self) -> Request:
+        """Return the request that goes on with the history."""
+
+    @abstractmethod
+    def show(self, event: StreamEvent) -> None:
+        """Pass on what the model says."""
+
+    @abstractmethod
+    async def take_calls(self, message: Message, refusals: Refusals) -> object:
+        """Add the model's message to the history, with what `run_calls` gives."""
+
+    @abstractmethod
+    async def run_call(self, call: ToolCall) -> ToolOutput:
+        """Return what the model is to be told."""
+
+    def is_lost(self, reply: Reply) -> bool:
+        """Say whether the model must be asked again for calls that did not arrive."""
+        return reply.stop == "lost_calls"
+
+    async def round(self) -> Reply:
+        """Have the model go on, and answer its calls if it makes any."""
+        reply = await self.ask(self.next_request())
+        if self.is_lost(reply) and self.is_lost(reply := await self.ask(self.next_request())):
+            raise ModelError(
+                f"The model {self.model.name!r} tried twice to call a tool, but no call arrived. "
+                f"Try `groundwire doctor --model {self.model.name}`."
+            )
+        if reply.stop == "tool_calls":
+            refusals = ration(reply.message.calls, self._web_tools)
+            later = set(map(id, reply.message.calls[len(refusals) :]))
+            kept = tuple(part for part in reply.message.parts if id(part) not in later)
+            await self.take_calls(Message("assistant", kept), refusals)
+        return reply
+
+    async def force_answer(self) -> Reply:
+        """Forbid calls, and take the tools away from a model that still does not answer."""
+        request = attrs.evolve(self.next_request(), tool_choice="none")
+        reply = await self.ask(request)
+        if reply.stop in ("tool_calls", "lost_calls") or is_silent(reply):
+            retold = _as_text(without_reasoning(request.messages))
+            reply = await self.ask(attrs.evolve(request, messages=retold, tools=(), tool_choice="auto"))
+            reply = attrs.evolve(reply, message=Message("assistant", (Text(reply.message.text),)))
+        return reply
+
+    async def ask(self, request: Request, *, shown: bool = True) -> Reply:
+        """Send one request, and count its tokens."""
+        events = self.model.stream(request)
+        # That protocol has no stop sequences.
+        if self.model.protocol == "responses" and (stops := list(filter(None, request.stop))):
+            events = _until_stop(events, stops)
+        async with aclosing(events):
+            async for event in events:
+                if shown:
+                    self.show(event)
+        assert isinstance(event, Reply)
+        self.tokens += event.tokens
+        return event
+
+    async def run_calls(
+        self,
+        calls: Sequence[ToolCall],
+        refusals: Refusals,
+        watch: Callable[[ToolCall, Awaitable[ToolOutput]], Awaitable[ToolOutput]] = lambda _, task: task,
+    ) -> list[ToolOutput]:
+        """Run calls side by side. `watch` waits for each in turn, and so can show them one after another."""
+        jobs = [
+            refusal or asyncio.create_task(self.run_call(call))
+            for call, refusal in zip(calls, refusals, strict=True)
+        ]
+        try:
+            return [
+                job if isinstance(job, ToolOutput) else await watch(call, job)
+                for call, job in zip(calls, jobs, strict=True)
+            ]
+        finally:
+            for job in jobs:
+                if isinstance(job, asyncio.Task):
+                    job.cancel()
+
+
+def ration(calls: Sequence[ToolCall], web_tools: Container[str]) -> list[ToolOutput | None]:
+    """Judge the calls that stay in the history. A model in a loop writes calls until its tokens run out."""
+    refusals: list[ToolOutput | None] = []
+    web_calls = 0
+    for call in calls[:_MAX_CALLS]:
+        web_calls += (is_web := call.name in web_tools)
+        is_over = is_web and web_calls > MAX_WEB_CALLS
+        refusals.append(
+            failed(f"not run: make at most {MAX_WEB_CALLS} web calls at a time.") if is_over else None
+        )
+    if len(calls) > _MAX_CALLS:
+        why = f"you made {len(calls)} calls at once, and none from this one on was run"
+        refusals.append(failed(f"not run: {why}. Make at most {MAX_WEB_CALLS} at a time."))
+    return refusals
+
+
+def failed(message: str) -> ToolOutput:
+    """Return the result of a call that failed outside the toolbox."""
+    return ToolOutput(text=f"Error: {message}", error=GroundwireError(message))
+
+
+def results_of(calls: Iterable[ToolCall], outputs: Iterable[ToolOutput]) -> Message:
+    """Return the message that answers calls."""
+    answered = zip(calls, outputs, strict=True)
+    return Message("user", tuple(ToolResult(call.id, (Text(o.text),), o.is_error) for call, o in answered))
+
+
+def is_silent(reply: Reply) -> bool:
+    """Say whether the model ended its turn without a word."""
+    return reply.stop == "end" and not reply.message.text.strip()
+
+
+def _as_text(messages: Iterable[Message]) -> list[Message]:
+    """Retell a history without tool calls, for a model that will not stop calling."""
+    kept = (message for message in messages if not message.calls)
+    return [
+        Message(role, tuple(Text(p.text) if isinstance(p, ToolResult) else p for m in run for p in m.parts))
+        for role, run in groupby(kept, lambda message: message.role)
+    ]
+
+
+async def _until_stop(
+    events: AsyncGenerator[StreamEvent, None], stops: Sequence[str]
+) -> AsyncGenerator[StreamEvent, None]:
+    """End the text before the first stop sequence. The reply is read on, as its end counts the tokens."""
+    held, has_stopped = "", False
+    shown: list[str] = []
+    reach = max(map(len, stops)) - 1
+    async with aclosing(events):
+        async for event in events:
+            if isinstance(event, Reply):
+                if has_stopped:
+                    event = attrs.evolve(
+                        event, message=Message("assistant", (Text("".join(shown)),)), stop="end"
+                    )
+                elif held:
+                    yield TextDelta(held)
+            elif has_stopped:
+                continue
+            elif isinstance(event, TextDelta):
+                held += event.text
+                found = [place for stop in stops if (place := held.find(stop)) >= 0]
+                cut, has_stopped = min(found, default=max(len(held) - reach, 0)), bool(found)
+                shown.append(held[:cut])
+                event, held = attrs.evolve(event, text=held[:cut]), held[cut:]
+            yield event
