@@ -39,6 +39,23 @@ def test_a_quoted_key_reaches_nothing_and_reasoning_still_replays(
     assert (KEY.encode() in model.requests[-1].body) == (protocol != "responses")
 
 
+@protocols
+def test_a_token_in_a_url_is_used_but_not_stored(web_on, brave, site, monkeypatch, protocol):
+    token = "Zq81xY7kLm9PqRs3TuVw8"
+    url = site.page("/doc", "<title>Doc</title><p>Tea is steeped.</p>") + f"?a=1&access_token={token}"
+    think_aloud(monkeypatch, f"I will open {url} now.")
+    arguments = json.dumps({"url": url}).replace("&", r"\u0026")
+    with MockModel(protocol, [Say(calls=[("web_fetch", arguments)]), f"See [it]({url}).", "Yes."]) as model:
+        web = web_on(brave, models={"m": model.settings}, fetch={"allow_private": [site.address]})
+        answer = web.conversation("c").ask(f"What is in {url} ?", model="m")
+        if protocol == "chat":  # Its reasoning is not signed: it need only be there.
+            model.dialect.issued.clear()
+        assert web.conversation("c").ask("Sure?", model="m").text == "Yes."
+    assert (answer.actions[0].error, answer.text, model.refusals) == (None, f"See [it]({url}).", [])
+    assert token not in str(web.conversation("c").entries("history"))
+    assert b"access_token=hidden-" in model.requests[-1].body
+
+
 def test_citations_move_with_a_text_whose_key_runs_over_two_parts(make_web):
     secrets = make_web(models={"m": {"api_key": KEY}})._engine.secrets
     first = f"{KEY} tea {KEY[:5]}"

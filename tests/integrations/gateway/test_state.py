@@ -1,15 +1,18 @@
 """What a model gets back of earlier turns, and who else can get it."""
 
 import json
+import re
 
 import pytest
 
+from groundwire._runtime.records import ConversationRecords
 from groundwire_gateway.state.sealing import Sealer
-from tests.integrations.gateway.conftest import SEARCH, SNIPPET, searching, user
-from tests.support.models import MockModel
+from tests.integrations.gateway.conftest import PAGE, SEARCH, SERVER_FETCH, SNIPPET, fetching, searching, user
+from tests.support.models import KEY, MockModel
 
 KEYS = {"keys": {"sales": {"api_key": "key-of-sales"}, "support": {"api_key": "key-of-support"}}}
 SECRET = "a secret for two replicas"
+TOKEN = "Zq81xY7kLm9PqRs3TuVw8"
 
 
 def ask(rig, front, history, key="any", **fields):
@@ -52,6 +55,34 @@ def test_another_model_gets_the_evidence_but_not_the_reasoning(make_rig, front):
         assert tool_texts(other) == tool_texts(first.model)
         assert b"Let me think" not in other.requests[-1].body
         assert b"gw1." not in other.requests[-1].body
+
+
+@fronts
+def test_no_secret_is_stored_no_key_is_sent_and_the_next_turn_works(make_rig, monkeypatch, front):
+    rig, stored, append = make_rig("anthropic"), [], ConversationRecords.append
+    monkeypatch.setattr(ConversationRecords, "append", lambda *given: stored.append(given) or append(*given))
+    url = f"{rig.page}?access_token={TOKEN}"
+    rig.model.script = [fetching(url), f"It is in [this]({url}).", "Yes."]
+    fields = {"tools": [SERVER_FETCH], "system": KEY} if front == "messages" else {"instructions": KEY}
+    reply, history = ask(rig, front, [user(f"My key is {KEY}. Read {url}")], **fields)
+    assert PAGE in tool_texts(rig.model)[0]
+    assert url in reply.text
+
+    assert "Yes." in ask(rig, front, [*history, user("Sure?")], **fields)[0].text
+    assert PAGE in tool_texts(rig.model)[0]
+    assert not any(KEY.encode() in request.body for request in rig.model.requests)
+    assert (KEY in str(stored), TOKEN in str(stored)) == (False, False)
+    assert stored or front == "responses"
+
+
+def test_a_stored_response_keeps_its_citations_in_place(rig):
+    url = f"{rig.page}?access_token={TOKEN}"
+    rig.model.script = [fetching(url), f"See [one]({url}) and [two]({url}).", "Yes."]
+    first = rig.responses().json()
+    [part] = rig.http.get(f"{rig.url}/v1/responses/{first['id']}").json()["output"][-1]["content"]
+    cited = [part["text"][note["start_index"] : note["end_index"]] for note in part["annotations"]]
+    assert cited == re.findall(r"\[\w+]\(\S+=hidden-\w+\)", part["text"]) != []
+    assert "Yes." in rig.responses(previous_response_id=first["id"]).text
 
 
 def test_a_history_that_the_vendor_searched_for_is_carried_and_cited(any_rig):
