@@ -40,11 +40,12 @@ class _BaseWebTool(BaseTool):
             tool_input = {next(iter(self.args)): tool_input}
         return (tool_input,), {}
 
-    def _run(self, arguments: object, config: RunnableConfig) -> Reply:
+    # LangChain evaluates the annotations of these two on every call, so they are plain classes.
+    def _run(self, arguments: object, config: RunnableConfig) -> Any:
         toolbox = self._toolbox_for(config)
         return _reply(toolbox.call(getattr(toolbox, self.role).name, arguments))
 
-    async def _arun(self, arguments: object, config: RunnableConfig) -> Reply:
+    async def _arun(self, arguments: object, config: RunnableConfig) -> Any:
         toolbox = self._toolbox_for(config)
         return _reply(await toolbox.acall(getattr(toolbox, self.role).name, arguments))
 

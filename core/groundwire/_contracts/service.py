@@ -3,6 +3,7 @@
 import json as lenient_json
 from collections.abc import Mapping
 from datetime import timedelta
+from functools import lru_cache
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 from urllib.parse import SplitResult, quote, unquote, urlencode, urlsplit
@@ -105,7 +106,11 @@ class HttpService(Plugin[S]):
                     follow_redirects=False,
                 )
             else:  # A client that was never asked for has nothing to add, and costs as much as the exchange.
-                request, started = httpx.Request(method, url, headers=sent, content=content), perf_counter()
+                stream = httpx.ByteStream(content or b"")
+                request, started = (
+                    httpx.Request(method, _parsed(url), headers=sent, stream=stream),
+                    perf_counter(),
+                )
                 reply = await self.context.transport().handle_async_request(request)
                 await reply.aread()
                 reply.request, reply.elapsed = request, timedelta(seconds=perf_counter() - started)
@@ -159,6 +164,13 @@ class HttpService(Plugin[S]):
         )
 
 
+@lru_cache(maxsize=32)
+def _parsed(url: str) -> "httpx.URL":
+    import httpx
+
+    return httpx.URL(url)
+
+
 def _host(base: SplitResult) -> str:
     return base.netloc.rpartition("@")[2]
 
@@ -181,8 +193,11 @@ def _address(base: SplitResult, path: str, params: Mapping[str, object]) -> str:
 
 def _without_none(value: object) -> object:
     if isinstance(value, dict):
-        fields = ((name, _without_none(field)) for name, field in value.items())
-        return {name: field for name, field in fields if field is not None and field != {}}
+        return {
+            n: kept
+            for n, field in value.items()
+            if field is not None and (kept := _without_none(field)) != {}
+        }
     return [_without_none(item) for item in value] if isinstance(value, list) else value
 
 

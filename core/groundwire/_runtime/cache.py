@@ -7,7 +7,8 @@ import math
 import os
 import time
 import zlib
-from collections.abc import Awaitable, Callable, Coroutine, Hashable
+from collections.abc import Awaitable, Callable, Hashable
+from contextvars import Context
 from functools import cache
 from hashlib import blake2b
 from itertools import count
@@ -19,6 +20,8 @@ import msgspec
 
 from groundwire._contracts.stores import CacheBackend
 from groundwire.errors import ConfigError, DeadlineExceeded, GroundwireError, Refused, StoreError
+
+T = TypeVar("T")
 
 # Raise it when what is cached changes its meaning: old entries then simply miss. A comparison keeps its
 # evidence whatever the number, so what is cached may only gain fields that have defaults.
@@ -50,19 +53,19 @@ class TolerantBackend:
         self._redact = redact
         self._retry_at = 0.0
 
-    async def get(self, key: str) -> bytes | None:
+    def get(self, key: str) -> Awaitable[bytes | None]:
         """Return the value, or None."""
-        value: bytes | None = await self._try(self._backend.get, key)
-        return value
+        return self._try(self._backend.get, key)
 
-    async def set(self, key: str, value: bytes, ttl: float) -> None:
+    def set(self, key: str, value: bytes, ttl: float) -> Awaitable[None]:
         """Keep the value if possible."""
-        await self._try(self._backend.set, key, value, ttl)
+        return self._try(self._backend.set, key, value, ttl)
 
-    async def swap(self, key: str, expected: bytes | None, value: bytes | None, ttl: float) -> bool | None:
+    def swap(
+        self, key: str, expected: bytes | None, value: bytes | None, ttl: float
+    ) -> Awaitable[bool | None]:
         """Compare and swap. None means that the backend is down, so nobody can be coordinated with."""
-        swapped: bool | None = await self._try(self._backend.swap, key, expected, value, ttl)
-        return swapped
+        return self._try(self._backend.swap, key, expected, value, ttl)
 
     async def check(self) -> None:
         """Use each operation once. A `PermissionError` becomes a `ConfigError`, and others a `StoreError`."""
@@ -84,7 +87,7 @@ class TolerantBackend:
     def _cause(self, error: Exception) -> str:
         return self._redact(f"{type(error).__name__}: {error}")  # redis-py's repr has no message.
 
-    async def _try(self, operation: Callable[..., Any], *arguments: object) -> Any:
+    async def _try(self, operation: Callable[..., Awaitable[T]], *arguments: object) -> T | None:
         was_down = self._retry_at
         if was_down:
             if time.monotonic() < was_down:
@@ -106,64 +109,8 @@ class TolerantBackend:
         return result
 
 
-T = TypeVar("T")
-
 # These say something about the caller who led, and nothing about the answer.
 _PERSONAL = (Refused, StoreError, DeadlineExceeded)
-
-
-@attrs.define
-class _Flight:
-    task: asyncio.Task[Any]
-    followers: int = 0
-    orphaned: bool = False
-
-    def end_if_unwanted(self) -> None:
-        if self.orphaned and not self.followers:
-            self.task.cancel()
-
-
-class SingleFlight:
-    """The first caller leads and pays. No caller's cancellation, deadline or refusal reaches another."""
-
-    def __init__(self) -> None:
-        self._flights: dict[Hashable, _Flight] = {}
-
-    async def share(
-        self, key: Hashable, work: Callable[[], Coroutine[Any, Any, T]], deadline: float
-    ) -> tuple[T, bool]:
-        """Return the work's result, and whether another caller did it."""
-        while (flight := self._flights.get(key)) and not flight.task.done():
-            flight.followers += 1
-            try:
-                await asyncio.wait([flight.task])
-            finally:
-                flight.followers -= 1
-                flight.end_if_unwanted()
-            if flight.task.cancelled() or isinstance(error := flight.task.exception(), _PERSONAL):
-                continue
-            if isinstance(error, GroundwireError):
-                raise copy.copy(error)
-            return flight.task.result(), True
-        return await self._lead(key, work, deadline), False
-
-    async def _lead(self, key: Hashable, work: Callable[[], Coroutine[Any, Any, T]], deadline: float) -> T:
-        loop = asyncio.get_running_loop()
-        task = loop.create_task(work())
-        flight = self._flights[key] = _Flight(task)
-        try:
-            return await asyncio.shield(task)
-        except asyncio.CancelledError:
-            # The work goes on while others want it, and the leader stays so that its record has the attempts.
-            flight.orphaned = True
-            flight.end_if_unwanted()
-            timer = loop.call_at(deadline, task.cancel)
-            await asyncio.gather(task, return_exceptions=True)
-            timer.cancel()
-            raise
-        finally:
-            if self._flights.get(key) is flight:
-                del self._flights[key]
 
 
 LEASE_SECONDS = 4.0
@@ -194,13 +141,51 @@ class Produced(Generic[T]):
 Producer = Callable[[T | None], Awaitable[Produced[T]]]
 
 
+@attrs.define
+class SingleFlight:
+    """One piece of work in this process. The first caller leads and pays, and the others follow."""
+
+    task: asyncio.Task[Any]
+    followers: int = 0
+    orphaned: bool = False
+
+    def end_if_unwanted(self) -> None:
+        if self.orphaned and not self.followers:
+            self.task.cancel()
+
+    async def follow(self) -> Produced[Any] | None:
+        """Return the leader's answer, or None if what ended or limited it concerns the leader alone."""
+        self.followers += 1
+        try:
+            await asyncio.wait([self.task])
+        finally:
+            self.followers -= 1
+            self.end_if_unwanted()
+        if self.task.cancelled() or isinstance(error := self.task.exception(), _PERSONAL):
+            return None
+        if isinstance(error, GroundwireError):
+            raise copy.copy(error)
+        made: Produced[Any] = self.task.result()[0]
+        return None if made.personal else made
+
+    async def abandon(self, deadline: float) -> None:
+        """Let the work go on while others want it. The leader stays so that its record has the attempts."""
+        self.orphaned = True
+        self.end_if_unwanted()
+        timer = asyncio.get_running_loop().call_at(deadline, self.task.cancel)
+        await asyncio.gather(self.task, return_exceptions=True)
+        timer.cancel()
+
+
 class SharedCache:
     """Gets each answer once. Errors are never kept."""
 
     def __init__(self, backend: TolerantBackend, clock: Callable[[], float]) -> None:
         self._backend = backend
         self.clock = clock
-        self._flights = SingleFlight()
+        self._flights: dict[Hashable, SingleFlight] = {}
+        self._leases: dict[bytes, str] = {}
+        self._renewal: asyncio.Task[None] | None = None
         self._lease_prefix = _LEASE + os.urandom(12)
         self._lease_numbers = count()
 
@@ -230,18 +215,29 @@ class SharedCache:
             if value is not None and is_fresh:
                 return value, True
 
-        async def get_once() -> tuple[Produced[T], bool]:
-            if max_age and not fresh:
-                return await self._under_lease(key, kind, produce, max_age, held)
-            made = await produce(None)
-            if max_age:
-                await self._store(key, made)
-            return made, False
+        while (flight := self._flights.get((key, fresh))) and not flight.task.done():
+            if made := await flight.follow():
+                return made.value, True
+        if max_age and not fresh:
+            work = self._under_lease(key, kind, produce, max_age, held)
+        else:
+            work = self._afresh(key if max_age else None, produce)
+        flight = self._flights[key, fresh] = SingleFlight(asyncio.create_task(work))
+        try:
+            own, cached = await asyncio.shield(flight.task)
+        except asyncio.CancelledError:
+            await flight.abandon(deadline)
+            raise
+        finally:
+            if self._flights.get((key, fresh)) is flight:
+                del self._flights[key, fresh]
+        return own.value, cached
 
-        while True:
-            (made, cached), followed = await self._flights.share((key, fresh), get_once, deadline)
-            if not (followed and made.personal):
-                return made.value, cached or followed
+    async def _afresh(self, key: str | None, produce: Producer[T]) -> tuple[Produced[T], bool]:
+        made = await produce(None)
+        if key:
+            await self._store(key, made)
+        return made, False
 
     async def _under_lease(
         self, key: str, kind: type[T], produce: Producer[T], max_age: float, held: bytes | None
@@ -259,18 +255,32 @@ class SharedCache:
             pause = min(pause * 1.5, 0.1)
             held = await self._backend.get(key)
 
-        renewal = _Renewal(self._backend, key, lease)
+        self._leases[lease] = key
+        self._renewal = self._renewal or asyncio.create_task(self._renew_leases(), context=Context())
         try:
             made = await produce(value)
         except BaseException:
-            renewal.stop()
+            del self._leases[lease]
             # The stale answer goes back: it can still be revalidated, or serve offline.
             await self._backend.swap(key, lease, None if value is None else held, max_age)
             raise
-        renewal.stop()
+        del self._leases[lease]
         if not await self._store(key, made):
             await self._backend.swap(key, lease, None, LEASE_SECONDS)
         return made, False
+
+    async def _renew_leases(self) -> None:
+        """One task serves all, and renews only a lease that it sees twice: most requests end before that."""
+        try:
+            while self._leases:
+                seen = list(self._leases.items())
+                await asyncio.sleep(LEASE_SECONDS / 4)
+                due = [(key, lease) for lease, key in seen if lease in self._leases]
+                await asyncio.gather(
+                    *(self._backend.swap(key, lease, lease, LEASE_SECONDS) for key, lease in due)
+                )
+        finally:
+            self._renewal = None
 
     async def _claim(self, key: str, held: bytes | None, lease: bytes) -> bool:
         try:
@@ -302,26 +312,6 @@ class SharedCache:
         except msgspec.DecodeError:
             return None, False
         return value, self.clock() < min(fresh_until, stored_at + max_age)
-
-
-class _Renewal:
-    """Keeps a lease alive. Most requests end before the first renewal, and pay only for a timer."""
-
-    def __init__(self, backend: TolerantBackend, key: str, lease: bytes) -> None:
-        self._backend, self._key, self._lease = backend, key, lease
-        self._schedule()
-
-    def stop(self) -> None:
-        self._timer.cancel()
-
-    def _schedule(self) -> None:
-        self._timer = asyncio.get_running_loop().call_later(LEASE_SECONDS / 4, self._renew)
-
-    def _renew(self) -> None:
-        self._task = asyncio.create_task(
-            self._backend.swap(self._key, self._lease, self._lease, LEASE_SECONDS)
-        )
-        self._schedule()
 
 
 @cache

@@ -6,11 +6,14 @@ import os
 import queue
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from functools import partial
 from typing import Any, Generic, Self, TypeVar
+from weakref import WeakKeyDictionary
 
 from groundwire._runtime import forking
 from groundwire.errors import InvalidRequest
@@ -45,7 +48,7 @@ def run(work: Coroutine[Any, Any, T]) -> T:
     except BaseException:
         errand.cancel()
         raise
-    return errand.outcome()
+    return errand.task.result()
 
 
 async def arun(work: Coroutine[Any, Any, T]) -> T:
@@ -61,13 +64,13 @@ async def arun(work: Coroutine[Any, Any, T]) -> T:
         return await work
     else:
         ended = home.create_future()
-        errand = _Errand(work, partial(home.call_soon_threadsafe, _wake, ended))
+        errand = _Errand(work, partial(_post, home, _wake, ended))
     try:
         await ended
     except BaseException:
         errand.cancel()
         raise
-    return errand.outcome()
+    return errand.task.result()
 
 
 def relay(work: Callable[[Send], Coroutine[Any, Any, T]], deliver: Callable[[Any], object]) -> T:
@@ -118,26 +121,55 @@ class _Relay(Generic[T]):
         self._changed.set()
 
 
+class _Inbox:
+    """Callbacks for a loop from other threads. Waking it is a system call, which those that queue share."""
+
+    def __init__(self) -> None:
+        self._waiting: deque[tuple[Callable[[Any], object], Any]] = deque()
+        self._is_due = False
+
+    def post(self, loop: asyncio.AbstractEventLoop, callback: Callable[[Any], object], argument: Any) -> None:
+        self._waiting.append((callback, argument))
+        if not self._is_due:
+            try:
+                self._is_due = True
+                loop.call_soon_threadsafe(self._deliver)
+            except BaseException:
+                self._is_due = False
+                raise
+
+    def _deliver(self) -> None:
+        self._is_due = False
+        while self._waiting:
+            callback, argument = self._waiting.popleft()
+            callback(argument)
+
+
+_inboxes: WeakKeyDictionary[asyncio.AbstractEventLoop, _Inbox] = WeakKeyDictionary()
+
+
+def _post(loop: asyncio.AbstractEventLoop, callback: Callable[[Any], object], argument: Any) -> None:
+    (_inboxes.get(loop) or _inboxes.setdefault(loop, _Inbox())).post(loop, callback, argument)
+
+
 class _Errand(Generic[T]):
     """Work on the background loop. `submit` would chain two more futures, which every call would pay for."""
 
-    _task: asyncio.Task[T]
+    __slots__ = ("_context", "_loop", "_on_end", "_work", "task")
+    task: asyncio.Task[T]
 
     def __init__(self, work: Coroutine[Any, Any, T], on_end: Callable[[], object]) -> None:
-        self._on_end = on_end
+        self._work, self._on_end, self._context = work, on_end, copy_context()
         self._loop = _loop or _start()
-        self._loop.call_soon_threadsafe(self._begin, work)
+        _post(self._loop, _Errand._begin, self)
 
     def cancel(self) -> None:
-        self._loop.call_soon_threadsafe(lambda: self._task.cancel())
+        _post(self._loop, lambda _: self.task.cancel(), None)
 
-    def outcome(self) -> T:
-        return self._task.result()
-
-    def _begin(self, work: Coroutine[Any, Any, T]) -> None:
-        self._task = self._loop.create_task(work)
-        _running.add(self._task)
-        self._task.add_done_callback(self._end)
+    def _begin(self) -> None:
+        self.task = self._loop.create_task(self._work, context=self._context)
+        _running.add(self.task)
+        self.task.add_done_callback(self._end, context=self._context)
 
     def _end(self, task: asyncio.Task[T]) -> None:
         _running.discard(task)

@@ -1,6 +1,7 @@
 """One request to a provider or a fetcher: wait for its turn, pay for it, make it and note how it went."""
 
 import asyncio
+import math
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -33,6 +34,9 @@ LONGEST_OPEN_SECONDS = 600.0
 
 # Requests do not arrive as evenly as they leave.
 _MARGIN = 1.05
+
+# Calls that begin together read the shared state once.
+_REREAD_SECONDS = 0.01
 
 # No caller waits this long, so a later time comes from a damaged entry or a clock that jumped.
 _HOUR = 3600.0
@@ -91,12 +95,16 @@ class CircuitBreaker:
     def __init__(self, backend: TolerantBackend, key: str, clock: Callable[[], float]) -> None:
         self._backend, self._key, self._clock = backend, key, clock
         self._failures, self._open_seconds = 0, FIRST_OPEN_SECONDS
+        self._read_at = -math.inf
 
         self.state = CircuitState()
         """As last read or written here, which also serves while the cache is down."""
 
     async def refresh(self) -> None:
         """Take in what other processes have learnt."""
+        if (now := time.monotonic()) < self._read_at + _REREAD_SECONDS:
+            return
+        self._read_at = now
         if held := await self._backend.get(self._key):
             try:
                 self.state = msgspec.json.decode(held, type=CircuitState)

@@ -205,6 +205,8 @@ def fused(rankings: Iterable[Sequence[Source]], count: int) -> list[Source]:
 
 
 def _printable(url: str) -> str:
+    if url.isascii() and url.isprintable() and not _UNSAFE_IN_URL.search(url):
+        return url
     return _UNSAFE_IN_URL.sub(lambda match: quote(match[0]), strip_invisible(url).strip())
 
 
