@@ -3,7 +3,6 @@
 import json as lenient_json
 from collections.abc import Mapping
 from datetime import timedelta
-from functools import lru_cache
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 from urllib.parse import SplitResult, quote, unquote, urlencode, urlsplit
@@ -89,38 +88,34 @@ class HttpService(Plugin[S]):
         if json is not None:
             sent["Content-Type"] = "application/json"
         sent.update(headers or {})
-        content = None if json is None else msgspec.json.encode(_without_none(json))
-        method = "GET" if json is None else "POST"
+        method, content = ("GET", b"") if json is None else ("POST", msgspec.json.encode(_without_none(json)))
         try:
-            base = urlsplit(self.settings.base_url or self.base_url)
+            base, started = urlsplit(self.settings.base_url or self.base_url), perf_counter()
             url = _address(base, path, params or {})
-            if base.username or not self.context.transport or "http" in vars(self.context):
+            # A client that the plugin has never asked for has nothing to add to the request.
+            wire = None if base.username or "http" in vars(self.context) else self.context.transport
+            if exchange := wire and getattr(wire(), "exchange", None):
+                status, received, data = await exchange(method, url, sent, content)
+                body, is_judged_here = _decode(data), type(self).failure is HttpService.failure
+                if is_judged_here and status == 200 and body is not None and not self.is_error(body):
+                    return body
+                request = httpx.Request(method, url, headers=sent, content=content)
+                reply = httpx.Response(status, headers=received, content=data, request=request)
+                reply.elapsed = timedelta(seconds=perf_counter() - started)
+            else:
                 # A password left in the URL would reach httpx's errors.
                 login = base.username and (unquote(base.username), unquote(base.password or ""))
+                options: dict[str, Any] = {"auth": login} if login else {}
                 reply = await self.context.http.request(
-                    method,
-                    url,
-                    headers=sent,
-                    content=content,
-                    auth=login or httpx.USE_CLIENT_DEFAULT,
-                    follow_redirects=False,
+                    method, url, headers=sent, content=content, follow_redirects=False, **options
                 )
-            else:  # A client that was never asked for has nothing to add, and costs as much as the exchange.
-                stream = httpx.ByteStream(content or b"")
-                request, started = (
-                    httpx.Request(method, _parsed(url), headers=sent, stream=stream),
-                    perf_counter(),
-                )
-                reply = await self.context.transport().handle_async_request(request)
-                await reply.aread()
-                reply.request, reply.elapsed = request, timedelta(seconds=perf_counter() - started)
+                body = _decode(reply.content)
         except (ValueError, httpx.InvalidURL):
             raise BadRequest("has a base_url or a key that cannot be sent; check both") from None
         except httpx.HTTPError as error:
             cause = str(error) or type(error).__name__
             advice = "check the network, any proxy and its base_url, or try again later"
             raise Outage(f"no reply came from {_host(base)} ({cause}); {advice}") from None
-        body = _decode(reply)
         if failure := self.failure(reply, body):
             raise failure
         return body
@@ -164,13 +159,6 @@ class HttpService(Plugin[S]):
         )
 
 
-@lru_cache(maxsize=32)
-def _parsed(url: str) -> "httpx.URL":
-    import httpx
-
-    return httpx.URL(url)
-
-
 def _host(base: SplitResult) -> str:
     return base.netloc.rpartition("@")[2]
 
@@ -201,13 +189,13 @@ def _without_none(value: object) -> object:
     return [_without_none(item) for item in value] if isinstance(value, list) else value
 
 
-def _decode(reply: "httpx.Response") -> Any:
+def _decode(content: bytes) -> Any:
     try:
         try:
-            return msgspec.json.decode(reply.content)
+            return msgspec.json.decode(content)
         except ValueError:
             # Services cut snippets in the middle of a character, and one such must not lose the whole reply.
-            return lenient_json.loads(reply.content.decode("utf-8-sig", "replace"))
+            return lenient_json.loads(content.decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError):
         return None
 

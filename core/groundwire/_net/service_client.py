@@ -3,16 +3,23 @@
 import logging
 from collections.abc import AsyncIterator
 from contextvars import ContextVar
+from functools import lru_cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
+from typing import Any
 
 import aiohttp
 import httpx
+from aiohttp.typedefs import LooseHeaders
 from yarl import URL
 
 from groundwire._net.wire import DEFAULT_HEADERS, Proxies, describe, open_session, read_body, tls_context
 
 MAX_REPLY_BYTES = 64_000_000
 
+RawReply = tuple[int, list[tuple[bytes, bytes]], bytes]
+"""The status, the headers and the body."""
+
+_NO_TIMEOUT = aiohttp.ClientTimeout()
 _latest_url: ContextVar[httpx.URL | None] = ContextVar("latest_url", default=None)
 
 
@@ -39,31 +46,47 @@ class ServiceTransport(httpx.AsyncBaseTransport):
         self._session: aiohttp.ClientSession | None = None
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        if self._session is None:
-            self._session = open_session(aiohttp.TCPConnector(limit=0))
-            # aiohttp would send a GET again after a dropped connection, past the budget and the pacing.
-            self._session._retry_connection = False
-        timeout = self._session.timeout
-        if (limits := request.extensions.get("timeout")) and any(limits.values()):
-            timeout = aiohttp.ClientTimeout(sock_connect=limits["connect"], sock_read=limits["read"])
+        limits, content = request.extensions.get("timeout") or {}, await request.aread()
+        timeout = aiohttp.ClientTimeout(sock_connect=limits.get("connect"), sock_read=limits.get("read"))
         try:
-            url = URL(str(request.url).partition("#")[0], encoded=True)
-            reply = await self._session.request(
-                request.method,
-                url,
-                headers=request.headers.multi_items(),
-                data=await request.aread() or None,
-                allow_redirects=False,
-                proxy=self._proxies.for_url(url),
-                ssl=tls_context() if url.scheme == "https" else True,
-                timeout=timeout,
+            reply = await self._open(
+                request.method, str(request.url), request.headers.multi_items(), content, timeout
             )
         except (aiohttp.ClientError, ValueError) as error:
             raise _translate(error, request) from None
         _latest_url.set(request.url)
-        # The body is inflated here, under a cap that httpx's decoders lack.
-        headers = [pair for pair in reply.raw_headers if pair[0].lower() != b"content-encoding"]
-        return httpx.Response(reply.status, headers=headers, stream=_ReplyBody(reply, request))
+        return httpx.Response(reply.status, headers=_headers(reply), stream=_ReplyBody(reply, request))
+
+    async def exchange(self, method: str, url: str, headers: dict[str, str], content: bytes) -> RawReply:
+        """Make a plain request without httpx's objects, which cost as much CPU as the exchange itself."""
+        endpoint, mark, query = url.partition("?")
+        try:
+            async with self._open(
+                method, _normalised(endpoint) + mark + query, headers, content, _NO_TIMEOUT
+            ) as reply:
+                body = b"".join([piece async for piece in read_body(reply, MAX_REPLY_BYTES)])
+        except (aiohttp.ClientError, ValueError) as error:
+            raise _translate(error, None) from None
+        return reply.status, _headers(reply), body
+
+    def _open(
+        self, method: str, url: str, headers: LooseHeaders, content: bytes, timeout: aiohttp.ClientTimeout
+    ) -> Any:
+        if self._session is None:
+            self._session = open_session(aiohttp.TCPConnector(limit=0))
+            # aiohttp would send a GET again after a dropped connection, past the budget and the pacing.
+            self._session._retry_connection = False
+        address = URL(url.partition("#")[0], encoded=True)
+        return self._session.request(
+            method,
+            address,
+            headers=headers,
+            data=content or None,
+            allow_redirects=False,
+            proxy=self._proxies.for_url(address),
+            ssl=tls_context() if address.scheme == "https" else True,
+            timeout=timeout,
+        )
 
     async def aclose(self) -> None:
         if self._session:
@@ -94,6 +117,16 @@ class _ReplyBody(httpx.AsyncByteStream):
         self._reply.release()
 
 
+@lru_cache(maxsize=64)
+def _normalised(endpoint: str) -> str:
+    return str(httpx.URL(endpoint))
+
+
+def _headers(reply: aiohttp.ClientResponse) -> list[tuple[bytes, bytes]]:
+    # The body is inflated already, under a cap that httpx's decoders lack.
+    return [pair for pair in reply.raw_headers if pair[0].lower() != b"content-encoding"]
+
+
 _ERRORS: tuple[tuple[type[Exception], type[httpx.TransportError]], ...] = (
     (aiohttp.ConnectionTimeoutError, httpx.ConnectTimeout),
     (TimeoutError, httpx.ReadTimeout),
@@ -106,7 +139,7 @@ _ERRORS: tuple[tuple[type[Exception], type[httpx.TransportError]], ...] = (
 )
 
 
-def _translate(error: Exception, request: httpx.Request) -> httpx.TransportError:
+def _translate(error: Exception, request: httpx.Request | None) -> httpx.TransportError:
     kind = next(ours for theirs, ours in _ERRORS if isinstance(error, theirs))
     return kind(describe(error), request=request)
 

@@ -96,23 +96,21 @@ def _heading(title: str, url: str, published_at: datetime | None, mark_undated: 
 
 def _shortened(sources: list[Source], field: str, excess: int) -> list[Source]:
     """Save `excess` characters by cutting the longest values of a field to one common length."""
-    lengths = sorted(len(_indented(getattr(source, field))) for source in sources)
+    shown = [_indented(getattr(source, field)) for source in sources]
+    lengths = sorted(map(len, shown))
     room, limit = sum(lengths) - excess, 0
     for place, length in enumerate(lengths):
         limit = room // (len(lengths) - place)
         if length > limit:
             break
         room -= length
-
-    def cut(value: str) -> str:
-        shown = _indented(value)
-        if len(shown) <= limit:
-            return value
-        return shorten(shown, limit).replace(_NEXT_LINE, "\n")[1:] if limit > _SHORTEST_SNIPPET else ""
-
-    if field == "title":
-        return [source.with_text(cut(source.title), source.snippet) for source in sources]
-    return [source.with_text(source.title, cut(source.snippet)) for source in sources]
+    fitted = []
+    for source, value in zip(sources, shown, strict=True):
+        if len(value) > limit:
+            cut = shorten(value, limit).replace(_NEXT_LINE, "\n")[1:] if limit > _SHORTEST_SNIPPET else ""
+            source = source.with_text(*(cut, source.snippet) if field == "title" else (source.title, cut))
+        fitted.append(source)
+    return fitted
 
 
 def _defuse(text: str) -> str:

@@ -68,9 +68,9 @@ class Tavily(filters.Vendor[TavilySettings]):
         rows = find_rows(body, "results", or_only=["query", "response_time"])
         return read_hits(rows, snippet="content", date="published_date")
 
-    def failure(self, reply: "httpx.Response", body: Any) -> ProviderError | None:
-        failure = super().failure(reply, body)
-        if failure and isinstance(wait := dig(body, "error.retry_after_seconds"), int | float):
+    def error(self, kind: type[ProviderError], reply: "httpx.Response", body: Any) -> ProviderError:
+        failure = super().error(kind, reply, body)
+        if isinstance(wait := dig(body, "error.retry_after_seconds"), int | float):
             failure.retry_after = max(0, wait)
         return failure
 
