@@ -24,6 +24,8 @@ from groundwire._settings.schema import CacheSettings, RecordSettings, ServerSet
 from groundwire._settings.structure import refuse_unknown, structure
 from groundwire.errors import ConfigError
 
+log = logging.getLogger("groundwire")
+
 T = TypeVar("T")
 
 
@@ -110,9 +112,7 @@ class Configuration:
             refuse_unknown(table, known, f"{section}.")
         if isinstance(key := table.get("api_key"), str):
             table["api_key"] = _usable_key(key, f"The key of {spec.name} (from {origins['api_key']})")
-        if isinstance(url := table.get("base_url"), str) and not url.lower().startswith(
-            ("http://", "https://")
-        ):
+        if isinstance(url := table.get("base_url"), str) and not re.match("(?i)https?://", url):
             raise ConfigError(f"Bad setting '{section}.base_url': it must begin with http:// or https://.")
         return structure(cls, table, section)
 
@@ -172,21 +172,15 @@ def _usable_key(key: str, described: str) -> str:
     return key
 
 
-log = logging.getLogger("groundwire")
-
-
 def read_client_keys(server: ServerSettings) -> dict[str, str]:
     """Return the name under which `[server.keys]` has each key."""
     names: dict[str, str] = {}
     for name, entry in server.keys.items():
+        variable = entry.api_key_env or ""
         if not re.fullmatch(r"[\w.@-]{1,64}", name):
-            raise ConfigError(
-                f"server.keys: the name {name!r} must be 1 to 64 letters, digits or any of _.@-"
-            )
-        if not (key := (entry.api_key or os.environ.get(entry.api_key_env or "", "")).strip()):
-            remedy = (
-                f"the variable {entry.api_key_env}" if entry.api_key_env else "its api_key or api_key_env"
-            )
+            raise ConfigError(f"server.keys: {name!r} must be 1 to 64 letters, digits or any of _.@-")
+        if not (key := (entry.api_key or os.environ.get(variable, "")).strip()):
+            remedy = f"the variable {variable}" if variable else "its api_key or api_key_env"
             raise ConfigError(f"server.keys.{name} has no key. Set {remedy}.")
         if names.setdefault(key, name) != name:
             raise ConfigError(f"server.keys.{names[key]} and server.keys.{name} hold the same key.")

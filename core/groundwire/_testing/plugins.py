@@ -14,7 +14,7 @@ import httpx
 
 from groundwire._contracts.hooks import hookimpl
 from groundwire._contracts.plugin import Context, Plugin, Spec
-from groundwire._net.service_client import ServiceTransport, service_client
+from groundwire._net.service_client import RawReply, ServiceTransport, service_client
 from groundwire._web.web import Web
 
 P = TypeVar("P", bound=Plugin[Any])
@@ -50,6 +50,10 @@ class _UnpooledTransport(httpx.AsyncBaseTransport):
             return httpx.Response(
                 reply.status_code, headers=reply.headers, stream=_Body(reply, opened.pop_all())
             )
+
+    async def exchange(self, *request: Any) -> RawReply:
+        async with ServiceTransport() as transport:
+            return await transport.exchange(*request)
 
 
 class _Body(httpx.AsyncByteStream):

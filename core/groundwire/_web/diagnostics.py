@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine, Iterator, Mapping
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import attrs
@@ -11,7 +11,6 @@ import attrs
 from groundwire._ask.model_check import ModelCheck, round_trip
 from groundwire._base.secrets import MASK, password_in
 from groundwire._contracts.fetcher import PageRequest
-from groundwire._contracts.provider import Query
 from groundwire._contracts.stores import Spend
 from groundwire._models.client import ModelClient
 from groundwire._models.endpoints import PRESETS, find_endpoint
@@ -21,6 +20,7 @@ from groundwire._runtime.call import Call
 from groundwire._runtime.plugins import SECTIONS
 from groundwire._runtime.registry import Kind
 from groundwire._search.provider_client import ProviderClient
+from groundwire._search.service import SearchService
 from groundwire._settings.configuration import read_client_keys
 from groundwire._settings.schema import ModelSettings
 from groundwire._types.options import WebRequest
@@ -28,11 +28,9 @@ from groundwire._types.records import Attempt
 from groundwire._types.results import Download, SearchResults
 from groundwire._web.access import Access
 from groundwire._web.engine import Engine
-from groundwire.errors import ConfigError, GroundwireError, NotCached, StoreError
+from groundwire.errors import ConfigError, GroundwireError, StoreError
 
 log = logging.getLogger("groundwire")
-
-Check = Callable[[Engine], Coroutine[Any, Any, None]]
 
 
 def check_start(engine: Engine) -> None:
@@ -40,20 +38,13 @@ def check_start(engine: Engine) -> None:
 
     A cache that is down is none, and nor is a missing key of a model, which this program may never ask.
     """
-    for check in (*_ESSENTIALS, _cache_admits_us, *_models(engine, with_keys=False)):
-        loop.run(check(engine))
+    for problem in loop.run(_try_each_part(engine, thorough=False)):
+        raise problem
 
 
 def find_problems(web: Access) -> list[GroundwireError]:
     """Return each fault that `web.check` raises for, and also a cache that is down and any missing key."""
-    engine = web._engine
-    problems: dict[str, GroundwireError] = {}
-    for check in (*_ESSENTIALS, _cache, *_models(engine, with_keys=True), _server_keys):
-        try:
-            loop.run(check(engine))
-        except GroundwireError as error:
-            problems.setdefault(str(error), error)
-    return list(problems.values())
+    return loop.run(_try_each_part(web._engine, thorough=True))
 
 
 def check_model(web: Access, name: str) -> ModelCheck:
@@ -63,55 +54,75 @@ def check_model(web: Access, name: str) -> ModelCheck:
 
 async def probe_providers(engine: Engine) -> list[Attempt]:
     """Make one small request of each provider, past the cache, and say how it went."""
+    search, cache = (
+        attrs.evolve(engine.settings.search, retries=0),
+        attrs.evolve(engine.settings.cache, search_ttl=0),
+    )
+    settings, ledger = attrs.evolve(engine.settings, search=search, cache=cache), engine.records.ledger
+    request = WebRequest("search", "weather", {"count": 1, "fresh": True, "probe": True})
 
     async def probe(provider: ProviderClient) -> Attempt:
-        ledger, service = (
-            engine.records.ledger,
-            _Probe(provider, engine.search.timeout, engine.settings.cache.offline),
-        )
+        service, failure = _Probe([provider], settings, engine.cache, engine.secrets), None
         try:
-            await ledger.run(service, Caller(), WebRequest("search", "weather", {"probe": True}))
+            await ledger.run(service, Caller(), request)
         except GroundwireError as error:
-            unsent = Attempt(
-                provider=provider.name, started_at=ledger.now(), seconds=0.0, **ledger.ending(error)
-            )
-            return (unsent, *service.attempts)[-1]
-        return service.attempts[-1]
+            failure = error
+        unsent = Attempt(provider=provider.name, started_at=ledger.now(), seconds=0, **ledger.ending(failure))
+        return (unsent, *service.attempts)[-1]
 
     return await asyncio.gather(*map(probe, engine.search.providers))
 
 
-@attrs.define
-class _Probe:
-    provider: ProviderClient
-    timeout: float
-    offline: bool
-    attempts: list[Attempt] = attrs.field(factory=list)
+class _Probe(SearchService):
+    attempts: Sequence[Attempt] = ()
 
     async def answer(self, call: Call, request: WebRequest[Any]) -> tuple[SearchResults, float]:
-        if self.offline and not self.provider.can.local:
-            raise NotCached("Offline mode is on, so no provider is asked.")
-        self.attempts, query = call.attempts, Query(request.subject, 1)
-        found = await self.provider.ask(call, query, call.deadline)
-        return SearchResults(
-            query=query.text,
-            results=found.sources,
-            text="",
-            provider=found.provider,
-            filters={},
-            storable=found.storable,
-        ), 0.0
+        self.attempts = call.attempts
+        return await super().answer(call, request)
 
 
-async def _providers(engine: Engine) -> None:
-    _ = engine.search
+async def _try_each_part(engine: Engine, *, thorough: bool) -> list[GroundwireError]:
+    problems: dict[str, GroundwireError] = {}
+    settings = engine.settings
+
+    @contextmanager
+    def noted(where: str = "") -> Iterator[None]:
+        try:
+            yield
+        except GroundwireError as error:
+            problem = ConfigError(f"In {where}: {error}") if where else error
+            problems.setdefault(str(problem), problem)
+
+    with noted():
+        _ = engine.search
+    with noted():
+        engine.configuration.policy.domains()
+    with noted():
+        await _try_fetchers(engine)
+    with noted():  # Spending nothing is a real write that changes no total.
+        await (await engine.records.store()).reserve([Spend(scope="check")])
+    with noted():
+        try:
+            await engine.backend.check()
+        except StoreError as error:
+            if thorough:
+                raise
+            log.warning("%s", error)
+    models = settings.models
+    if not thorough:
+        models = {preset: ModelSettings(preset=preset) for preset in PRESETS} | models
+        models = {name: attrs.evolve(model, api_key="not-needed-here") for name, model in models.items()}
+    for name in dict.fromkeys(filter(None, [*settings.models, settings.server.default_model])):
+        with noted(f"[models.{name}]" if name in settings.models else "server.default_model"):
+            endpoint, http = find_endpoint(models, name), engine.plugins.client()
+            ModelClient(name, endpoint, http, engine.plugins.adapters, engine.secrets, engine.clock)
+    if thorough:
+        with noted():
+            read_client_keys(settings.server)
+    return list(problems.values())
 
 
-async def _policy(engine: Engine) -> None:
-    engine.configuration.policy.domains()
-
-
-async def _fetchers(engine: Engine) -> None:
+async def _try_fetchers(engine: Engine) -> None:
     """Give a page to each fetcher that works on this machine, so that a browser has to start."""
     request = PageRequest(url="http://check.invalid/", gate=_OnePage(), seconds=engine.settings.fetch.timeout)
     for fetcher in (each.service for each in engine.fetch.chain.fetchers):
@@ -122,48 +133,6 @@ async def _fetchers(engine: Engine) -> None:
                 raise
             except Exception:  # What it makes of a made-up page says nothing of its set-up.
                 continue
-
-
-async def _records(engine: Engine) -> None:
-    """Spending nothing is a real write that changes no total."""
-    await (await engine.records.store()).reserve([Spend(scope="check")])
-
-
-_ESSENTIALS = (_providers, _policy, _fetchers, _records)
-
-
-async def _cache(engine: Engine) -> None:
-    await engine.backend.check()
-
-
-async def _cache_admits_us(engine: Engine) -> None:
-    try:
-        await _cache(engine)
-    except StoreError as error:
-        log.warning("%s", error)
-
-
-def _models(engine: Engine, *, with_keys: bool) -> Iterator[Check]:
-    for name in engine.settings.models:
-        yield partial(_model, name, f"[models.{name}]", with_keys)
-    if (default := engine.settings.server.default_model) and default not in engine.settings.models:
-        yield partial(_model, default, "server.default_model", with_keys)
-
-
-async def _model(name: str, where: str, with_key: bool, engine: Engine) -> None:
-    models = engine.settings.models
-    if not with_key:
-        models = {preset: ModelSettings(preset=preset) for preset in PRESETS} | models
-        models = {each: attrs.evolve(model, api_key="not-needed-here") for each, model in models.items()}
-    try:
-        endpoint, http = find_endpoint(models, name), engine.plugins.client()
-        ModelClient(name, endpoint, http, engine.plugins.adapters, engine.secrets, engine.clock)
-    except ConfigError as error:
-        raise ConfigError(f"In {where}: {error}") from None
-
-
-async def _server_keys(engine: Engine) -> None:
-    read_client_keys(engine.settings.server)
 
 
 class _OnePage:

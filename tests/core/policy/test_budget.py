@@ -123,3 +123,9 @@ def test_pruning_frees_the_caps_of_idle_conversations(brave, web_on):
     web.conversation("active").search("b")
     web.prune(datetime.fromtimestamp(now[0] - 50, UTC))
     assert [web.conversation(name).spent().calls for name in ("idle", "active")] == [0, 1]
+
+
+def test_the_cheaper_answer_that_one_account_could_afford_reaches_no_other(brave, tavily, web_on):
+    web = web_on(tavily, brave)
+    assert web.limited(account="a", budget={"usd_per_day": 0.006}).search("tea").provider == "brave"
+    assert web.search("tea").provider == "tavily"

@@ -107,3 +107,25 @@ def test_a_pools_worker_opens_one_engine_for_all_its_tasks(brave, tmp_path, monk
     """
     assert run_python(code) == "True True\n"
     assert len(brave.requests) == 30
+
+
+def test_a_model_keeps_its_plain_headers_and_says_which_key_it_lacks(tmp_path):
+    body = {"data_sources": [{"authentication": {"key": "leak-0123456789abcdef"}}]}
+    plain = {"base_url": "https://m.example", "headers": {"X-Tenant": "eu"}}
+    models = {"open": plain, "keyed": plain | {"api_key": "leak"}, "indexed": plain | {"body": body}}
+    (tmp_path / "web").write_bytes(data := pickle.dumps(groundwire.Web(models=models)))
+    code = """
+    import groundwire, pickle, sys
+    web = pickle.load(open(sys.argv[1], "rb"))
+    for name in web.settings.models:
+        try:
+            print(web.model(name).plain_headers)
+        except groundwire.ConfigError as error:
+            print(str(error).split()[0])
+    """
+    assert b"leak" not in data
+    assert run_python(code, tmp_path / "web").splitlines() == [
+        "{'X-Tenant': 'eu'}",
+        "models.keyed.api_key",
+        "models.indexed.body.data_sources",
+    ]
