@@ -6,7 +6,18 @@ from ._reader.charsets import decode_text as decode_text
 from ._reader.formats import read_document as read_document
 from ._reader.html import read_html as read_html
 from ._runtime.registry import PluginInfo as PluginInfo
-from ._settings.schema import Budget as Budget, Settings as Settings
+from ._settings.schema import (
+    Budget as Budget,
+    CacheSettings as CacheSettings,
+    FetchSettings as FetchSettings,
+    KeySettings as KeySettings,
+    ModelSettings as ModelSettings,
+    PolicySettings as PolicySettings,
+    RecordSettings as RecordSettings,
+    SearchSettings as SearchSettings,
+    ServerSettings as ServerSettings,
+    Settings as Settings,
+)
 from ._text.passages import select_passages as select_passages
 from ._tools.runner import Tools as Tools, Turn as Turn
 from ._tools.toolbox import Toolbox as Toolbox

@@ -31,16 +31,13 @@ class Bocha(filters.Vendor[BochaSettings]):
     )
 
     async def search(self, query: Query) -> list[Hit]:
-        body = await self.request(
+        body = await self.post(
             "/v1/web-search",
-            json={
-                "query": query.text,
-                "count": query.count,
-                "summary": self.settings.summary,
-                "freshness": filters.date_range(query, self.context.clock(), "..", filters.BEIJING),
-                "include": "|".join(query.allowed_domains) or None,
-                "exclude": "|".join(query.blocked_domains) or None,
-            },
+            query=query.text,
+            count=query.count,
+            freshness=filters.date_range(query, self.context.clock(), "..", filters.BEIJING),
+            include="|".join(query.allowed_domains) or None,
+            exclude="|".join(query.blocked_domains) or None,
         )
         rows = find_rows(body, "data.webPages.value", or_only=["log_id", "code"])
         for row in rows:

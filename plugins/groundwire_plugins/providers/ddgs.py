@@ -95,7 +95,7 @@ class Ddgs(filters.Vendor[DdgsSettings]):
 
     def _scrape(self, engine_class: Any, query: Query) -> list[Hit]:
         # An engine changes its own state as it searches, so each search has a new one.
-        undecoded = type(engine_class.__name__, (engine_class,), {"result_type": _Row})
+        undecoded = type(engine_class.__name__, (engine_class,), {"result_type": _UndecodedRow})
         engine = undecoded(proxy=self.settings.proxy, timeout=self.settings.engine_timeout)
         pages: list[str] = []
         engine.http_client.request = partial(self._request, engine.http_client.request, pages)
@@ -128,7 +128,7 @@ class Ddgs(filters.Vendor[DdgsSettings]):
         return reply
 
 
-class _Row(SimpleNamespace):
+class _UndecodedRow(SimpleNamespace):
     title = href = body = ""
 
 

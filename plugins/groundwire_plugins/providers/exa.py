@@ -71,19 +71,15 @@ class Exa(filters.Vendor[ExaSettings]):
         return _PRICES.get(self.settings.type, super().price(query)) + further * _USD_PER_FURTHER_RESULT
 
     async def search(self, query: Query) -> Found:
-        body = await self.request(
+        body = await self.post(
             "/search",
-            json={
-                "query": query.text,
-                "type": self.settings.type,
-                "category": self.settings.category,
-                "numResults": query.count,
-                "contents": {"highlights": True},
-                "startPublishedDate": filters.since(query, self.context.clock(), "%Y-%m-%dT%H:%M:%S.000Z"),
-                "includeDomains": query.allowed_domains or None,
-                "excludeDomains": query.blocked_domains or None,
-                "userLocation": filters.country(query),
-            },
+            query=query.text,
+            numResults=query.count,
+            contents={"highlights": True},
+            startPublishedDate=filters.since(query, self.context.clock(), "%Y-%m-%dT%H:%M:%S.000Z"),
+            includeDomains=query.allowed_domains or None,
+            excludeDomains=query.blocked_domains or None,
+            userLocation=filters.country(query),
         )
         rows = find_rows(body, "results", or_only=["requestId"])
         for row in rows:

@@ -1,8 +1,8 @@
-"""What the providers share: the spellings of filters, and the dropping of those that a service lacks."""
+"""What the providers share: the spellings of filters, and a base class that drops and sends them."""
 
 from collections.abc import Container
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import attrs
 
@@ -122,6 +122,12 @@ class Vendor(SearchProvider[S]):
     languages: Container[str] | None = None
     countries: Container[str] | None = None
     takes_cities = False
+    headers: ClassVar[dict[str, str]] = {}
+
+    async def post(self, path: str, **fields: object) -> Any:
+        """Send the fields, and the settings that this vendor adds, which have the names that its API uses."""
+        options = attrs.asdict(self.settings, recurse=False, filter=lambda field, _: not field.inherited)
+        return await self.request(path, json=options | fields, headers=self.headers)
 
     def adapt(self, query: Query) -> Query:
         if query.language and not language(query, self.languages):

@@ -36,18 +36,16 @@ class Firecrawl(filters.Vendor[FirecrawlSettings]):
         return super().price(query) * ceil(query.count / 10)
 
     async def search(self, query: Query) -> list[Hit]:
-        body = await self.request(
+        body = await self.post(
             "/v2/search",
-            json={
-                "query": query.text,
-                "limit": query.count,
-                "categories": [{"type": category} for category in self.settings.categories] or None,
-                "tbs": filters.window_letter(query, "qdr:"),
-                "country": filters.country(query),
-                "location": filters.place(query),
-                "includeDomains": query.allowed_domains or None,
-                "excludeDomains": query.blocked_domains or None,
-            },
+            query=query.text,
+            limit=query.count,
+            categories=[{"type": category} for category in self.settings.categories] or None,
+            tbs=filters.window_letter(query, "qdr:"),
+            country=filters.country(query),
+            location=filters.place(query),
+            includeDomains=query.allowed_domains or None,
+            excludeDomains=query.blocked_domains or None,
         )
         return read_hits(find_rows(body, "data.web", or_only=["success"]), snippet="description")
 

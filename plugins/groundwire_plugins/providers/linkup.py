@@ -36,17 +36,14 @@ class Linkup(filters.Vendor[LinkupSettings]):
             self.capabilities = attrs.evolve(self.capabilities, usd_per_call=0.05, timeout=60)
 
     async def search(self, query: Query) -> list[Hit]:
-        body = await self.request(
+        body = await self.post(
             "/v1/search",
-            json={
-                "q": query.text,
-                "depth": self.settings.depth,
-                "outputType": "searchResults",
-                "maxResults": query.count,
-                "fromDate": filters.since(query, self.context.clock()),
-                "includeDomains": query.allowed_domains or None,
-                "excludeDomains": query.blocked_domains or None,
-            },
+            q=query.text,
+            outputType="searchResults",
+            maxResults=query.count,
+            fromDate=filters.since(query, self.context.clock()),
+            includeDomains=query.allowed_domains or None,
+            excludeDomains=query.blocked_domains or None,
         )
         rows = [] if _found_nothing(body) else find_rows(body, "results")
         return read_hits(

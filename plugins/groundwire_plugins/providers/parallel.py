@@ -37,20 +37,16 @@ class Parallel(filters.Vendor[ParallelSettings]):
         return first_ten + max(0, query.count - 10) * 0.001
 
     async def search(self, query: Query) -> list[Hit]:
-        body = await self.request(
+        body = await self.post(
             "/v1/search",
-            json={
-                "search_queries": [query.text],
-                "mode": self.settings.mode,
-                "max_chars_total": self.settings.max_chars_total,
-                "advanced_settings": {
-                    "max_results": query.count,
-                    "location": filters.country(query),
-                    "source_policy": {
-                        "after_date": filters.since(query, self.context.clock()),
-                        "include_domains": query.allowed_domains or None,
-                        "exclude_domains": query.blocked_domains or None,
-                    },
+            search_queries=[query.text],
+            advanced_settings={
+                "max_results": query.count,
+                "location": filters.country(query),
+                "source_policy": {
+                    "after_date": filters.since(query, self.context.clock()),
+                    "include_domains": query.allowed_domains or None,
+                    "exclude_domains": query.blocked_domains or None,
                 },
             },
         )

@@ -39,19 +39,14 @@ class Perplexity(filters.Vendor[PerplexitySettings]):
     async def search(self, query: Query) -> list[Hit]:
         language = filters.language(query)
         domains = query.allowed_domains or [f"-{domain}" for domain in query.blocked_domains]
-        body = await self.request(
+        body = await self.post(
             "/search",
-            json={
-                "query": query.text,
-                "max_results": query.count,
-                "search_type": self.settings.search_type,
-                "search_mode": self.settings.search_mode,
-                "search_context_size": self.settings.search_context_size,
-                "search_after_date_filter": filters.since(query, self.context.clock(), "%m/%d/%Y"),
-                "search_domain_filter": domains or None,
-                "search_language_filter": language and [language],
-                "country": filters.country(query),
-            },
+            query=query.text,
+            max_results=query.count,
+            search_after_date_filter=filters.since(query, self.context.clock(), "%m/%d/%Y"),
+            search_domain_filter=domains or None,
+            search_language_filter=language and [language],
+            country=filters.country(query),
         )
         # The schema gives one flat list, and the prose a list for each query.
         groups = find_rows(body, "results", or_only=["id"])

@@ -42,17 +42,14 @@ class Serper(filters.Vendor[SerperSettings]):
 
     async def search(self, query: Query) -> list[Hit]:
         country = filters.country(query)
-        body = await self.request(
+        body = await self.post(
             "/search",
-            json={
-                "q": filters.with_sites(query.text, query),
-                "num": query.count,
-                "tbs": filters.window_letter(query, "qdr:"),
-                "hl": filters.chinese_by_region(query) or filters.language(query),
-                "gl": country and country.lower(),
-                "location": filters.place(query),
-                "autocorrect": self.settings.autocorrect,
-            },
+            q=filters.with_sites(query.text, query),
+            num=query.count,
+            tbs=filters.window_letter(query, "qdr:"),
+            hl=filters.chinese_by_region(query) or filters.language(query),
+            gl=country and country.lower(),
+            location=filters.place(query),
         )
         rows = find_rows(body, "organic", or_only=["searchParameters"])
         hits = read_hits(rows, url="link", date="date")

@@ -21,7 +21,6 @@ class TavilySettings(ProviderSettings):
 class Tavily(filters.Vendor[TavilySettings]):
     Settings = TavilySettings
     base_url = "https://api.tavily.com"
-    headers: ClassVar[dict[str, str]] = {}
     capabilities = Capabilities(
         plain_text=True,
         max_count=20,
@@ -47,23 +46,18 @@ class Tavily(filters.Vendor[TavilySettings]):
 
     async def search(self, query: Query) -> list[Hit]:
         language = filters.chinese_by_region(query) or filters.language(query)
-        body = await self.request(
+        body = await self.post(
             "/search",
-            json={
-                "query": query.text,
-                "max_results": query.count,
-                "search_depth": self.settings.search_depth,
-                "topic": self.settings.topic,
-                "include_published_date": True,
-                # Without filter_by_published_date, which would drop undated pages too.
-                "start_date": filters.since(query, self.context.clock()),
-                "include_domains": query.allowed_domains or None,
-                "exclude_domains": query.blocked_domains or None,
-                "language": language,
-                "filter_by_language": language and True,
-                "country": filters.COUNTRY_NAMES.get(filters.country(query) or ""),
-            },
-            headers=self.headers,
+            query=query.text,
+            max_results=query.count,
+            include_published_date=True,
+            # Without filter_by_published_date, which would drop undated pages too.
+            start_date=filters.since(query, self.context.clock()),
+            include_domains=query.allowed_domains or None,
+            exclude_domains=query.blocked_domains or None,
+            language=language,
+            filter_by_language=language and True,
+            country=filters.COUNTRY_NAMES.get(filters.country(query) or ""),
         )
         rows = find_rows(body, "results", or_only=["query", "response_time"])
         return read_hits(rows, snippet="content", date="published_date")

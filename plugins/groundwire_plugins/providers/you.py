@@ -35,18 +35,15 @@ class You(filters.Vendor[YouSettings]):
 
     async def search(self, query: Query) -> list[Hit]:
         language = filters.language(query, _LANGUAGES)
-        body = await self.request(
+        body = await self.post(
             "/v1/search",
-            json={
-                "query": query.text,
-                "count": query.count,
-                "freshness": filters.date_range(query, self.context.clock(), "to"),
-                "language": language and language.upper(),
-                "country": filters.country(query),
-                "include_domains": query.allowed_domains or None,
-                "exclude_domains": query.blocked_domains or None,
-                "safesearch": self.settings.safesearch,
-            },
+            query=query.text,
+            count=query.count,
+            freshness=filters.date_range(query, self.context.clock(), "to"),
+            language=language and language.upper(),
+            country=filters.country(query),
+            include_domains=query.allowed_domains or None,
+            exclude_domains=query.blocked_domains or None,
         )
         rows = find_rows(body, "results.web", or_only=["results", "metadata"])
         if isinstance(news := dig(body, "results.news"), list):

@@ -1,6 +1,7 @@
 """Tools, requests and replies in the Messages protocol."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Any, ClassVar
 
@@ -12,16 +13,17 @@ from groundwire.history import (
     Json,
     Message,
     NamedTool,
+    ReasoningDelta,
     Request,
     StopReason,
     Text,
+    TextDelta,
     Tokens,
     ToolCall,
     paired,
 )
-from groundwire.plugin import ModelTurn
-from groundwire_plugins.protocols.anthropic.messages import HistoryReader, write_messages
-from groundwire_plugins.protocols.anthropic.stream import MessageStream
+from groundwire.plugin import ModelTurn, StreamReader
+from groundwire_plugins.protocols.anthropic.messages import read_messages, write_messages
 from groundwire_plugins.protocols.common import (
     REFUSALS,
     ModelProtocol,
@@ -30,9 +32,10 @@ from groundwire_plugins.protocols.common import (
     arguments_text,
     blocks_of,
     count,
+    cut_short,
     declared,
+    failure,
     present,
-    read_each,
     stop_reason,
 )
 
@@ -46,6 +49,67 @@ _STOPS: dict[str, StopReason] = {
     "pause_turn": "paused",
     "schema_enforcement_failed": "lost_calls",
 }
+_DELTA_FIELDS = {
+    "text_delta": "text",
+    "thinking_delta": "thinking",
+    "signature_delta": "signature",
+    "input_json_delta": "partial_json",
+}
+
+
+class MessageStream(StreamReader):
+    def __init__(self) -> None:
+        self._head: Json = {}
+        self._message: Json = {}
+        self._usage: Json = {}
+        self._blocks: dict[int, Json] = {}
+        self._pieces: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
+
+    def feed(self, event: Json) -> Iterator[TextDelta | ReasoningDelta]:
+        match event.get("type"):
+            case "content_block_delta":
+                yield from self._extend(event["index"], event["delta"])
+            case "content_block_start":
+                block = self._blocks[event["index"]] = dict(event["content_block"])
+                if block.get("text"):
+                    yield TextDelta(block["text"])
+            case "message_start":
+                self._head = event["message"]
+                self._usage.update(self._head.get("usage") or {})
+            case "message_delta":
+                self._message.update(event["delta"])
+                self._usage.update(present(event.get("usage") or {}))
+            case "message_stop":
+                self._message.setdefault("stop_reason", None)
+            case "error":
+                raise failure(event["error"])
+
+    def finish(self) -> Json:
+        if "stop_reason" not in self._message:
+            raise cut_short()
+        return self._assembled()
+
+    def so_far(self) -> Json | None:
+        return self._assembled() if len(self._blocks) > 1 else None
+
+    def _assembled(self) -> Json:
+        blocks = {index: dict(block) for index, block in self._blocks.items()}
+        for (index, field), pieces in self._pieces.items():
+            block, text = blocks[index], "".join(pieces)
+            if field != "partial_json":
+                block[field] = (block.get(field) or "") + text
+            elif text:
+                block["input"] = arguments_object(text)
+        return {**self._head, **self._message, "content": list(blocks.values()), "usage": self._usage}
+
+    def _extend(self, index: int, delta: Json) -> Iterator[TextDelta | ReasoningDelta]:
+        if field := _DELTA_FIELDS.get(delta["type"]):
+            self._pieces[index, field].append(text := delta[field])
+            if text and field in ("text", "thinking"):
+                yield TextDelta(text) if field == "text" else ReasoningDelta(text)
+        elif delta["type"] == "citations_delta":
+            block = self._blocks[index]
+            block["citations"] = [*(block.get("citations") or ()), delta["citation"]]
 
 
 @attrs.frozen(kw_only=True)
@@ -106,9 +170,7 @@ class Anthropic(ModelProtocol[AnthropicSettings]):
         return [{"role": "user", "content": blocks}]
 
     def read_history(self, items: Sequence[Json]) -> list[Message]:
-        reader = HistoryReader(self.origin)
-        read_each(items, "anthropic", reader.add)
-        return reader.finish()
+        return read_messages(items, self.origin)
 
     def write_history(self, messages: Sequence[Message]) -> list[Json]:
         return write_messages(paired(messages, self.origin, _CALL_ID), self.settings.system_messages)

@@ -1,7 +1,7 @@
 """Anthropic's messages, to and from the neutral history."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import attrs
@@ -27,6 +27,7 @@ from groundwire_plugins.protocols.common import (
     hosted_hit,
     misplaced,
     present,
+    read_each,
     string,
 )
 
@@ -34,17 +35,11 @@ _ROLES: dict[str, Role] = {"system": "system", "user": "user", "assistant": "ass
 _REASONING = ("thinking", "redacted_thinking")
 
 
-class HistoryReader:
-    """Joins each hosted call with its result, which may come in a later message."""
+def read_messages(items: Sequence[Json], origin: str) -> list[Message]:
+    """Read a history, joining each hosted call with its result, which may come in a later message."""
+    unanswered: dict[str, tuple[HostedCall, list[Part], int]] = {}  # Each with the place where it stands.
 
-    def __init__(self, origin: str) -> None:
-        self._origin = origin
-        self._messages: list[tuple[Role, list[Part]]] = []
-        self._unanswered: dict[str, tuple[HostedCall, list[Part], int]] = {}
-        """Each with the parts of its message, and its place among them."""
-
-    def add(self, message: Json) -> None:
-        """Read the next message."""
+    def read(message: Json) -> tuple[Role, list[Part]]:
         if message.get("tool_calls"):
             raise ValueError("it holds calls of the chat protocol")
         role, blocks, quoted = _ROLES[message["role"]], blocks_of(message["content"]), None
@@ -61,10 +56,10 @@ class HistoryReader:
                         error="it was not run",
                         raw=(block,),
                     )
-                    self._unanswered[call.id] = call, parts, len(parts)
+                    unanswered[call.id] = call, parts, len(parts)
                     parts.append(call)
                 case "web_search_tool_result" | "web_fetch_tool_result":
-                    call, holder, place = self._unanswered.pop(block["tool_use_id"])
+                    call, holder, place = unanswered.pop(block["tool_use_id"])
                     quoted = _quoted(blocks) if quoted is None else quoted
                     holder[place] = _answered(call, block, quoted)
                 case "tool_use":
@@ -72,29 +67,28 @@ class HistoryReader:
                         ToolCall(string(block["id"]), string(block["name"]), arguments_text(block["input"]))
                     )
                 case "tool_result":
-                    content = tuple(map(self._content, blocks_of(block.get("content"))))
+                    content = tuple(_content(inner, origin) for inner in blocks_of(block.get("content")))
                     failed = bool(block.get("is_error")) or block.get("status") == "failed"
                     parts.append(ToolResult(string(block["tool_use_id"]), content, failed))
                 case _:
-                    parts.append(self._content(block))
-        self._messages.append((role, parts))
+                    parts.append(_content(block, origin))
+        return role, parts
 
-    def finish(self) -> list[Message]:
-        """Return what was read."""
-        return [Message(role, tuple(parts)) for role, parts in self._messages]
+    return [Message(role, tuple(parts)) for role, parts in read_each(items, "anthropic", read)]
 
-    def _content(self, block: Json) -> Text | Media | Opaque:
-        match kind := block["type"]:
-            case "text":
-                return _text(block)
-            case "search_result":
-                return Text(f"Title: {block['title']}\nURL: {block['source']}\n{_joined(block['content'])}")
-            case "document" if (text := _document_text(block)) is not None:
-                return Text(f"{block['title']}\n\n{text}" if block.get("title") else text)
-            case "image" | "document" if (source := block["source"])["type"] in ("base64", "url"):
-                url = source.get("url") or f"data:{source['media_type']};base64,{source['data']}"
-                return Media(kind=kind, url=string(url), name=block.get("title"))
-        return Opaque(self._origin, block, essential=kind not in _REASONING)
+
+def _content(block: Json, origin: str) -> Text | Media | Opaque:
+    match kind := block["type"]:
+        case "text":
+            return _text(block)
+        case "search_result":
+            return Text(f"Title: {block['title']}\nURL: {block['source']}\n{_joined(block['content'])}")
+        case "document" if (text := _document_text(block)) is not None:
+            return Text(f"{block['title']}\n\n{text}" if block.get("title") else text)
+        case "image" | "document" if (source := block["source"])["type"] in ("base64", "url"):
+            url = source.get("url") or f"data:{source['media_type']};base64,{source['data']}"
+            return Media(kind=kind, url=string(url), name=block.get("title"))
+    return Opaque(origin, block, essential=kind not in _REASONING)
 
 
 def _text(block: Json) -> Text:
