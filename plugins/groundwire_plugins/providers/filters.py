@@ -10,6 +10,8 @@ from groundwire.plugin import Location, ProviderSettings, Query, SearchProvider
 
 S = TypeVar("S", bound=ProviderSettings)
 
+_IS_OWN = attrs.filters.exclude(*attrs.fields_dict(ProviderSettings))
+
 BEIJING = timezone(timedelta(hours=8))
 WINDOW_NAMES = {1: "day", 7: "week", 30: "month", 365: "year"}
 WINDOWS = tuple(WINDOW_NAMES)
@@ -126,7 +128,7 @@ class Vendor(SearchProvider[S]):
 
     async def post(self, path: str, **fields: object) -> Any:
         """Send the fields, and the settings that this vendor adds, which have the names that its API uses."""
-        options = attrs.asdict(self.settings, recurse=False, filter=lambda field, _: not field.inherited)
+        options = attrs.asdict(self.settings, recurse=False, filter=_IS_OWN)
         return await self.request(path, json=options | fields, headers=self.headers)
 
     def adapt(self, query: Query) -> Query:

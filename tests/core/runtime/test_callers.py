@@ -10,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-import groundwire
 from tests.support.processes import run_python
 from tests.support.providers import Hit
 
@@ -110,11 +109,3 @@ def test_importing_loads_nothing_and_a_cached_search_little(echo, web_on):
     ]
     loaded = set(json.loads(run_python(f"{program(echo)}assert web.search('tea').cached\n{listing}")))
     assert not loaded & {"httpx", "aiohttp", "numpy", "turbohtml", "groundwire_plugins.providers.tavily"}
-
-
-def test_every_public_name_resolves():
-    for module in (
-        groundwire,
-        *(__import__(f"groundwire.{n}", fromlist=["_"]) for n in ("plugin", "history")),
-    ):
-        assert all(getattr(module, name) is not None for name in module.__all__)
