@@ -35,10 +35,9 @@ PUBLIC = {
         split_spans strip_invisible terms
     """,
     "groundwire.history": """
-        CallIds Citation Endpoint HostedCall HostedHit Incoming Json MAX_WEB_CALLS Media Message ModelClient
-        NamedTool Opaque OutputFormat Part ReasoningDelta Reply Request Role StopReason StreamEvent Text
-        TextDelta Tokens ToolCall ToolChoice ToolResult dump_messages load_messages paired ration
-        refuses_streams with_first_calls
+        CallIds Citation HostedCall HostedHit Json Media Message ModelClient NamedTool Opaque OutputFormat
+        Part ReasoningDelta Reply Request Role StopReason StreamEvent Text TextDelta Tokens ToolCall
+        ToolChoice ToolResult paired
     """,
     "groundwire.testing": """
         CacheBackendContract FakeProvider FakeWeb FetcherContract HistoryAdapterContract HttpReply HttpRequest
@@ -46,8 +45,7 @@ PUBLIC = {
         ServiceFetcherContract call make_plugin
     """,
     "groundwire.serving": """
-        ASGIApp AsgiMessage Guard HttpProtocol KeyHolder RESTORABLE Receive Rejected Scope Send StreamMask
-        check_address send_json shifted
+        ASGIApp AsgiMessage Guard HttpProtocol KeyHolder Receive Rejected Scope Send check_address send_json
     """,
 }
 PROVISIONAL = "groundwire.integration"
@@ -82,7 +80,7 @@ RELEASED = {
 }
 
 # Users never call these constructors, so only the arguments that become attributes are shown to them.
-MADE_BY_A_WEB = {"Access", "ModelClient", "StreamMask", "Toolbox"}
+MADE_BY_A_WEB = {"Access", "ModelClient", "Toolbox"}
 
 
 def exported(module_name):

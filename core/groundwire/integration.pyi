@@ -1,4 +1,9 @@
-from ._base.secrets import RESTORABLE as RESTORABLE, StreamMask as StreamMask, shifted as shifted
+from ._base.secrets import (
+    RESTORABLE as RESTORABLE,
+    Secrets as Secrets,
+    StreamMask as StreamMask,
+    shifted as shifted,
+)
 from ._base.wording import counted as counted, dollars as dollars, duration as duration
 from ._models.endpoints import bearer_token as bearer_token
 from ._models.evidence import hosted_evidence as hosted_evidence
@@ -11,6 +16,7 @@ from ._models.tool_loop import (
     failed as failed,
     results_of as results_of,
 )
+from ._runtime.plugins import Adapters as Adapters
 from ._tools.arguments import fetch_arguments as fetch_arguments, search_arguments as search_arguments
 from ._types.records import evidence_of as evidence_of
 from ._types.render import render_results as render_results

@@ -27,10 +27,10 @@ def as_plugin(request, make_web, site):
     """Run a coroutine function as a provider's own code, and return what it gives."""
     site.page("/api", "{}", "application/json")
 
-    def run(work):
+    def run(work, base=SearchProvider):
         outcomes = []
 
-        class Mine(SearchProvider):
+        class Mine(base):
             async def search(self, query):
                 outcomes.extend(await asyncio.gather(work(self), return_exceptions=True))
                 return []
@@ -108,13 +108,16 @@ def test_an_auth_flow_may_answer_a_challenge(as_plugin, site):
 def test_failure_is_given_a_whole_response(as_plugin, site, touched):
     replies = []
 
+    class Judging(SearchProvider):
+        def failure(self, reply, body):
+            replies.append(reply)
+
     async def work(plugin):
-        plugin.failure = lambda reply, body: replies.append(reply)
         if touched:
             plugin.context.http.headers["X-Team"] = "blue"
         await plugin.request("/api")
 
-    as_plugin(work)
+    as_plugin(work, Judging)
     [reply] = replies
     assert (reply.url, reply.json(), reply.elapsed.total_seconds() > 0) == (f"{site.url}/api", {}, True)
 

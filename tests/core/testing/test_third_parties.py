@@ -63,6 +63,7 @@ MAY_NAME = {
     "_settings/schema.py": {"http", "sqlite"},  # Defaults of settings.
     "_models/endpoints.py": {"anthropic", "azure", "chat", "openai", "responses"},  # Defaults of models.
     "_base/suggestions.py": {"brave", "tavily"},  # Examples in the advice on other libraries' options.
+    "_models/tool_loop.py": {"responses"},  # No adapter can yet say that it lacks stop sequences.
 }
 
 
