@@ -6,7 +6,6 @@ from ._base.secrets import (
 )
 from ._base.wording import counted as counted, dollars as dollars, duration as duration
 from ._models.endpoints import bearer_token as bearer_token
-from ._models.evidence import hosted_evidence as hosted_evidence
 from ._models.response import ModelResponse as ModelResponse, refuses_streams as refuses_streams
 from ._models.storage import dump_messages as dump_messages, load_messages as load_messages
 from ._models.tool_loop import (
@@ -18,6 +17,6 @@ from ._models.tool_loop import (
 )
 from ._runtime.plugins import Adapters as Adapters
 from ._tools.arguments import fetch_arguments as fetch_arguments, search_arguments as search_arguments
-from ._types.records import evidence_of as evidence_of
+from ._types.records import evidence_of as evidence_of, hosted_evidence as hosted_evidence
 from ._types.render import render_results as render_results
 from ._web.web import given_or_new as given_or_new

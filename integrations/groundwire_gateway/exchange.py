@@ -69,6 +69,11 @@ def present(fields: Mapping[str, Any]) -> Json:
     return {name: value for name, value in fields.items() if value is not None}
 
 
+def objects_in(listed: object) -> list[Json]:
+    """Return the objects in what should be a list of them."""
+    return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
+
+
 def checked(value: object, kind: type[T], where: str = "$") -> T:
     """Return a part of a request as a typed value, or name the field that is wrong."""
     try:

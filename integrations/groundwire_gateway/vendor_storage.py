@@ -67,11 +67,13 @@ _VENDORS_OWN = frozenset(
 _DIAGNOSTICS = ("diagnostics", "prompt_cache_options")
 
 
-async def confine(exchange: Exchange, body: Json, model: ModelClient, protocol: str) -> None:
-    """Refuse a request that names what its key was not given. To another protocol no such id is carried."""
-    if not exchange.caller.is_confined or model.protocol != protocol:
-        return
-    for holder, field, identifier in list(_pointers(body)):
+async def admit(exchange: Exchange, protocol: str) -> tuple[Json, ModelClient]:
+    """Return a request's body and model, unless it names what its key was not given."""
+    body = exchange.body()
+    model = exchange.upstreams.find(body.get("model"))
+    # To another protocol no such id is carried.
+    is_checked = exchange.caller.is_confined and model.protocol == protocol
+    for holder, field, identifier in list(_pointers(body)) if is_checked else ():
         stored = await exchange.memory.stored(identifier)
         if stored and stored.origin == model.origin:
             continue
@@ -84,6 +86,7 @@ async def confine(exchange: Exchange, body: Json, model: ModelClient, protocol: 
             f"the gateway's keys share. Either {instead}, or have the operator set vendor_storage = true in "
             f"[server.keys.{exchange.caller.name}]."
         )
+    return body, model
 
 
 class Receipts:

@@ -18,7 +18,6 @@ from groundwire._ask.options import AskOptions
 from groundwire._base.urls import canonical_url
 from groundwire._base.values import plain
 from groundwire._models.client import ModelClient
-from groundwire._models.evidence import hosted_evidence
 from groundwire._models.masking import without_keys
 from groundwire._models.pairing import CallIds
 from groundwire._models.tool_loop import Refusals, ToolLoop, results_of
@@ -31,7 +30,7 @@ from groundwire._tools.arguments import fetch_arguments, search_arguments
 from groundwire._tools.toolbox import Toolbox
 from groundwire._types.exchange import Reply, Request, StreamEvent, TextDelta, Tokens
 from groundwire._types.messages import Message, Text, ToolCall, ToolResult
-from groundwire._types.records import Evidence, distinct_sources, evidence_of
+from groundwire._types.records import Evidence, distinct_sources, evidence_of, hosted_evidence
 from groundwire._types.results import ToolOutput
 from groundwire._verify.references import find_citations
 from groundwire.errors import ConfigError, ConversionError, InvalidRequest, ModelError

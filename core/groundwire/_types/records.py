@@ -1,12 +1,13 @@
 """What is recorded of each call, and the evidence that follows from it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
 
 import attrs
 
-from groundwire._base.urls import canonical_url
+from groundwire._base.urls import canonical_url, host_of
+from groundwire._types.messages import HostedCall, Message, Text
 from groundwire._types.results import Page, Source, ToolOutput
 
 if TYPE_CHECKING:
@@ -148,3 +149,33 @@ def distinct_sources(evidence: Iterable[Evidence]) -> list[Source]:
         for identity in identities:
             places.setdefault(identity, place)
     return sources
+
+
+def hosted_evidence(messages: Iterable[Message], now: datetime, provider: str) -> Iterator[Evidence]:
+    """Yield what a vendor's own search showed its model. That text is sealed, so at most a part is known."""
+
+    def evidence(url: str, title: str, text: str, read: bool) -> Evidence:
+        source = Source(
+            title=title,
+            url=url,
+            source=host_of(url),
+            published_at=None,
+            retrieved_at=now,
+            snippet="" if read else text,
+            search_provider=None if read else provider,
+        )
+        return Evidence(source=source, seen="read" if read else "snippet", text=text or None)
+
+    listed: set[str] | None = None
+    for part in (part for message in messages for part in message.parts):
+        if isinstance(part, HostedCall):
+            listed = set() if listed is None else listed
+            for hit in part.hits:
+                listed.add(hit.url)
+                yield evidence(hit.url, hit.title, hit.text, part.tool == "web_fetch")
+        elif isinstance(part, Text) and listed is not None:
+            # OpenAI lists a search's hits only on request, but cites nothing else.
+            for cited in part.citations:
+                if cited.url not in listed:
+                    listed.add(cited.url)
+                    yield evidence(cited.url, cited.title, cited.cited_text, read=False)

@@ -17,21 +17,19 @@ from groundwire_gateway.messages.options import (
     server_tools,
 )
 from groundwire_gateway.messages.writer import MessageWriter
-from groundwire_gateway.relaying.relay import relay
+from groundwire_gateway.relaying.relay import Passthrough
 from groundwire_gateway.state.ids import Ids, conversation_in, holds_state
 from groundwire_gateway.state.restoring import History, read_history
-from groundwire_gateway.vendor_storage import confine
+from groundwire_gateway.vendor_storage import admit
 
 _RULES = Rules(rounds=10, pauses=True, call_id="[a-zA-Z0-9_-]+")
 
 
 async def create(exchange: Exchange) -> object:
     """Answer a request, or pass it through."""
-    body = exchange.body()
-    model = exchange.upstreams.find(body.get("model"))
-    await confine(exchange, body, model, "anthropic")
+    body, model = await admit(exchange, "anthropic")
     if _passes_through(exchange, body, model):
-        await relay(exchange, model, body)
+        await Passthrough(exchange, model, body).run()
         return None
 
     options = checked(body, MessagesBody)
@@ -72,12 +70,10 @@ async def create(exchange: Exchange) -> object:
 
 async def count_tokens(exchange: Exchange) -> None:
     """Let the model's own server count, where the request would be passed through to it."""
-    body = exchange.body()
-    model = exchange.upstreams.find(body.get("model"))
-    await confine(exchange, body, model, "anthropic")
+    body, model = await admit(exchange, "anthropic")
     if not _passes_through(exchange, body, model):
         raise Rejected("Tokens are counted only for requests that are passed through unchanged.", 404)
-    await relay(exchange, model, body, suffix="/count_tokens")
+    await Passthrough(exchange, model, body).run("/count_tokens")
 
 
 def _passes_through(exchange: Exchange, body: Json, model: ModelClient) -> bool:

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from groundwire import InvalidRequest, Settings, ToolOptions, ToolSpec
 from groundwire.history import Json, Message, ModelClient, OutputFormat, Text, ToolResult
-from groundwire_gateway.exchange import checked, not_carried
+from groundwire_gateway.exchange import checked, not_carried, objects_in
 from groundwire_gateway.hosting.sites import Domains, Sites
 from groundwire_gateway.hosting.tools import KINDS, Kind, Offer
 
@@ -73,10 +73,10 @@ class MessagesBody:
     def blocks(self) -> Iterator[Json]:
         """Yield every block of the history, with those inside tool results."""
         for message in self.messages:
-            for block in _listed(message):
+            for block in objects_in(message.get("content")):
                 yield block
                 if block.get("type") == "tool_result":
-                    yield from _listed(block)
+                    yield from objects_in(block.get("content"))
 
 
 @attrs.frozen(kw_only=True)
@@ -154,11 +154,6 @@ def server_tools(options: MessagesBody) -> dict[Kind, ServerTool]:
     """Return the request's hosted tools."""
     kinds = ((place, kind_of(tool), tool) for place, tool in enumerate(options.tools))
     return {kind: checked(tool, ServerTool, f"tools[{place}]") for place, kind, tool in kinds if kind}
-
-
-def _listed(holder: Json) -> list[Json]:
-    content = holder.get("content")
-    return content if isinstance(content, list) else []
 
 
 def client_tools(options: MessagesBody, model: ModelClient) -> tuple[list[ToolSpec], frozenset[str]]:

@@ -6,6 +6,7 @@ import attrs
 
 from groundwire.history import Json, ModelClient
 from groundwire.integration import RESTORABLE, StreamMask, shifted
+from groundwire_gateway.exchange import objects_in
 
 _DELTA_FIELDS = ("text", "thinking", "partial_json", "stdout", "stderr")
 _OFFSETS = ("start_index", "end_index", "index")
@@ -26,7 +27,7 @@ def mask_whole(value: Json, model: ModelClient) -> bool:
     texts = [holder for holder in holders if isinstance(holder.get("text"), str)]
     for holder, text in zip(texts, secrets.redact_pieces([each["text"] for each in texts]), strict=True):
         if text != holder["text"]:
-            for note in _objects(holder.get("annotations")):
+            for note in objects_in(holder.get("annotations")):
                 _move(note, secrets.find(holder["text"]))
             # These spell the text token by token.
             holder |= {"text": text, **({"logprobs": []} if holder.get("logprobs") else {})}
@@ -42,8 +43,8 @@ def restore_thinking(raw: bytes, body: Json, model: ModelClient) -> bool:
     """Make a request's thinking what the model signed. Say if any may have been masked."""
     if RESTORABLE.encode() not in raw:
         return False
-    for message in _objects(body.get("messages")):
-        for block in _objects(message.get("content")):
+    for message in objects_in(body.get("messages")):
+        for block in objects_in(message.get("content")):
             if block.get("signature") and isinstance(block.get("thinking"), str):
                 block["thinking"] = model.secrets.restore(block["thinking"], model.origin)
     return True
@@ -158,12 +159,8 @@ def _holders(value: Json) -> Iterator[Json]:
     yield value
     for name in ("response", "message", "output", "item", "summary", "content", "part"):
         inner = value.get(name)
-        for each in _objects([inner] if isinstance(inner, dict) else inner):
+        for each in objects_in([inner] if isinstance(inner, dict) else inner):
             yield from _holders(each)
-
-
-def _objects(listed: object) -> list[Json]:
-    return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
 
 
 def _move(note: Json, spans: Sequence[tuple[int, int]]) -> None:

@@ -9,7 +9,7 @@ import msgspec
 from groundwire import ModelError
 from groundwire.history import Json, ModelClient
 from groundwire.integration import ModelResponse, refuses_streams
-from groundwire_gateway.delivery import EventStream, Responder, framed
+from groundwire_gateway.delivery import EventStream, framed
 from groundwire_gateway.events import events_of
 from groundwire_gateway.exchange import Exchange
 from groundwire_gateway.failures import Failure
@@ -24,50 +24,43 @@ _FINISHED = ("response.completed", "response.incomplete")
 Keep = Callable[[Json], Awaitable[None]]
 
 
-class _RelayedStream(EventStream):
-    def __init__(self, responder: Responder, protocol: str) -> None:
-        self._responder = responder
-        self._is_anthropic = protocol == "anthropic"
-
-    def ping(self) -> None:
-        self._responder.write(
-            b'event: ping\ndata: {"type": "ping"}\n\n' if self._is_anthropic else b": ping\n\n"
-        )
-
-    def fail(self, failure: Failure) -> None:
-        self._responder.event(failure.for_anthropic() if self._is_anthropic else failure.as_openai_event())
-
-
-async def relay(
-    exchange: Exchange, model: ModelClient, body: Json, *, suffix: str = "", keep: Keep | None = None
-) -> None:
-    """Send the body on with the model's own name and key, and the reply back, streamed if it asks for that.
+class Passthrough(EventStream):
+    """Sends the body on with the model's own name and key, and the reply back, streamed if it asks for that.
 
     `keep` is given a finished Responses reply before the client is.
     """
-    relayed = _Relay(exchange, model, body, suffix, keep)
-    try:
-        if not await relayed.attempt(stream=bool(body.get("stream")) and model.settings.stream):
-            await relayed.attempt(stream=False)
-    except (TimeoutError, httpx.HTTPError) as error:
-        raise ModelError(f"The model {model.name!r} {model.describe(error)}") from None
 
-
-class _Relay:
-    def __init__(
-        self, exchange: Exchange, model: ModelClient, body: Json, suffix: str, keep: Keep | None
-    ) -> None:
+    def __init__(self, exchange: Exchange, model: ModelClient, body: Json, keep: Keep | None = None) -> None:
         self._exchange, self._responder, self._model = exchange, exchange.responder, model
         self._body, self._keep = body, keep
-        self._suffix = suffix + ("?beta=true" if "beta" in exchange.request.query_params else "")
         self._receipts = Receipts(exchange, model, body)
 
-    async def attempt(self, *, stream: bool) -> bool:
+    async def run(self, suffix: str = "") -> None:
+        """Call the model's URL, with this after it."""
+        model = self._model
+        suffix += "?beta=true" if "beta" in self._exchange.request.query_params else ""
+        try:
+            if not await self._attempt(
+                suffix, stream=bool(self._body.get("stream")) and model.settings.stream
+            ):
+                await self._attempt(suffix, stream=False)
+        except (TimeoutError, httpx.HTTPError) as error:
+            raise ModelError(f"The model {model.name!r} {model.describe(error)}") from None
+
+    def ping(self) -> None:
+        is_event = self._model.protocol == "anthropic"
+        self._responder.write(b'event: ping\ndata: {"type": "ping"}\n\n' if is_event else b": ping\n\n")
+
+    def fail(self, failure: Failure) -> None:
+        is_anthropic = self._model.protocol == "anthropic"
+        self._responder.event(failure.for_anthropic() if is_anthropic else failure.as_openai_event())
+
+    async def _attempt(self, suffix: str, *, stream: bool) -> bool:
         """Relay a reply, unless the model refuses to stream it."""
         asked, responder = self._exchange.request, self._responder
         headers = {name: asked.headers[name] for name in _REQUEST_HEADERS if name in asked.headers}
         content = self._content(stream) if asked.method == "POST" else b""
-        async with self._model.send(content, asked.method, self._suffix, headers) as reply:
+        async with self._model.send(content, asked.method, suffix, headers) as reply:
             whole = None if reply.is_success else await reply.whole()
             if stream and whole and refuses_streams(reply.status, whole.decode(errors="replace")):
                 return False
@@ -75,7 +68,7 @@ class _Relay:
                 if _REPLY_HEADERS.fullmatch(name):
                     responder.headers[name] = self._exchange.web.redact(value)
             if reply.is_success and self._body.get("stream"):
-                responder.begin_stream(_RelayedStream(responder, self._model.protocol))
+                responder.begin_stream(self)
             if whole is not None or not await reply.is_stream():
                 await self._pass_whole(reply.status, await reply.whole() if whole is None else whole)
             elif responder.stream:
@@ -100,9 +93,8 @@ class _Relay:
     async def _pass_whole(self, status: int, content: bytes) -> None:
         model, responder = self._model, self._responder
         if status in (401, 403):
-            raise ModelError(
-                f"The model {model.name!r} refused the gateway's key (HTTP {status}). Check its key."
-            )
+            problem = f"The model {model.name!r} refused the gateway's key (HTTP {status})."
+            raise ModelError(f"{problem} Check its key.")
         try:
             fields = msgspec.json.decode(content, type=Json)
         except ValueError:
@@ -131,8 +123,7 @@ class _Relay:
             text = self._masked(written, is_error=_ERROR.search(written) is not None)
             await self._receipts.note(event)
             if self._keep and event.get("type") in _FINISHED and isinstance(event.get("response"), dict):
-                kept = self._masked(msgspec.json.encode(event["response"]).decode(), is_error=False)
-                await self._keep(msgspec.json.decode(kept, type=Json))
+                await self._keep(event["response"])
             self._responder.write(text.encode())
         for event in masks.held():
             self._responder.event(event)

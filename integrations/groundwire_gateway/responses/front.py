@@ -9,7 +9,7 @@ from groundwire.history import Json, ModelClient, Request, Text
 from groundwire_gateway.exchange import Exchange, checked, not_carried, other_fields, reading
 from groundwire_gateway.hosting.loop import HostedLoop, Rules
 from groundwire_gateway.hosting.tools import HostedTools, Kind, Offer
-from groundwire_gateway.relaying.relay import relay
+from groundwire_gateway.relaying.relay import Passthrough
 from groundwire_gateway.responses import passthrough
 from groundwire_gateway.responses.client_tools import ClientTools
 from groundwire_gateway.responses.options import HINTS, ResponsesBody, SearchTool, is_search
@@ -17,7 +17,7 @@ from groundwire_gateway.responses.stored import dereferenced, items_before, stor
 from groundwire_gateway.responses.writer import ResponseWriter
 from groundwire_gateway.state.ids import Ids, conversation_in, locate
 from groundwire_gateway.state.restoring import History, read_history
-from groundwire_gateway.vendor_storage import confine
+from groundwire_gateway.vendor_storage import admit
 
 # These need the vendor to hold the response, which it does only if the request is passed through.
 _ONLY_PASSED_THROUGH = ("background", "conversation")
@@ -25,11 +25,9 @@ _ONLY_PASSED_THROUGH = ("background", "conversation")
 
 async def create(exchange: Exchange) -> object:
     """Answer a request, or pass it through."""
-    body = exchange.body()
-    model = exchange.upstreams.find(body.get("model"))
-    await confine(exchange, body, model, "responses")
+    body, model = await admit(exchange, "responses")
     if await passthrough.passes_through(exchange, body, model):
-        await relay(exchange, model, body, keep=partial(passthrough.keep, exchange, body, model))
+        await Passthrough(exchange, model, body, partial(passthrough.keep, exchange, body, model)).run()
         return None
 
     options = checked(body, ResponsesBody)
@@ -82,7 +80,7 @@ async def retrieve(exchange: Exchange) -> Json | None:
             await passthrough.index_items(exchange.memory, response, model)
             await exchange.memory.store(response_id, attrs.evolve(stored, response=response))
 
-    await relay(exchange, model, {}, suffix=f"/{response_id}", keep=keep)
+    await Passthrough(exchange, model, {}, keep).run(f"/{response_id}")
     return None
 
 

@@ -6,7 +6,7 @@ The model's one account holds every key's responses, so a key may point only to 
 import asyncio
 
 from groundwire.history import Json, ModelClient
-from groundwire_gateway.exchange import Exchange, checked, present
+from groundwire_gateway.exchange import Exchange, checked, objects_in, present
 from groundwire_gateway.responses.options import ResponsesBody, is_search
 from groundwire_gateway.responses.stored import NotStored, is_reference
 from groundwire_gateway.state.ids import holds_state, is_own
@@ -64,8 +64,7 @@ async def _foreign_items(memory: Memory, items: object, model: ModelClient) -> l
 
 def _with_ids(items: object) -> list[Json]:
     """Return the items that have a vendor's id."""
-    listed = (item for item in items if isinstance(item, dict)) if isinstance(items, list) else ()
-    return [item for item in listed if isinstance(item.get("id"), str) and not is_own(item["id"])]
+    return [item for item in objects_in(items) if isinstance(item.get("id"), str) and not is_own(item["id"])]
 
 
 def _is_looked_up(item: Json) -> bool:
