@@ -1,6 +1,5 @@
-from ._ask.answer import Action as Action, Answer as Answer, Step as Step
+from ._ask.answer import Action as Action, Answer as Answer, AskOptions as AskOptions, Step as Step
 from ._ask.model_check import ModelCheck as ModelCheck
-from ._ask.options import AskOptions as AskOptions
 from ._base.urls import canonical_url as canonical_url
 from ._reader.charsets import decode_text as decode_text
 from ._reader.formats import read_document as read_document
@@ -55,13 +54,12 @@ from ._verify.report import (
 from ._verify.verify import verify as verify
 from ._web.access import Access as Access, Conversation as Conversation
 from ._web.batch import Outcome as Outcome, Progress as Progress
-from ._web.conversion import convert as convert
 from ._web.diagnostics import (
     SettingOrigin as SettingOrigin,
     check_model as check_model,
     find_problems as find_problems,
 )
-from ._web.web import Web as Web
+from ._web.web import Web as Web, convert as convert
 from .errors import (
     AddressRefused as AddressRefused,
     BadKey as BadKey,

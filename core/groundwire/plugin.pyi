@@ -1,3 +1,4 @@
+from ._base.clean import html_to_text as html_to_text, strip_invisible as strip_invisible
 from ._base.dates import parse_date as parse_date
 from ._contracts.adapter import (
     HistoryAdapter as HistoryAdapter,
@@ -39,7 +40,6 @@ from ._contracts.stores import (
 from ._fetch.quotas import ThreadQuota as ThreadQuota
 from ._net.service_client import service_client as service_client
 from ._runtime.forking import during_fork as during_fork
-from ._text.clean import html_to_text as html_to_text, strip_invisible as strip_invisible
 from ._text.links import MARKDOWN_LINK as MARKDOWN_LINK
 from ._text.units import SENTENCE_END as SENTENCE_END, split_spans as split_spans
 from ._text.words import terms as terms

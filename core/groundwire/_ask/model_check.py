@@ -8,7 +8,7 @@ from typing import Any, Literal
 import attrs
 
 from groundwire._models.client import ModelClient
-from groundwire._tools.arguments import search_arguments
+from groundwire._tools.toolbox import search_arguments
 from groundwire._types.exchange import Reply, Request
 from groundwire._types.messages import Message, Text, ToolResult
 from groundwire._types.tools import ToolSpec

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from datetime import date
 
-from groundwire._text.clean import shorten
+from groundwire._base.clean import shorten
 from groundwire._types.messages import Message
 
 ANSWER_NOW = (

@@ -2,17 +2,15 @@
 
 from typing import cast
 
-from groundwire._ask.answer import Answer, Step
+from groundwire._ask.answer import Answer, AskOptions, Step
 from groundwire._ask.modes import MODES
-from groundwire._ask.options import AskOptions
 from groundwire._ask.research import Research
-from groundwire._base.suggestions import suggestion
-from groundwire._base.values import string
+from groundwire._base.wording import suggestion
 from groundwire._models.client import ModelClient
 from groundwire._runtime.loop import Send
 from groundwire._runtime.records import ConversationRecords
 from groundwire._tools.toolbox import Toolbox
-from groundwire._types.options import ToolOptions, checked
+from groundwire._types.options import ToolOptions, checked, string
 from groundwire.errors import InvalidRequest
 
 MAX_QUESTION_CHARS = 1_000_000

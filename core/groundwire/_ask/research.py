@@ -12,9 +12,9 @@ import attrs
 import msgspec
 
 from groundwire._ask import prompts
-from groundwire._ask.answer import Action, Answer, Limit, Step, StepKind
+from groundwire._ask.answer import Action, Answer, AskOptions, Limit, Step, StepKind
 from groundwire._ask.journal import Journal
-from groundwire._ask.options import AskOptions
+from groundwire._base.clean import shorten, strip_invisible
 from groundwire._base.urls import canonical_url
 from groundwire._base.values import plain
 from groundwire._models.client import ModelClient
@@ -24,10 +24,8 @@ from groundwire._models.tool_loop import Refusals, ToolLoop, results_of
 from groundwire._runtime.budget import Caller
 from groundwire._runtime.records import ConversationRecords
 from groundwire._settings.schema import Budget
-from groundwire._text.clean import shorten, strip_invisible
 from groundwire._text.links import urls_in
-from groundwire._tools.arguments import fetch_arguments, search_arguments
-from groundwire._tools.toolbox import Toolbox
+from groundwire._tools.toolbox import Toolbox, fetch_arguments, search_arguments
 from groundwire._types.exchange import Reply, Request, StreamEvent, TextDelta, Tokens
 from groundwire._types.messages import Message, Text, ToolCall, ToolResult
 from groundwire._types.records import Evidence, distinct_sources, evidence_of, hosted_evidence

@@ -83,6 +83,9 @@ class HistoryAdapter(ProtocolAdapter[S], ABC):
     binds_reasoning: ClassVar[bool] = False
     """Whether reasoning is refused once anything before it has changed."""
 
+    has_stop_sequences: ClassVar[bool] = True
+    """Where the protocol has none, groundwire cuts the reply itself."""
+
     def __init__(self, context: Context[S]) -> None:
         super().__init__(context)
         self.origin = context.name

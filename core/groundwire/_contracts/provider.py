@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 import attrs
 
+from groundwire._base.clean import html_to_text
 from groundwire._base.dates import parse_date
 from groundwire._contracts.service import HttpService, ServiceSettings, dig
-from groundwire._text.clean import html_to_text
 from groundwire._types.options import Location
 from groundwire.errors import Outage
 

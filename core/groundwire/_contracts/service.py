@@ -10,10 +10,10 @@ from urllib.parse import SplitResult, quote, unquote, urlencode, urlsplit
 import attrs
 import msgspec
 
+from groundwire._base.clean import one_line, shorten
 from groundwire._base.dates import seconds_to_wait
 from groundwire._base.secrets import MASK
 from groundwire._contracts.plugin import NotNegative, Plugin, Price
-from groundwire._text.clean import one_line, shorten
 from groundwire.errors import BadKey, BadRequest, NoCredit, Outage, ProviderError, Throttled
 
 if TYPE_CHECKING:
@@ -106,6 +106,8 @@ class HttpService(Plugin[S]):
                 # A password left in the URL would reach httpx's errors.
                 login = base.username and (unquote(base.username), unquote(base.password or ""))
                 options: dict[str, Any] = {"auth": login} if login else {}
+                if self.context.http.params:  # They would replace the URL's query.
+                    options["params"] = httpx.URL(url).params
                 reply = await self.context.http.request(
                     method, url, headers=sent, content=content, follow_redirects=False, **options
                 )

@@ -8,9 +8,9 @@ from http import HTTPStatus
 
 import attrs
 
+from groundwire._base.clean import one_line, shorten, strip_invisible
 from groundwire._base.urls import host_of
 from groundwire._fetch.quotas import ThreadQuotas
-from groundwire._text.clean import one_line, shorten, strip_invisible
 from groundwire._types.results import Document, Download
 from groundwire.errors import FetchError, GroundwireError, HttpError, NeedsBrowser, TooLarge, UnreadablePage
 

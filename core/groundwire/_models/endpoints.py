@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import attrs
 
-from groundwire._base.suggestions import suggestion
+from groundwire._base.wording import suggestion
 from groundwire._settings.schema import ModelSettings
 from groundwire._types.messages import Json
 from groundwire.errors import BadKey, ConfigError

@@ -82,8 +82,7 @@ class ToolLoop(ABC):
     async def ask(self, request: Request, *, shown: bool = True) -> Reply:
         """Send one request, and count its tokens."""
         events = self.model.stream(request)
-        # That protocol has no stop sequences.
-        if self.model.protocol == "responses" and (stops := list(filter(None, request.stop))):
+        if not self.model.adapter.has_stop_sequences and (stops := list(filter(None, request.stop))):
             events = _until_stop(events, stops)
         async with aclosing(events):
             async for event in events:

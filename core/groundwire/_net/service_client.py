@@ -48,10 +48,10 @@ class ServiceTransport(httpx.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         limits, content = request.extensions.get("timeout") or {}, await request.aread()
         timeout = aiohttp.ClientTimeout(sock_connect=limits.get("connect"), sock_read=limits.get("read"))
+        # The body has been read whole, so it goes with a length and not in chunks.
+        headers = [pair for pair in request.headers.multi_items() if pair[0] != "transfer-encoding"]
         try:
-            reply = await self._open(
-                request.method, str(request.url), request.headers.multi_items(), content, timeout
-            )
+            reply = await self._open(request.method, str(request.url), headers, content, timeout)
         except (aiohttp.ClientError, ValueError) as error:
             raise _translate(error, request) from None
         _latest_url.set(request.url)

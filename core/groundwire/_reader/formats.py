@@ -8,8 +8,8 @@ from typing import Literal
 import attrs
 import msgspec
 
+from groundwire._base.clean import one_line, strip_invisible
 from groundwire._reader.charsets import HEAD_BYTES, decode_text, for_browser, looks_binary, stated_inside
-from groundwire._text.clean import one_line, strip_invisible
 from groundwire._types.results import Document
 from groundwire.errors import UnreadablePage, UnsupportedContent
 

@@ -76,7 +76,7 @@ async def arun(work: Coroutine[Any, Any, T]) -> T:
 def relay(work: Callable[[Send], Coroutine[Any, Any, T]], deliver: Callable[[Any], object]) -> T:
     """Like `run`, and call `deliver` on this thread with each item that the work sends."""
     run(asyncio.sleep(0))  # Refuses a caller on the loop before any work begins.
-    with _Relay(work) as news:
+    with _Callbacks(work) as news:
         while items := run(news.take()):
             for item in items:
                 if inspect.iscoroutine(result := deliver(item)):
@@ -87,7 +87,7 @@ def relay(work: Callable[[Send], Coroutine[Any, Any, T]], deliver: Callable[[Any
 
 async def arelay(work: Callable[[Send], Coroutine[Any, Any, T]], deliver: Callable[[Any], object]) -> T:
     """Like `arun`, and call `deliver`, which may be async, on this loop with each item sent."""
-    with _Relay(work) as news:
+    with _Callbacks(work) as news:
         while items := await arun(news.take()):
             for item in items:
                 if inspect.isawaitable(result := deliver(item)):
@@ -95,7 +95,7 @@ async def arelay(work: Callable[[Send], Coroutine[Any, Any, T]], deliver: Callab
         return news.outcome.result()
 
 
-class _Relay(Generic[T]):
+class _Callbacks(Generic[T]):
     def __init__(self, work: Callable[[Send], Coroutine[Any, Any, T]]) -> None:
         self._items: list[Any] = []
         self._changed = asyncio.Event()

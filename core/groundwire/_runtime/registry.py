@@ -10,7 +10,7 @@ from typing import Any, Literal
 import attrs
 import pluggy
 
-from groundwire._base.suggestions import suggestion
+from groundwire._base.wording import suggestion
 from groundwire._contracts import hooks
 from groundwire._contracts.plugin import Plugin, Spec, requires
 from groundwire.errors import ConfigError, GroundwireError, PluginError

@@ -11,11 +11,11 @@ from weakref import WeakValueDictionary
 import attrs
 import msgspec
 
+from groundwire._base.clean import shorten
 from groundwire._base.secrets import Secrets
 from groundwire._contracts.service import HttpService
 from groundwire._runtime.cache import TolerantBackend, cache_key
 from groundwire._runtime.call import Call
-from groundwire._text.clean import shorten
 from groundwire.errors import (
     BadRequest,
     DeadlineExceeded,

@@ -11,10 +11,10 @@ from urllib.parse import quote
 import attrs
 
 from groundwire._base.addresses import AddressRules, is_private, parse_address
+from groundwire._base.clean import one_line, shorten, strip_invisible, tidy_lines, without_highlights
 from groundwire._base.domains import DomainRules
 from groundwire._base.urls import canonical_url, host_of
 from groundwire._contracts.provider import Capabilities, Hit, Query, SearchProvider
-from groundwire._text.clean import one_line, shorten, strip_invisible, tidy_lines, without_highlights
 from groundwire._types.results import Enforcement, Source
 from groundwire.errors import PolicyRefused
 

@@ -8,6 +8,7 @@ from typing import Any
 import attrs
 
 from groundwire._base.addresses import AddressRules
+from groundwire._base.clean import one_line, shorten
 from groundwire._base.secrets import Secrets
 from groundwire._contracts.provider import Found, Hit, Query, SearchProvider
 from groundwire._runtime.cache import digest
@@ -15,7 +16,6 @@ from groundwire._runtime.call import Call
 from groundwire._runtime.upstream import Upstream
 from groundwire._search import filters
 from groundwire._search.filters import HitFilter, public_part
-from groundwire._text.clean import one_line, shorten
 from groundwire._types.results import Enforcement, Source
 from groundwire.errors import DeadlineExceeded, GroundwireError
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 import attrs
 import msgspec
 
-from groundwire._base.suggestions import ADVICE, suggestion
+from groundwire._base.wording import ADVICE, suggestion
 from groundwire.errors import ConfigError, GroundwireError
 
 T = TypeVar("T")

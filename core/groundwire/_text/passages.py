@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from groundwire._base.values import string, whole_number
-from groundwire._text.clean import shorten
+from groundwire._base.clean import shorten
 from groundwire._text.matching import Floats, match
 from groundwire._text.ranking import relevance
 from groundwire._text.selection import Selection, longest_unit
 from groundwire._text.units import Unit, split_units
+from groundwire._types.options import string, whole_number
 
 # Both are in log-odds: what a unit outside the main content loses, and how far below the best one is padding.
 _ASIDE = 2.5

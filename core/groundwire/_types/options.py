@@ -7,10 +7,9 @@ from typing import Annotated, Any, Generic, Literal, TypedDict, TypeVar, get_typ
 
 import attrs
 
+from groundwire._base.clean import one_line, strip_invisible
 from groundwire._base.domains import ANYWHERE, DomainRules
-from groundwire._base.suggestions import ADVICE, suggestion
-from groundwire._base.values import string, whole_number
-from groundwire._text.clean import one_line, strip_invisible
+from groundwire._base.wording import ADVICE, suggestion
 from groundwire.errors import InvalidRequest
 
 Options = TypeVar("Options", bound=Mapping[str, Any], covariant=True)
@@ -44,6 +43,21 @@ class Location:
 
     timezone: str | None = None
     """An IANA name, such as `Europe/Berlin`."""
+
+
+def whole_number(name: str, value: object, lowest: int, highest: int = 10**9) -> int:
+    """Return the value if it is a whole number in range."""
+    if isinstance(value, bool) or not isinstance(value, int) or not lowest <= value <= highest:
+        limits = f"from {lowest} to {highest}" if highest < 10**9 else f"of at least {lowest}"
+        raise InvalidRequest(f"{name} must be a whole number {limits}.")
+    return value
+
+
+def string(name: str, value: object) -> str:
+    """Return the value if it is a string."""
+    if not isinstance(value, str):
+        raise InvalidRequest(f"{name} must be a string, not {type(value).__name__}.")
+    return value
 
 
 def between(lowest: int, highest: int = 10**9) -> Check:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from hashlib import blake2b
 
-from groundwire._text.clean import one_line, shorten
+from groundwire._base.clean import one_line, shorten
 from groundwire._types.results import Source
 
 _FENCE_LOOKALIKE = re.compile(r"<(?=[\s/]{0,8}untrusted)", re.IGNORECASE)

@@ -8,8 +8,8 @@ import attrs
 import msgspec
 
 from groundwire import errors
+from groundwire._base.clean import shorten, strip_invisible
 from groundwire._base.urls import host_of
-from groundwire._text.clean import shorten, strip_invisible
 from groundwire.errors import GroundwireError
 
 if TYPE_CHECKING:

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from groundwire._base.values import string
-from groundwire._text.clean import strip_invisible
+from groundwire._base.clean import strip_invisible
 from groundwire._text.matching import Floats, Matches, match
 from groundwire._text.ranking import relevance
 from groundwire._text.units import Unit, split_units
 from groundwire._text.words import fold, unspaced_runs
+from groundwire._types.options import string
 from groundwire._verify.facts import Token, missing_facts, says_the_opposite, tokens
 from groundwire._verify.lexicon import FUNCTION_WORDS
 

@@ -6,9 +6,9 @@ from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from groundwire._base.urls import canonical_url
-from groundwire._base.values import string
 from groundwire._text.links import BARE_URL, MARKDOWN_LINK, url_readings
 from groundwire._types.messages import Citation
+from groundwire._types.options import string
 from groundwire._types.records import Evidence
 from groundwire._types.results import Source
 from groundwire._verify.code import code_blocks, inline_code

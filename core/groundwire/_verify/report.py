@@ -5,7 +5,7 @@ from typing import Any, Literal
 import attrs
 import msgspec
 
-from groundwire._text.clean import one_line, shorten
+from groundwire._base.clean import one_line, shorten
 
 Verdict = Literal["likely_supported", "likely_unsupported", "misquoted", "never_shown", "unchecked", "listed"]
 

@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 
 import attrs
 
-from groundwire._text.clean import one_line
+from groundwire._base.clean import one_line
 from groundwire._text.units import SENTENCE_END
 from groundwire._text.words import fold, unspaced_runs
 from groundwire._verify.code import Span

@@ -10,8 +10,8 @@ from functools import cached_property
 
 import attrs
 
+from groundwire._base.clean import one_line, shorten, strip_invisible
 from groundwire._base.urls import canonical_url, unmasked
-from groundwire._text.clean import one_line, shorten, strip_invisible
 from groundwire._text.passages import select_passages
 from groundwire._text.phrases import Phrases
 from groundwire._text.words import unspaced_runs

@@ -32,8 +32,7 @@ from groundwire._web.engine import Engine, EngineHandle
 if TYPE_CHECKING:
     import httpx
 
-    from groundwire._ask.answer import Answer
-    from groundwire._ask.options import AskOptions
+    from groundwire._ask.answer import Answer, AskOptions
     from groundwire._ask.question import Question
     from groundwire._contracts.adapter import ProtocolAdapter
     from groundwire._models.client import ModelClient

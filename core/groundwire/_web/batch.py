@@ -7,8 +7,7 @@ from typing import Any
 
 import attrs
 
-from groundwire._base.values import whole_number
-from groundwire._types.options import SearchOptions, checked
+from groundwire._types.options import SearchOptions, checked, whole_number
 from groundwire._types.results import SearchResults
 from groundwire.errors import GroundwireError
 

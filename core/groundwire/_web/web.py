@@ -3,23 +3,26 @@
 import asyncio
 import os
 import time
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from datetime import UTC, date, datetime
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from groundwire._base.suggestions import ADVICE
+from groundwire._base.values import plain
+from groundwire._base.wording import ADVICE
 from groundwire._contracts.stores import RecordFilter, RecordStore, copy_records
 from groundwire._runtime import loop
 from groundwire._runtime.budget import Caller
-from groundwire._runtime.registry import PluginInfo
+from groundwire._runtime.plugins import Adapters
+from groundwire._runtime.registry import PluginInfo, Registry
 from groundwire._settings.configuration import Recipe
+from groundwire._types.messages import Json
 from groundwire._types.records import Attempt, CallRecord, Usage
 from groundwire._web.access import Access
 from groundwire._web.engine import Engine, EngineHandle
-from groundwire.errors import InvalidRequest
+from groundwire.errors import ConversionError, InvalidRequest
 
 if TYPE_CHECKING:
     from groundwire._web.diagnostics import SettingOrigin
@@ -170,3 +173,39 @@ def given_or_new(web: Access | None) -> Access:
 
 async def _ended(closing: Future[None]) -> None:
     await asyncio.wrap_future(closing)
+
+
+def convert(
+    history: Sequence[Any], *, source: str, target: str, web: Access | None = None, **quirks: Any
+) -> list[Json]:
+    """Return the messages or items, which may be SDK objects, as the target protocol takes them.
+
+    Hosted searches become ordinary calls and results, and reasoning is left out. A history that stays
+    in its protocol is only copied. `quirks` are settings of the target's adapter. With a `web`, the
+    adapters of its own plugins can be named too.
+    """
+    adapters = web._engine.plugins.adapters if web else _installed()
+    reader = adapters.for_history(source, {})
+    writer = adapters.for_history(target, quirks)
+    if not isinstance(history, list | tuple):
+        raise ConversionError(f"The history must be a list of messages, not {type(history).__name__}.")
+    messages = reader.read_history(_PlainItems(history))
+    return list(plain(history)) if source == target else writer.write_history(messages)
+
+
+class _PlainItems(Sequence[Json]):
+    """Copies each item as it is read, as a copy of the whole would keep the garbage collector busy."""
+
+    def __init__(self, items: Sequence[Any]) -> None:
+        self._items = items
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __getitem__(self, index: int | slice) -> Any:
+        return plain(self._items[index])
+
+
+@cache
+def _installed() -> Adapters:
+    return Adapters(Registry(), time.time)

@@ -85,10 +85,11 @@ def test_the_clients_headers_auth_and_hooks_apply(as_plugin, site, get):
     assert (sent, seen) == (["blue", "Basic bWU6cHc=", "/api"], [(200, True)])
 
 
-def test_the_clients_parameters_join_those_of_the_request(as_plugin, site):
+@either_way
+def test_the_clients_parameters_join_those_of_the_request(as_plugin, site, get):
     async def work(plugin):
         plugin.context.http.params = {"version": "2"}
-        await plugin.context.http.get(f"{site.url}/api", params={"q": "tea"})
+        await get(plugin)
 
     as_plugin(work)
     assert site.requests[0].query == {"version": "2", "q": "tea"}
@@ -155,16 +156,22 @@ def test_redirects_are_followed_only_when_asked(as_plugin, site):
     assert paths(site) == ["/old", "/old", "/api"]
 
 
-def test_a_multipart_body_arrives_whole(as_plugin, site):
+def test_multipart_and_generated_bodies_arrive_whole(as_plugin, site):
+    async def pieces():
+        yield b"one "
+        yield b"two"
+
     async def work(plugin):
         post, url = plugin.context.http.post, f"{site.url}/api"
         await post(url, data={"kind": "tide"}, files={"table": ("t.bin", b"\0\xff")})
+        await post(url, content=pieces())
 
     as_plugin(work)
-    [form] = site.requests
+    form, generated = site.requests
     assert form.headers["Content-Type"].partition("boundary=")[2].encode() in form.body
     assert b'name="kind"\r\n\r\ntide\r\n' in form.body
     assert b"\r\n\r\n\0\xff\r\n" in form.body
+    assert generated.body == b"one two"
 
 
 @either_way

@@ -19,16 +19,7 @@ import pytest
 import groundwire
 from groundwire import ConfigError, DeadlineExceeded, PluginError, Throttled, Web, convert
 from groundwire._runtime import forking, registry
-from groundwire.plugin import (
-    Download,
-    Fetcher,
-    Hit,
-    SearchProvider,
-    Spec,
-    ThreadQuota,
-    during_fork,
-    hookimpl,
-)
+from groundwire.plugin import Download, Fetcher, Hit, SearchProvider, Spec, ThreadQuota, during_fork, hookimpl
 from groundwire_plugins.caches import groundwire_cache_backends
 from groundwire_plugins.protocols.chat.adapter import Chat
 
@@ -62,8 +53,7 @@ def without(monkeypatch):
 MAY_NAME = {
     "_settings/schema.py": {"http", "sqlite"},  # Defaults of settings.
     "_models/endpoints.py": {"anthropic", "azure", "chat", "openai", "responses"},  # Defaults of models.
-    "_base/suggestions.py": {"brave", "tavily"},  # Examples in the advice on other libraries' options.
-    "_models/tool_loop.py": {"responses"},  # No adapter can yet say that it lacks stop sequences.
+    "_base/wording.py": {"brave", "tavily"},  # Examples in the advice on other libraries' options.
 }
 
 

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from groundwire._text.clean import (
+from groundwire._base.clean import (
     html_to_text,
     one_line,
     shorten,

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from hypothesis import given, settings, strategies as st
 
 from groundwire import Source
-from groundwire._text.clean import tidy_lines
+from groundwire._base.clean import tidy_lines
 from groundwire._types.render import render_hosted, render_results
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from groundwire import InvalidRequest
-from groundwire._tools.arguments import fetch_arguments, search_arguments
+from groundwire._tools.toolbox import fetch_arguments, search_arguments
 from tests.support.providers import Hit, some_hits
 
 json_values = st.recursive(

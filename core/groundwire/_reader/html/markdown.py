@@ -6,11 +6,11 @@ from functools import lru_cache
 from operator import attrgetter
 from urllib.parse import urljoin
 
+from groundwire._base.clean import strip_invisible
 from groundwire._reader.html.blocks import BLOCK_TAGS
 from groundwire._reader.html.tables import square_up
 from groundwire._reader.html.tree import Element, Text, Tree, to_markdown
 from groundwire._reader.html.visibility import has_text
-from groundwire._text.clean import strip_invisible
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _EMPHASIS = (("b", "strong"), ("i", "em"), ("s", "del", "strike"))

@@ -4,9 +4,9 @@ import re
 from itertools import islice
 from urllib.parse import urlsplit
 
+from groundwire._base.clean import plain_line, shorten
 from groundwire._reader.html.metadata import Metadata
 from groundwire._reader.html.tree import Element
-from groundwire._text.clean import plain_line, shorten
 
 _SEPARATOR = re.compile(r"( (?:[-–—|·•»«›/~]|::|--) |\s?[|｜]\s?)")
 _NOT_LETTERS = re.compile(r"[\W_]+")

@@ -94,6 +94,7 @@ class ResponsesQuirks(Quirks):
 class Responses(ModelProtocol[ResponsesQuirks]):
     Settings = ResponsesQuirks
     path = "/responses"
+    has_stop_sequences = False
     stream_reader = ResponseStream
     refusals: ClassVar = {
         unsupported("encrypted.content"): {"encrypted_reasoning": False},
