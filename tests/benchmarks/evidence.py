@@ -83,7 +83,8 @@ def time_passages(pages):
     _, reading = cpu_ms(read, [download for download, _ in sized])
     _, selecting = cpu_ms(select_passages, [(page.content, page.title, 6000) for _, page in sized])
     query = partial(excerpt, find=None, start=0, max_chars=6000)
-    _, fetching = cpu_ms(lambda p: query(p.content, p.visible_text, query=p.title), [(p,) for _, p in sized])
+    both = [(page, read(*download, full=True).content) for download, page in sized]
+    _, fetching = cpu_ms(lambda page, whole: query(page.content, whole, query=page.title), both)
     print(f"CPU ms on {len(sized)} such pages: read {reading:.2f}, select from the content {selecting:.2f},")
     print(f"select from all visible text {fetching:.2f}")
 

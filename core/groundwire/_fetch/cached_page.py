@@ -67,6 +67,7 @@ class CachedPage:
     title: str
     content: str
     visible_text: str | None
+    note: str | None = None
 
     published_at: str | None
     """In ISO 8601, because the cache would turn a `datetime` to UTC, and with that perhaps its day."""
@@ -100,6 +101,7 @@ class CachedPage:
             title=document.title,
             content=document.content,
             visible_text=document.visible_text,
+            note=document.note,
             published_at=document.published_at.isoformat() if document.published_at else None,
             retrieved_at=retrieved_at,
             fetcher=fetcher,

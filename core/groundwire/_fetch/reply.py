@@ -67,14 +67,18 @@ def _read(download: Download, deadline: float) -> Document:
             published_at=given.published_at,
             visible_text=visible_text and strip_invisible(visible_text),
         )
+    read_body = partial(
+        read_document,
+        download.body,
+        download.url,
+        content_type=download.headers.get("content-type", ""),
+        status=download.status,
+        deadline=deadline,
+    )
     try:
-        document = read_document(
-            download.body,
-            download.url,
-            content_type=download.headers.get("content-type", ""),
-            status=download.status,
-            deadline=deadline,
-        )
+        document = read_body()
+        if document.abridged:
+            document = attrs.evolve(document, visible_text=read_body(full=True).content)
     except GroundwireError:
         raise
     except (MemoryError, RecursionError):

@@ -153,6 +153,8 @@ class FetchService:
         )
         part = await self.chain.threads.for_size(entry.size).run(cut) if query or find else cut()
         note = part.note
+        if entry.note and not (query or find or options.get("start")):
+            note = f"{entry.note} {note or ''}".rstrip()
         if options.get("start") and not cached and not entry.storable:
             note = f"{_READ_AGAIN} {note or ''}".rstrip()
         shown: dict[str, Any] = {

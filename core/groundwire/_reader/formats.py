@@ -34,12 +34,19 @@ _TEXTUAL_FILES = {"{\\rtf": "an office file (RTF)", "%!PS": "a PostScript file"}
 
 
 def read_document(
-    body: bytes, url: str, *, content_type: str = "", status: int = 200, deadline: float | None = None
+    body: bytes,
+    url: str,
+    *,
+    content_type: str = "",
+    status: int = 200,
+    deadline: float | None = None,
+    full: bool = False,
 ) -> Document:
     """Read HTML, PDF, Markdown, JSON, a feed or other text; raise `UnreadablePage` for anything else.
 
     It blocks, and any thread may call it. `deadline`, a `time.monotonic()`, bounds PDFs and feeds.
     Under an error `status` the body is only examined for a bot challenge, and may read as empty.
+    With `full`, an HTML page gives all its visible text and every link, not only its main content.
     """
     label = Message()
     label["content-type"] = content_type
@@ -54,7 +61,7 @@ def read_document(
     if kind == "html":
         from groundwire._reader.html import read_web_page
 
-        return _legible(read_web_page(body, url, charset=charset, status=status))
+        return _legible(read_web_page(body, url, charset=charset, status=status, full=full))
     if status >= 400:
         return Document(content="")
     if kind == "other":

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from groundwire._base.clean import shorten
+from groundwire._text.links import without_links
 from groundwire._text.matching import Floats, match
 from groundwire._text.ranking import relevance
 from groundwire._text.selection import Selection, longest_unit
@@ -70,8 +71,8 @@ def _fill(selection: Selection, units: Sequence[Unit], odds: Floats, matched: li
 
 def _outside(main: str, text: str, units: Sequence[Unit]) -> Floats:
     """Return 1 for each unit that starts on a line which the main content lacks."""
-    kept = set(map(str.strip, main.split("\n")))
+    kept = set(map(str.strip, without_links(main).split("\n")))
     lines = text.split("\n")
-    lacking = np.array([line.strip() not in kept for line in lines], dtype=np.float64)
+    lacking = np.array([without_links(line).strip() not in kept for line in lines], dtype=np.float64)
     ends = np.cumsum([len(line) + 1 for line in lines])
     return lacking[np.searchsorted(ends, [unit.start for unit in units], side="right")]

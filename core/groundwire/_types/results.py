@@ -167,7 +167,16 @@ class Document:
     published_at: datetime | None = None
 
     visible_text: str | None = None
-    """Everything that a person could see, in page order, where that is more than `content`."""
+    """The whole text, where a format has more than `content` and gives it at no cost."""
+
+    abridged: bool = False
+    """Whether reading with `full=True` may give more text or more links."""
+
+    note: str | None = None
+    """A sentence of the reader's own, when much text that may matter was left out."""
+
+    anchors: Mapping[str, int] = attrs.field(factory=dict, hash=False)
+    """For each name that a `#fragment` could give, the offset of the line in `content` where it leads."""
 
 
 _CARRY_ON = "Answer from what you have, and tell the user what could not be checked."

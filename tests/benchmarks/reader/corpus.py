@@ -8,9 +8,9 @@ from collections import Counter
 from statistics import fmean
 from urllib.parse import urlsplit
 
-CORPORA = ("wcxb", "news", "mixed")
+CORPORA = ("wcxb", "news", "mixed", "forums", "world")
 FOLDS = 5
-NGRAM = {"wcxb": 1, "news": 4}
+NGRAM = {"news": 4}
 
 _NOT_WORDS = re.compile(
     r"(?<=\])\((?:<[^>\n]*>|(?:[^()\s]|\([^()\s]*\))*)\)|<https?://[^>\s]+>|<br>"
@@ -44,7 +44,9 @@ def ngrams(tokens, n):
 
 
 def page_f1(page, output):
-    found, wanted = (Counter(ngrams(words(text), NGRAM[page["corpus"]])) for text in (output, page["text"]))
+    found, wanted = (
+        Counter(ngrams(words(text), NGRAM.get(page["corpus"], 1))) for text in (output, page["text"])
+    )
     total = found.total() + wanted.total()
     return 2 * (found & wanted).total() / total if total else 1.0
 

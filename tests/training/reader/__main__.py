@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from groundwire._reader.html.network import Network
-from groundwire._reader.html.reader import read_tree
+from groundwire._reader.html.reader import read_main
 from groundwire._reader.html.tree import parse
 from tests.benchmarks.reader.corpus import CORPORA, FOLDS, corpus_f1, fold_of, load
 from tests.training.reader.fitting import Recipe, fit
@@ -23,7 +23,10 @@ def cross_validate(pages, examples):
     for corpus in CORPORA:
         own = [page for page in pages if page["corpus"] == corpus]
         outputs = [
-            read_tree(parse(page["html"]), page["url"], networks[fold_of(page)]).content for page in own
+            read_main(
+                parse(page["html"]), page["url"], networks[fold_of(page)], sparing=True
+            ).document.content
+            for page in own
         ]
         print(f"{corpus:6} F1 {corpus_f1(own, outputs):.3f}")
 

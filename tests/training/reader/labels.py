@@ -27,7 +27,9 @@ class Example:
 
 
 def example_of(row):
-    """Return None for a page without text."""
+    """Return None for a page without text, or whose labelled text is missing."""
+    if row["text"] == "":
+        return None
     page = visible_page(parse(row["html"]))
     blocks = outline(page.body)
     if not blocks.texts:

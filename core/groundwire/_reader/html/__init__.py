@@ -1,34 +1,43 @@
 """Read an HTML page: its main content as Markdown, its title and its date."""
 
-import attrs
-
 from groundwire._reader.html.network import shipped_network
-from groundwire._reader.html.reader import read_tree
+from groundwire._reader.html.reader import read_all, read_main
 from groundwire._reader.html.tree import parse
-from groundwire._reader.html.walls import note_signs, refuse_walls
+from groundwire._reader.html.walls import may_be_wall, note_signs, refuse_walls
 from groundwire._types.results import Document
 
 __all__ = ["read_html", "read_web_page"]
 
 
-def read_html(html: str | bytes, url: str = "") -> Document:
+def read_html(html: str | bytes, url: str = "", *, full: bool = False) -> Document:
     """Return a page's main content as Markdown, with its title and publication date.
 
     Links are made absolute against `url`. Bytes are decoded as a browser would decode them. The content is
-    empty if the page has nothing but menus. Raises `TooLarge` for more than a million tags, or for nesting
-    that would stall the parser.
+    empty if the page has nothing but menus; with `full` it is all the visible text. Raises `TooLarge` for
+    more than a million tags, or for nesting that would stall the parser.
     """
-    return read_tree(parse(html), url, shipped_network())
+    tree = parse(html)
+    return read_all(tree, url) if full else read_main(tree, url, shipped_network(), sparing=False).document
 
 
-def read_web_page(body: bytes, url: str, *, charset: str | None = None, status: int = 200) -> Document:
-    """Read a downloaded page, with all its visible text, or raise if something came instead of the page.
+def read_web_page(
+    body: bytes, url: str, *, charset: str | None = None, status: int = 200, full: bool = False
+) -> Document:
+    """Read a downloaded page for a model, or raise if something came instead of the page.
 
     A bot challenge or a JavaScript shell raises `NeedsBrowser`, a login wall `LoginRequired`, and a page
-    without text `UnreadablePage`. Under an error status only a challenge raises.
+    without text `UnreadablePage`. Under an error status only a challenge raises. With `full`, or if it has
+    no main content, the page gives all its visible text and every link.
     """
+    whole = read_all(parse(body, charset), url) if full else None
+    if whole and not may_be_wall(whole.content):
+        return whole
+    main, prose = read_main(parse(body, charset), url, shipped_network(), sparing=True)
+    if main.content and not whole and not may_be_wall(main.content, prose):
+        return main
+    # So little text is rare, and is worth a second parse to save every other page a look for walls.
     tree = parse(body, charset)
     signs = note_signs(tree)
-    document = read_tree(tree, url, shipped_network(), with_visible_text=True)
-    refuse_walls(document, signs, body, status)
-    return document if document.content else attrs.evolve(document, content=document.visible_text or "")
+    whole = whole or read_all(tree, url)
+    refuse_walls(main, whole.content, signs, body, status)
+    return main if main.content and not full else whole

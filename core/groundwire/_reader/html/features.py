@@ -1,13 +1,13 @@
 """Describe a page's blocks, and the groups that elements make of them, in numbers and words."""
 
-from itertools import pairwise, repeat
+from itertools import pairwise
 from typing import Any
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from groundwire._reader.html.blocks import Flags, Indices, Outline
+from groundwire._reader.html.blocks import HEADINGS, Flags, Indices, Outline
 
 Floats = NDArray[np.float32]
 
@@ -23,14 +23,6 @@ def _letters(extra: bytes) -> bytes:
 _NAME_LETTERS = _letters(SEPARATOR + b"123456")  # the digits tell headings apart
 _TEXT_LETTERS = _letters(SEPARATOR + bytes(range(128, 256)))
 _OPENING = 28
-_LINK, _STRONG, _SLANTED, _H1, _SUBHEADING = range(1, 6)
-_ROLES = {
-    **dict.fromkeys(("a", "menu"), _LINK),
-    **dict.fromkeys(("b", "strong"), _STRONG),
-    **dict.fromkeys(("i", "em"), _SLANTED),
-    **dict.fromkeys(("h2", "h3", "h4", "h5", "h6"), _SUBHEADING),
-    "h1": _H1,
-}
 
 _SPACE, _CAPITAL, _DIGIT, _PAUSE, _STOP, _COLON, _SYMBOL, _WIDE, _KIND_COUNT = range(1, 10)
 
@@ -64,6 +56,8 @@ class Features:
     """The length of each block's text."""
     linked: Floats
     """The share of each block's text that is in links."""
+    is_copy: Flags
+    """Whether an earlier block has the same text."""
     starts: Indices
     ends: Indices
     parents: Indices
@@ -80,6 +74,16 @@ class Features:
     """For each element its block, or the number of blocks plus its group."""
     words: list[bytes]
     """The opening words of the text, block by block."""
+
+    @property
+    def unlinked(self) -> Floats:
+        """The length of each block's text outside links."""
+        return self.sizes * (1 - self.linked)
+
+    @property
+    def is_heading(self) -> Flags:
+        """Which blocks are headings. The first counts as one."""
+        return np.asarray(self.headings == np.arange(len(self.headings)))
 
 
 def describe(page: Outline, title: str, description: str, kind: str) -> Features:
@@ -108,6 +112,7 @@ def describe(page: Outline, title: str, description: str, kind: str) -> Features
         groups=text.of_groups(starts, ends, repeats[count:]),
         sizes=text.sizes.astype(np.float32),
         linked=text.linked.astype(np.float32),
+        is_copy=text.is_copy,
         starts=starts,
         ends=ends,
         parents=parents,
@@ -175,14 +180,12 @@ class _Measures:
         # A Chinese, Japanese or Korean character says about as much as two or three letters.
         self.sizes = np.maximum(lengths - self.kinds[_SPACE] + 1.5 * self.kinds[_WIDE], 1)
 
-        roles = np.frombuffer(bytes(map(_ROLES.get, page.tags, repeat(0))), np.uint8)
-        self.linked, self.strong, self.slanted = (
-            page.share_inside(roles == role) for role in (_LINK, _STRONG, _SLANTED)
-        )
-        self.links = np.bincount(first[roles == _LINK], minlength=count)
+        self.linked = page.share_tagged("a", "menu")
+        self.strong, self.slanted = page.share_tagged("b", "strong"), page.share_tagged("i", "em")
+        self.links = np.bincount(first[page.having("a", "menu")], minlength=count)
         self.pieces = page.block_starts[1:] - page.block_starts[:-1]
         self.images = np.bincount(page.block_of(page.images), minlength=count + 1)
-        headings = first[roles >= _H1]
+        headings = first[page.having(*HEADINGS)]
         self.headings = np.zeros(count, np.intp)
         self.headings[headings] = headings
         np.maximum.accumulate(self.headings, out=self.headings)
@@ -197,7 +200,7 @@ class _Measures:
         self.is_summary = np.array([opening in text for text in texts]) & (len(opening) > 20)
         self.is_title = np.array([text in title for text in texts]) & (lengths * 3 > len(title))
         likeness = 2.0 * self.is_title
-        likeness[first[roles == _H1]] += 1.5
+        likeness[first[page.having("h1")]] += 1.5
         likeness *= 1 - 0.5 * self.linked
         self.headline = int(likeness.argmax())
         self.has_headline = bool(likeness[self.headline])

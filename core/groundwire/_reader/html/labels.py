@@ -1,8 +1,6 @@
 """The words in drawings, menus of options and text fields: visible, but never part of the main content."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from groundwire._reader.html.tree import Element, Text
 
@@ -12,8 +10,6 @@ WRITTEN_LABELS = re.compile("⟨[^⟨⟩]*+⟩")
 Labels = list[tuple[Element, str]]
 """Empty elements that hold a place in the tree, each with the words that stood there."""
 
-_FRAMES = "li, table, blockquote, pre, h1, h2, h3, h4, h5, h6"
-"""Markdown writes signs for these even when they are empty."""
 _NOT_DRAWN = (
     "defs, symbol, clipPath, mask, pattern, marker, desc, metadata, [display=none], [visibility=hidden], "
     "[opacity='0'], [font-size='0'], [width='0'], [height='0'], "
@@ -34,19 +30,10 @@ def set_aside(holders: list[Element]) -> Labels:
     return labels
 
 
-@contextmanager
-def in_place(labels: Labels) -> Iterator[None]:
-    """Put the words back for a while."""
+def put_back(labels: Labels) -> None:
+    """Write the words where they stood."""
     for place, words in labels:
         place.text = words
-    yield
-    for place, _ in labels:
-        frame = place.closest(_FRAMES)
-        place.extract()
-        while frame is not None and not any(frame.stripped_strings):
-            frame.tag = "div"
-            frame.clear()
-            frame = frame.closest(_FRAMES)
 
 
 def _texts(holder: Element) -> list[str]:

@@ -1,18 +1,14 @@
 """Write a tree as Markdown that a reader would like, by first mending what converts badly."""
 
 import re
-from contextlib import suppress
-from functools import lru_cache
-from operator import attrgetter
-from urllib.parse import urljoin
 
 from groundwire._base.clean import strip_invisible
-from groundwire._reader.html.blocks import BLOCK_TAGS
+from groundwire._reader.html.blocks import HEADINGS, holds_blocks
+from groundwire._reader.html.links import Linking, mend_links
 from groundwire._reader.html.tables import square_up
-from groundwire._reader.html.tree import Element, Text, Tree, to_markdown
+from groundwire._reader.html.tree import Element, Text, to_markdown
 from groundwire._reader.html.visibility import has_text
 
-_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _EMPHASIS = (("b", "strong"), ("i", "em"), ("s", "del", "strike"))
 _NESTING = ("ul", "ol", "li", "blockquote")
 _MAX_NESTING = 16
@@ -24,13 +20,6 @@ _LINE_NUMBERS = (
     "pre :is(.lineno, .linenos, .line-number, .linenumber, .ln, .lnt, .line-numbers-rows, button), "
     "td:is(.linenos, .gutter, .rouge-gutter), td.lntd:first-child"
 )
-_PERMALINK_MARKS = frozenset({"", "#", "¶", "§", "🔗", "\u200b", "\uf0c1"})
-_FOLLOWABLE = ("http:", "https:", "mailto:", "ftp:")
-_SCHEME = re.compile(r"[^/?#:]*+:")
-_PLAIN_PATH = re.compile(
-    r"((?:\.\.?/){0,9})((?:\w[\w.%-]*+/)*+\w[\w.%-]*+/?(?:[?#][\w.%=&-]++)?|(?:\w[\w.%-]*+/)++)"
-)
-_ORIGIN = re.compile(r"https?://[^/?#]+")
 _LABEL = ":is(span, a, button, label, time)"
 _TOUCHING = re.compile(r"(?=[^\u0e00-\uffff]{2})[\w:][\w$€£]")  # not in scripts that have no spaces
 _CODE_OR_GAP = re.compile(r"\n(?:[ >]*+(`{3,}+)(?s:.*?)(?:\1|\Z)|(?: *+\n)+ *+(?=\n))")
@@ -41,13 +30,9 @@ _CODE_OR_BARE_MARKER = re.compile(
     rf"\n(?:[ >]*+(`{{3,}}+)(?s:.*?)(?:\1|\Z)|{_BARE_MARKER}"
     r"(?P<gap>(?:\n[ >]*+\\?(?=\n))*+)(?:(?=\n(?P<before_block>[ >]*+)(?:```|\|))|\n(?P<indent>[ >]*+))?)"
 )
-_MAX_URL = 2000
-_GROWTH_A_LINK = 100
-_SPARE_GROWTH = 1_000_000
 _MAX_CELL_LABEL = 20
 _FALSE_MARKUP = re.compile(r"#{1,6}(?:\s|$)|```")
 _OPERATORS = {"mfrac": "/", "msup": "^", "msub": "_", "msubsup": "_^", "munderover": "_^", "mroot": "^"}
-_tag = attrgetter("tag")
 _REPEATED_BREAKS = re.compile(r"  \n(?:([ >]*+)\\\n)++")
 
 
@@ -109,17 +94,9 @@ def _language(listing: Element) -> str | None:
     return None
 
 
-def base_url(tree: Tree, url: str) -> str:
-    """Return the address that the page's links are relative to."""
-    with suppress(ValueError):
-        if (base := tree.base_url(url)).lower().startswith(("http:", "https:")):
-            return base
-    return url
-
-
 def write_markdown(body: Element, base: str) -> str:
     """Write all that is in a tree, with links made absolute against `base`."""
-    mend(body, base)
+    mend(body, Linking(base))
     return write_mended(body)
 
 
@@ -155,28 +132,28 @@ def _settle_marker(match: re.Match[str]) -> str:
     return match[0][match.start("gap") - match.start() :]
 
 
-def mend(body: Element, base: str) -> None:
+def mend(body: Element, linking: Linking) -> None:
     """Make links absolute, and change whatever would come out empty, run together or as raw HTML."""
     for table in list(body.iter_elements("table")):
         _label_picture_cells(table)
     body.remove("img, input")
     _escape_false_markup(body)
-    _mend_links(body, base)
+    mend_links(body, linking)
     _separate_neighbours(body)
     _limit_nesting(body, _NESTING, _MAX_NESTING, "div")
-    for element in list(body.iter_elements((*_HEADINGS, "li", "table", "blockquote", "pre", "hr"))):
+    for element in list(body.iter_elements((*HEADINGS, "li", "table", "blockquote", "pre", "hr"))):
         if not has_text(element):
             element.tag = "div"
             element.clear()
         elif element.tag == "table":
             square_up(element)
-        elif element.tag in _HEADINGS:
+        elif element.tag in HEADINGS:
             for emphasis in list(element.iter_elements(_EMPHASIS[0])):
                 emphasis.tag = "span"
     for family in _EMPHASIS:
         _limit_nesting(body, family, 1, "span")
         for emphasis in list(body.iter_elements(family)):
-            if _holds_blocks(emphasis) or not has_text(emphasis):
+            if holds_blocks(emphasis) or not has_text(emphasis):
                 emphasis.tag = "span"
 
 
@@ -197,12 +174,6 @@ def _escape_false_markup(body: Element) -> None:
             first.data = f"\\{first.data}"
 
 
-def _holds_blocks(element: Element) -> bool:
-    if len(element) == 1 and type(element[0]) is Text:  # most links, and quicker than a search
-        return False
-    return not BLOCK_TAGS.isdisjoint(map(_tag, element.iter_elements()))
-
-
 def _limit_nesting(root: Element, tags: tuple[str, ...], levels: int, plain_tag: str) -> None:
     """Make plain whatever nests deeper than Markdown can say."""
     found = list(root.iter_elements(tags))
@@ -216,62 +187,6 @@ def _limit_nesting(root: Element, tags: tuple[str, ...], levels: int, plain_tag:
                 _limit_nesting(element, tags, levels - 1, plain_tag)
             index += inner
         index += 1
-
-
-def _mend_links(body: Element, base: str) -> None:
-    origin = match[0] if (match := _ORIGIN.match(base)) else ""
-    links = list(body.iter_elements("a"))
-    spare = _SPARE_GROWTH + _GROWTH_A_LINK * len(links)  # a long base must not blow a small page up
-    for link in links:
-        written = link.attr("href") or ""
-        if written.startswith(("https://", "http://")):
-            target = written.rstrip()
-        else:
-            target = _absolute(written.strip(), base, origin) if spare > 0 else ""
-            spare -= len(target) - len(written)
-        target = target.replace(" ", "%20")
-        if (label := link.text.strip()) in _PERMALINK_MARKS and (not label or "#" in written):
-            link.tag = "span"
-            link.text = " " if link.text else ""
-        elif not target or len(target) > _MAX_URL:
-            link.tag = "span"
-        elif _holds_blocks(link):
-            _move_link_inside(link, target)
-        else:
-            if target != written:
-                link.attrs["href"] = target
-            if link.attr("title") is not None:
-                del link.attrs["title"]
-
-
-def _absolute(target: str, base: str, origin: str) -> str:
-    """Return where a link leads, or nothing if a reader could not follow it to another page."""
-    if not target or target[0] == "#":
-        return ""
-    if origin and target[0] == "/" and target[1:2] != "/" and "/." not in target:
-        return origin + target  # the usual case, which urljoin takes ten times as long over
-    try:
-        if origin and (plain := _PLAIN_PATH.fullmatch(target)):
-            return _folder(base, plain[1]) + plain[2]
-        target = urljoin(base, target)
-    except ValueError:
-        return ""
-    return target if target.lower().startswith(_FOLLOWABLE) or not _SCHEME.match(target) else ""
-
-
-@lru_cache(maxsize=64)
-def _folder(base: str, ascent: str) -> str:
-    return urljoin(base, f"{ascent}x")[:-1]
-
-
-def _move_link_inside(link: Element, target: str) -> None:
-    """A Markdown link cannot hold blocks, so a linked card has its heading or its first words linked."""
-    link.tag = "div"
-    label = next(filter(has_text, link.iter_elements(_HEADINGS)), link)
-    for node in label.descendants:
-        if isinstance(node, Text) and node.data.strip():
-            node.wrap(Element("a", {"href": target}))
-            return
 
 
 def _separate_neighbours(body: Element) -> None:

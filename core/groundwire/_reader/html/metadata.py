@@ -1,6 +1,7 @@
 """What a page says about itself in `<title>`, `<meta>` and JSON-LD."""
 
 import re
+from functools import cached_property
 
 import attrs
 
@@ -16,15 +17,20 @@ class Metadata:
     title: str
     tags: dict[str, str]
     """The first `<meta>` of each name, the names in lower case."""
-    linked_data: str
-    """The source of every JSON-LD script. So many are invalid JSON that they are searched, not parsed."""
+    scripts: list[str]
+    """The source of each JSON-LD script."""
+
+    @cached_property
+    def linked_data(self) -> str:
+        """All the JSON-LD. So much of it is invalid JSON that it is better searched than parsed."""
+        return "\n".join(self.scripts)
 
     @property
     def description(self) -> str:
         """The page's summary of itself."""
         return self.tags.get("og:description") or self.tags.get("description", "")
 
-    @property
+    @cached_property
     def kind(self) -> str:
         """Words for what kind of page this claims to be."""
         kinds = {self.tags.get("og:type", ""), *_TYPE.findall(self.linked_data)}
@@ -47,4 +53,4 @@ def read_metadata(tree: Tree) -> Metadata:
                 scripts.append(element.text)
         elif not title and not element.closest("svg"):
             title = " ".join(element.text.split())
-    return Metadata(title, tags, "\n".join(scripts))
+    return Metadata(title, tags, scripts)

@@ -5,6 +5,7 @@ import re
 import attrs
 
 from groundwire._reader.html.blocks import Outline
+from groundwire._reader.html.containers import put_versions_after_names
 from groundwire._reader.html.features import Features, describe
 from groundwire._reader.html.labels import Labels
 from groundwire._reader.html.markdown import prepare_code
@@ -42,4 +43,5 @@ def visible_page(tree: Tree) -> VisiblePage:
     prepare_code(body)
     labels = keep_visible(tree, body)
     unwrap_layout_tables(body)
+    put_versions_after_names(body)
     return VisiblePage(body, metadata, labels)

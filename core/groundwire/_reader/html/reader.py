@@ -1,11 +1,19 @@
 """The steps from a parsed tree to a document."""
 
+from typing import NamedTuple
+
+from groundwire._reader.html.anchors import mark_anchors, take_anchors
 from groundwire._reader.html.blocks import outline, prune
+from groundwire._reader.html.containers import known_container
 from groundwire._reader.html.dates import find_date
-from groundwire._reader.html.labels import in_place
-from groundwire._reader.html.markdown import base_url, mend, write_markdown, write_mended
+from groundwire._reader.html.labels import put_back
+from groundwire._reader.html.links import Linking, base_url
+from groundwire._reader.html.markdown import mend, write_mended
 from groundwire._reader.html.network import Network
-from groundwire._reader.html.page import VisiblePage, visible_page
+from groundwire._reader.html.omissions import note_omissions
+from groundwire._reader.html.page import visible_page
+from groundwire._reader.html.posts import set_apart
+from groundwire._reader.html.products import add_stated_offer
 from groundwire._reader.html.selection import LANDMARKS, choose
 from groundwire._reader.html.title import find_title
 from groundwire._reader.html.tree import Element, Tree
@@ -15,48 +23,63 @@ _MAX_JUDGED_ELEMENTS = 30_000
 _MAX_JUDGED_CHARACTERS = 2_000_000
 
 
-def read_tree(tree: Tree, url: str, network: Network, *, with_visible_text: bool = False) -> Document:
-    """Read a tree, taking it apart on the way."""
-    base = base_url(tree, url)
+class MainContent(NamedTuple):
+    """A document, and what reading it showed of the rest of the page."""
+
+    document: Document
+    prose: float
+    """The characters outside links, kept or not; 0 if they were not counted."""
+
+
+def read_main(tree: Tree, url: str, network: Network, *, sparing: bool) -> MainContent:
+    """Read the main content, taking the tree apart. `sparing` leaves the links in prose only their words."""
+    linking = Linking(base_url(tree, url), url, sparing)
     page = visible_page(tree)
     title = find_title(page.body, page.metadata, url)
-    if _is_huge(page.body):
-        return _read_unjudged(page, title, base)
-    blocks = outline(page.body)
-    if not blocks.texts:
-        only_labels = _write_visible(page, base) if with_visible_text and page.labels else None
-        return Document(
-            content="", title=title, published_at=find_date(page.metadata), visible_text=only_labels
-        )
-    features = page.features(blocks, url)
-    keep = choose(blocks, features, network.chances(features))
-    published_at = find_date(page.metadata, blocks, features.headline)
-    visible = None
-    if with_visible_text:
-        visible = _write_visible(page, base)
-        prune(blocks, keep)
+    root, note, prose = page.body, None, 0.0
+    if container := known_container(root):
+        root, published_at = container, find_date(page.metadata)
+    elif _is_huge(root) or not (blocks := outline(root)).texts:
+        root, published_at = root.remove(LANDMARKS), find_date(page.metadata)
     else:
-        prune(blocks, keep)  # first, so that there is less to mend
-        mend(page.body, base)
-    content = write_mended(page.body)
-    return Document(content=content, title=title, published_at=published_at, visible_text=visible)
+        features = page.features(blocks, url)
+        published_at = find_date(page.metadata, blocks, features.headline)
+        chances = network.chances(features)
+        keep, thread = choose(blocks, features, chances, url, page.metadata.kind)
+        note, prose = note_omissions(blocks, features, chances, keep, thread), features.unlinked.sum()
+        prune(blocks, keep)
+        if thread:
+            set_apart(root, thread)
+    add_stated_offer(root, page.metadata)
+    content, anchors = _write(root, linking)
+    document = Document(
+        content=content, title=title, published_at=published_at, abridged=True, note=note, anchors=anchors
+    )
+    return MainContent(document, prose)
 
 
-def _write_visible(page: VisiblePage, base: str) -> str:
-    """Write all the text, and leave the tree mended."""
-    with in_place(page.labels):
-        return write_markdown(page.body, base)
+def read_all(tree: Tree, url: str) -> Document:
+    """Read all the visible text, with every link, taking the tree apart."""
+    linking = Linking(base_url(tree, url), url)
+    page = visible_page(tree)
+    title = find_title(page.body, page.metadata, url)
+    if _is_huge(page.body) or not (blocks := outline(page.body)).texts:
+        published_at = find_date(page.metadata)
+    else:
+        published_at = find_date(page.metadata, blocks, page.features(blocks, url).headline)
+    put_back(page.labels)
+    content, anchors = _write(page.body, linking)
+    return Document(content=content, title=title, published_at=published_at, anchors=anchors)
+
+
+def _write(root: Element, linking: Linking) -> tuple[str, dict[str, int]]:
+    mend(root, linking)
+    names = mark_anchors(root)
+    return take_anchors(write_mended(root), names)
 
 
 def _is_huge(body: Element) -> bool:
+    """A page this large is nearly all content, and judging its blocks would take seconds."""
     return bool(
         body.xpath(f"count(.//*) > {_MAX_JUDGED_ELEMENTS} or string-length() > {_MAX_JUDGED_CHARACTERS}")
     )
-
-
-def _read_unjudged(page: VisiblePage, title: str, base: str) -> Document:
-    """A page this large is nearly all content, and judging its blocks would take seconds."""
-    content = visible = _write_visible(page, base)
-    if page.labels or page.body.select_one(LANDMARKS):
-        content = write_mended(page.body.remove(LANDMARKS))
-    return Document(content=content, title=title, published_at=find_date(page.metadata), visible_text=visible)

@@ -2,8 +2,12 @@
 
 import numpy as np
 
-from groundwire._reader.html.blocks import Flags, Outline
+from groundwire._reader.html.blocks import Flags, Outline, between
 from groundwire._reader.html.features import Features, Floats
+from groundwire._reader.html.posts import with_posts
+from groundwire._reader.html.products import offer_blocks
+from groundwire._reader.html.threads import Thread, find_thread
+from groundwire._reader.html.units import complete
 
 LANDMARKS = (
     "nav, aside, footer, body > header, "
@@ -13,7 +17,6 @@ LANDMARKS = (
 
 _NO_CHANCE = 0.15
 _SHARE_OF_BEST = 0.5
-_SOME_CHANCE = 0.1
 _MAIN = "main, article, [role=main]"
 _NAMED_BOXES = "form, :is(div, section, ul):is([class], [id]):not(:has(h1, pre, table))"
 _ALL_LINKS = 0.8
@@ -21,16 +24,26 @@ _PLAIN_CLASSES = 12
 _PLAIN_LINKS = 40
 
 
-def choose(page: Outline, features: Features, chances: Floats) -> Flags:
-    """Keep the likeliest blocks, and what they need to make sense. A page of menus alone keeps none."""
+def choose(
+    page: Outline, features: Features, chances: Floats, url: str, kind: str
+) -> tuple[Flags, Thread | None]:
+    """Return the blocks to keep, and the discussion that they make if they make one."""
+    keep = _likeliest(page, features, chances)
+    if not keep.any():
+        return keep, None
+    keep = complete(page, features, chances, keep, kind) | offer_blocks(page, features, kind)
+    thread = find_thread(page, features, keep, url, kind)
+    return with_posts(page, features, chances, keep, thread) if thread else keep, thread
+
+
+def _likeliest(page: Outline, features: Features, chances: Floats) -> Flags:
+    """A page of menus alone keeps none."""
     best = chances.max()
     keep: Flags = (chances > _SHARE_OF_BEST * best) & (best > _NO_CHANCE)
     if _is_plain(page):
         keep |= _unmarked(page, features, keep)
     elif not keep.any():
-        keep = (page.share_inside(_matching(page, _MAIN)) > 0.5) & (features.linked < _ALL_LINKS)
-    if keep.any():
-        keep |= _supporting(page, features, chances, keep)
+        keep = page.matching(_MAIN) & (features.linked < _ALL_LINKS)
     return keep
 
 
@@ -47,40 +60,13 @@ def _is_plain(page: Outline) -> bool:
 def _unmarked(page: Outline, features: Features, keep: Flags) -> Flags:
     """On a plain page all is content, but for landmarks, named boxes and links outside the main text."""
     without_content = ~page.holding(keep)
-    landmarks = page.share_inside(_matching(page, LANDMARKS) & without_content) > 0.5
-    allowed = ~landmarks & (page.share_inside(_matching(page, _NAMED_BOXES) & without_content) <= 0.5)
-    in_main = page.share_inside(_matching(page, _MAIN)) > 0.5
-    under_heading = np.append(False, _is_heading(features)[:-1])
+    landmarks = page.share_inside(page.selected(LANDMARKS) & without_content) > 0.5
+    allowed = ~landmarks & (page.share_inside(page.selected(_NAMED_BOXES) & without_content) <= 0.5)
+    in_main = page.matching(_MAIN)
+    under_heading = np.append(False, features.is_heading[:-1])
     wanted = allowed & (in_main | under_heading | (features.linked < _ALL_LINKS))
     is_index = features.sizes[wanted | keep].sum() * 2 < features.sizes[allowed].sum()
-    wanted = allowed if is_index else allowed & _between(wanted)
+    wanted = allowed if is_index else allowed & between(wanted)
     if wanted.any() or keep.any():
         return wanted
     return landmarks if landmarks.all() else ~landmarks
-
-
-def _matching(page: Outline, selector: str) -> Flags:
-    found = set(page.elements[-1].select(selector))
-    return np.array([element in found for element in page.elements])
-
-
-def _is_heading(features: Features) -> Flags:
-    """The first block counts as one."""
-    return np.asarray(features.headings == np.arange(len(features.headings)))
-
-
-def _between(keep: Flags) -> Flags:
-    return np.logical_or.accumulate(keep) & np.logical_or.accumulate(keep[::-1])[::-1]
-
-
-def _supporting(page: Outline, features: Features, chances: Floats, keep: Flags) -> Flags:
-    """The subheadings over kept blocks, the code next to them, and what their colons announce."""
-    before_kept, after_kept = np.append(keep[1:], False), np.append(False, keep[:-1])
-    is_code = np.zeros(len(keep), bool)
-    if "pre" in page.tags:
-        is_code[page.block_of(page.starts[[tag == "pre" for tag in page.tags]])] = True
-    headings = _is_heading(features) & before_kept & _between(keep) & (chances > _SOME_CHANCE)
-    announced = after_kept & (chances > _SOME_CHANCE)
-    for index in (announced & ~keep).nonzero()[0].tolist():
-        announced[index] = page.texts[index - 1].endswith((":", "："))
-    return np.asarray(headings | announced | (is_code & (before_kept | after_kept)))

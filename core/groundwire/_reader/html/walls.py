@@ -17,6 +17,7 @@ from groundwire.errors import LoginRequired, NeedsBrowser, UnreadablePage
 
 _REFUSALS = (403, 429, 503)
 _SHORT = 1200
+_SAMPLE = 20_000
 _VERY_SHORT = 250
 _BARE = 60
 _TRAILING_OFF = ("...", "…")
@@ -177,14 +178,17 @@ def _bars_the_way(password: Element) -> bool:
     return main is None or main in password.ancestors or not has_text(main)
 
 
-def refuse_walls(document: Document, signs: Signs, body: bytes, status: int) -> None:
+def may_be_wall(markdown: str, prose: float = 0) -> bool:
+    """Whether a page has too little text, in this part or counted elsewhere as `prose`, to rule one out."""
+    return prose < _SHORT and _prose_size(WRITTEN_LABELS.sub("", markdown[:_SAMPLE])) < _SHORT
+
+
+def refuse_walls(document: Document, whole: str, signs: Signs, body: bytes, status: int) -> None:
     """Raise if the document is not the page. The caller reports any other error status."""
     if status >= 400 and status not in _REFUSALS:
         return
-    if _prose_size(document.content[:4000]) >= _SHORT:
-        return
     # A wall may have a logo and a long menu of languages.
-    visible = WRITTEN_LABELS.sub("", (document.visible_text or "")[:100_000]).strip()
+    visible = WRITTEN_LABELS.sub("", whole[:100_000]).strip()
     if (prose := _prose_size(visible)) >= _SHORT:
         return
     page = _read_wording(document.title, visible, prose, signs)
@@ -197,7 +201,7 @@ def refuse_walls(document: Document, signs: Signs, body: bytes, status: int) -> 
     only_menus = not (document.content or page.statements or "| --- |" in page.text) and prose < _VERY_SHORT
     if _is_shell(page, signs) or (only_menus and signs.has_program):
         raise NeedsBrowser("The page has no content until its JavaScript runs. Try another source.")
-    if not document.visible_text:
+    if not whole:
         raise UnreadablePage("The page has no text. Try another source.")
 
 

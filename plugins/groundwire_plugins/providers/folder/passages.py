@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
 from itertools import zip_longest
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -70,7 +71,11 @@ def documents(body: bytes, url: str, media_type: str) -> Iterator[Document]:
     """Yield the file as one document. Reading copies a text, so a long one goes in slices under one title."""
 
     def read(body: bytes, label: str) -> Document:
-        return read_document(body, url, content_type=label, deadline=time.monotonic() + _FILE_SECONDS)
+        reading = partial(
+            read_document, body, url, content_type=label, deadline=time.monotonic() + _FILE_SECONDS
+        )
+        main = reading()
+        return attrs.evolve(main, visible_text=reading(full=True).content) if main.abridged else main
 
     if not body or body.isspace():
         return
@@ -119,8 +124,13 @@ def _sections(text: str, longest: int, *, is_markdown: bool) -> Iterator[str]:
 def _set_aside(document: Document) -> str:
     if not document.visible_text:
         return ""
-    kept = set(document.content.split("\n"))
-    return "\n".join(line for line in document.visible_text.split("\n") if line not in kept)
+    kept = set(map(_without_links, document.content.split("\n")))
+    return "\n".join(line for line in document.visible_text.split("\n") if _without_links(line) not in kept)
+
+
+def _without_links(line: str) -> str:
+    """The main content has fewer link targets than the same lines of the whole text."""
+    return _plain(line) if "](" in line else line
 
 
 def whole_words(text: str) -> list[str]:

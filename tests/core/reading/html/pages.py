@@ -35,3 +35,7 @@ def in_template(article, head="<title>Tides of the estuary | Harbour News</title
 
 def fetch(html, **options):
     return read_web_page(html.encode(), URL, **options)
+
+
+def visible(html, **options):
+    return fetch(html, full=True, **options).content

@@ -6,16 +6,16 @@ from hypothesis import given, settings, strategies as st
 from groundwire._reader.html import read_html, read_web_page
 from groundwire._reader.html.tree import MAX_TAGS
 from groundwire.errors import TooLarge
-from tests.core.reading.html.pages import PROSE, SENTENCES, URL, fetch, in_template, page
+from tests.core.reading.html.pages import PROSE, SENTENCES, URL, fetch, in_template, page, visible
 
 
-def test_the_template_is_dropped_from_content_and_kept_in_visible_text():
+def test_the_template_is_dropped_from_content_and_kept_in_the_full_text():
     document = fetch(in_template(PROSE))
     assert "\n\n".join(SENTENCES) in document.content
     for boilerplate in ("Section 3", "We use cookies", "Another story", "All rights reserved"):
         assert boilerplate not in document.content
-        assert boilerplate in document.visible_text
-    assert "### Related" in document.visible_text
+        assert boilerplate in visible(in_template(PROSE))
+    assert "### Related" in visible(in_template(PROSE))
     assert read_html(in_template(PROSE), URL).content == document.content
 
 
@@ -146,9 +146,9 @@ def test_limits_are_refused():
 
 def test_a_huge_page_loses_only_landmarks_and_hidden_text():
     rows = "".join(f"<p>Reading {number}.</p>" for number in range(31_000))
-    document = fetch(page(f"<nav>Menu</nav>{rows}<p hidden>SECRET</p>"))
+    document = fetch(html := page(f"<nav>Menu</nav>{rows}<p hidden>SECRET</p>"))
     assert document.content.split("\n\n") == [f"Reading {number}." for number in range(31_000)]
-    assert document.visible_text == f"Menu\n\n{document.content}"
+    assert visible(html) == f"Menu\n\n{document.content}"
 
 
 def test_threads_get_their_own_pages():

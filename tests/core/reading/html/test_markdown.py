@@ -1,6 +1,6 @@
 import pytest
 
-from tests.core.reading.html.pages import PROSE, fetch, page
+from tests.core.reading.html.pages import PROSE, page, visible
 
 HALF = "<mfrac><mn>1</mn><mn>2</mn></mfrac>"
 SUM = "<mrow><mi>a</mi><mo>+</mo><mi>b</mi></mrow>"
@@ -21,19 +21,19 @@ SUM = "<mrow><mi>a</mi><mo>+</mo><mi>b</mi></mrow>"
     ],
 )
 def test_markup_keeps_its_meaning(html, markdown):
-    assert markdown in fetch(page(PROSE + html)).visible_text.splitlines()
+    assert markdown in visible(page(PROSE + html)).splitlines()
 
 
 def test_a_long_base_does_not_blow_a_page_up():
     html = page("<a href=x>i</a> " * 10_000, f'<base href="https://example.com/{"a" * 1900}/">')
-    text = fetch(html).visible_text
+    text = visible(html)
     assert text.startswith("[i](https://example.com/aaa")
     assert text.count("i") == 10_000
     assert len(text) < 15 * len(html)
 
 
 def test_a_break_that_opens_a_block_leaves_no_backslash():
-    text = fetch(page("<p>One.</p><div><br><br>Two.</div><pre>a\n\\\nb</pre>")).visible_text
+    text = visible(page("<p>One.</p><div><br><br>Two.</div><pre>a\n\\\nb</pre>"))
     assert text == "One.\n\nTwo.\n\n```\na\n\\\nb\n```"
 
 
@@ -47,13 +47,13 @@ def test_a_break_that_opens_a_block_leaves_no_backslash():
     ids=["short row", "long row", "mostly gaps"],
 )
 def test_an_uneven_table_is_never_written_as_html(rows):
-    text = fetch(page(f"{PROSE}<table><tr><th>a<th>b{rows}</table>")).visible_text
+    text = visible(page(f"{PROSE}<table><tr><th>a<th>b{rows}</table>"))
     assert "last" in text
     assert "unseen" not in text
     assert len(text) < 5000
 
 
 def test_an_unclosed_frame_in_noscript_does_not_swallow_the_page():
-    document = fetch(page(f'<noscript><iframe src="tags.html" /></noscript>{PROSE}<p>The end.</p>'))
-    assert document.visible_text.endswith("The end.")
-    assert "iframe" not in document.visible_text
+    text = visible(page(f'<noscript><iframe src="tags.html" /></noscript>{PROSE}<p>The end.</p>'))
+    assert text.endswith("The end.")
+    assert "iframe" not in text

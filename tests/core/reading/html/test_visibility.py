@@ -1,7 +1,7 @@
 import pytest
 
 from groundwire import LoginRequired
-from tests.core.reading.html.pages import PROSE, SENTENCES, fetch, page
+from tests.core.reading.html.pages import PROSE, SENTENCES, fetch, page, visible
 
 STYLES = [
     "display:none", "DISPLAY : None !important; display: block", "display:/**/none", "visibility: hidden",
@@ -13,9 +13,10 @@ STYLES = [
 
 
 def everything(body, css=""):
-    document = fetch(page(PROSE + body, f"<style>{css}</style>"))
+    html = page(PROSE + body, f"<style>{css}</style>")
+    document = fetch(html)
     assert SENTENCES[0] in document.content
-    return document.content + document.visible_text + document.title
+    return document.content + visible(html) + document.title
 
 
 @pytest.mark.parametrize("style", STYLES)
@@ -120,7 +121,7 @@ def test_a_large_hidden_box_is_not_taken_for_a_cloak():
 
 def test_a_page_without_a_script_has_no_cloak():
     html = page(f"<p>Welcome.</p><div hidden><h2>Title</h2>{'<p>SECRET words.</p>' * 30}</div>")
-    assert fetch(html).visible_text == "Welcome."
+    assert visible(html) == "Welcome."
 
 
 @pytest.mark.parametrize(
@@ -186,7 +187,7 @@ def test_variables_that_multiply_are_not_spelt_out():
 
 def test_drawings_options_and_fields_are_visible_text_but_not_content():
     document = fetch(
-        page(
+        html := page(
             f"{PROSE}<p>Size <select><optgroup label=Boats><option>Small<option>Extra large</select> each</p>"
             '<svg><text><tspan x="0">High</tspan><tspan x="0">water</tspan></text>'
             "<foreignObject><div>Low water</div></foreignObject></svg><textarea>Dear pilot</textarea>"
@@ -200,7 +201,7 @@ def test_drawings_options_and_fields_are_visible_text_but_not_content():
         "Dear pilot",
         "Logo",
     ):
-        assert words in document.visible_text
+        assert words in visible(html)
 
 
 @pytest.mark.parametrize(
@@ -232,7 +233,7 @@ def test_a_cloak_is_lifted_from_all_that_its_rule_hides():
     body = f'<div class="box"><x-head><h1>Tides</h1></x-head><div class="box">{PROSE * 8}</div>'
     body += '<x-note>SHOWN</x-note><p class="own">SECRET</p><x-note style="opacity:0">SECRET</x-note></div>'
     css = "<style>.box, x-head, x-note {visibility:hidden} .own {visibility:hidden}</style>"
-    text = fetch(page(f"{body}<script src=a.js></script>", css)).visible_text
+    text = visible(page(f"{body}<script src=a.js></script>", css))
     assert SENTENCES[0] in text
     assert "SHOWN" in text
     assert "SECRET" not in text
@@ -244,10 +245,10 @@ def test_a_fragment_that_marko_streams_goes_to_its_place():
         f'<div id="afshop7" style="display:none">{PROSE}</div>'
         '<div id="afshop8" style="display:none">SECRET</div><script>$afshop(7)</script>'
     )
-    assert fetch(html).visible_text == "\n\n".join([*SENTENCES, "After."])
+    assert visible(html) == "\n\n".join([*SENTENCES, "After."])
 
 
 @pytest.mark.parametrize("charset", [None, "utf-8"])
 def test_a_page_of_many_tags_keeps_its_shadow_trees(charset):
     host = '<div><template shadowRootMode="open">Café</template>SECRET</div>'
-    assert fetch(page("<i></i>" * 6000 + host), charset=charset).visible_text == "Café"
+    assert visible(page("<i></i>" * 6000 + host), charset=charset) == "Café"

@@ -1,0 +1,50 @@
+"""Know the element in which a documentation generator or a wiki puts a page's own text."""
+
+from groundwire._reader.html.tree import Element
+from groundwire._reader.html.visibility import text_size
+
+_CONTAINERS = ", ".join(
+    (
+        "div.body[role=main], .rst-content [itemprop=articleBody], #furo-main-content, .bd-article",  # Sphinx
+        ".md-content__inner",  # Material for MkDocs
+        ".theme-doc-markdown",  # Docusaurus
+        ".vp-doc, .theme-default-content",  # VitePress, VuePress
+        ".sl-markdown-content",  # Starlight
+        ".page > .content > main",  # mdBook
+        ".rustdoc #main-content",
+        ".apidoc #apicontent",  # Node.js
+        ".navheader + div",  # DocBook
+        "article.doc",  # Antora
+        ".devsite-article-body",
+        ".reference-layout__body, .main-page-content",  # MDN
+        "#mw-content-text",  # MediaWiki
+    )
+)
+_CONTROLS = (
+    ".mw-editsection, .mw-jump-link, .mw-cite-backlink, .navbox, .printfooter, div.noprint, #toc.toc, "
+    ".rustdoc a.src, #copy-path, summary.hideme, .md-feedback, .md-content__button, .copy-button"
+)
+
+
+def known_container(body: Element) -> Element | None:
+    """Return the container, without its generator's controls, if the page has just one and is about it."""
+    found = body.select(f":is(div, main, article, section):is({_CONTAINERS})")
+    if not found or any(found[0] not in each.ancestors for each in found[1:]):
+        return None
+    container = found[0]
+    inside = sum(map(text_size, container.iter_elements("p")))
+    outside = sum(map(text_size, body.iter_elements("p"))) - inside
+    if outside >= text_size(container):
+        return None
+    return container.remove(_CONTROLS)
+
+
+def put_versions_after_names(body: Element) -> None:
+    """rustdoc writes "1.8.0" before the method that it dates, where it reads as part of the one above."""
+    for version in body.select(".rightside") if body.has_class("rustdoc") else ():
+        if isinstance(header := version.parent, Element):
+            line = Element("p")
+            if since := version.select_one(".since"):
+                line.text = f"Since {since.text.strip()}"
+            header.extend([line, *version.select("a.src")])
+            version.extract()

@@ -1,0 +1,106 @@
+"""Widen a choice of blocks, so that nothing is kept in part that means something only as a whole."""
+
+import re
+from functools import lru_cache
+
+import numpy as np
+
+from groundwire._reader.html.blocks import Flags, Outline, between, totals
+from groundwire._reader.html.features import Features, Floats
+
+_WHOLES = ("dl", "ul", "ol", "li", "figure", "blockquote", "details")
+_WARNING = re.compile(r"admonition|callout|warning|caution|danger|\b(?:important|note|notecard|alert|tip)\b")
+_CONTROLS = ("nav", "button", "footer")
+_FURNITURE = re.compile(
+    r"related|recirc|recommend|promo|newsletter|subscri|share|social|advert|sponsor|\bads?\b|consent|cookie"
+    r"|breadcrumb|\btags\b|credit|gallery|author|comments|widget(?![-_]*(?:wrap|container))(?<!elementor-widget)"
+)
+_BOXES = ("div", "p", "aside", "section", "ul", "li", "figure", "figcaption", "blockquote", "table", "form")
+_LONG_NAME = 300
+_SHARE_OF_TEXT = 0.9
+_SHARE_OF_INDEX = 0.15
+_SENTENCE = 40
+_SOME_CHANCE = 0.1
+_SLIGHT_CHANCE = 0.01
+_SURE = 0.95
+# The chance that prose, links and a label need amid kept text, by how sure the network is of that text.
+_LEAST_IF_SURE = 0.03, 0.12, 0.4
+_LEAST_IF_UNSURE = 0.01, 0.01, 0.2
+
+
+def complete(page: Outline, features: Features, chances: Floats, keep: Flags, kind: str) -> Flags:
+    """Return the choice with its holes filled, and with the rest of each unit that it has a part of."""
+    inside = _container(features, keep)
+    added = _holes(features, chances, keep, inside) | _wholes(page, features, keep)
+    added |= _figures(page, features, between(keep & inside), is_news="newsarticle" in kind)
+    added |= _index(page, features, chances, keep, inside)
+    keep = keep | _by_names(page, keep, added & ~keep, inside & ~keep)
+    return keep | _supporting(page, features, chances, keep)
+
+
+def _container(features: Features, keep: Flags) -> Flags:
+    """The blocks of the smallest element that holds nearly all the kept text."""
+    held = totals(features.sizes * keep, features.starts, features.ends)
+    group = (held >= _SHARE_OF_TEXT * held[0]).nonzero()[0][-1]
+    inside = np.zeros(len(keep), bool)
+    inside[features.starts[group] : features.ends[group]] = True
+    return inside
+
+
+def _holes(features: Features, chances: Floats, keep: Flags, inside: Flags) -> Flags:
+    """Amid the text, only what is most likely an advertisement or a control stays out."""
+    kept = features.sizes * keep
+    is_sure = chances @ kept > _SURE * kept.sum()
+    prose, links, label = _LEAST_IF_SURE if is_sure else _LEAST_IF_UNSURE
+    least = np.where(features.sizes < _SENTENCE, label, np.where(features.linked > 0.5, links, prose))
+    return np.asarray(between(keep & inside if is_sure else keep) & (chances > least) & ~features.is_copy)
+
+
+def _wholes(page: Outline, features: Features, keep: Flags) -> Flags:
+    """The rest of a list, a term's definition, a figure or a quotation that is mostly kept."""
+    first, last = page.spans(page.having(*_WHOLES))
+    begun = totals(features.sizes * (keep - 0.5), first, last) > 0
+    return page.covered(first[begun], last[begun])
+
+
+def _figures(page: Outline, features: Features, amid: Flags, *, is_news: bool) -> Flags:
+    """The tables, terms and captions amid the text. The network judges the captions of news photographs."""
+    captions = () if is_news else ("figcaption",)
+    return np.asarray(amid & page.tagged("table", "dt", "dd", *captions) & (features.linked < 0.5))
+
+
+def _index(page: Outline, features: Features, chances: Floats, keep: Flags, inside: Flags) -> Flags:
+    """The lists of links that a short text is there to introduce."""
+    lists = inside & ~keep & (chances > _SLIGHT_CHANCE) & page.tagged("menu")
+    return np.asarray(lists & (features.sizes @ lists > _SHARE_OF_INDEX * (features.sizes @ keep)))
+
+
+def _by_names(page: Outline, keep: Flags, added: Flags, inside: Flags) -> Flags:
+    """Heed what boxes call themselves: add the warnings in the text, and take back the furniture."""
+    if not (added | inside).any():
+        return added
+    furniture, warnings = np.zeros((2, len(page.tags)), bool)
+    is_begun, is_doubtful = page.holding(keep), page.holding(added)
+    for index in (page.having(*_BOXES) & (is_doubtful | page.holding(inside))).nonzero()[0].tolist():
+        element = page.elements[index]
+        if (names := element.attr("class") or element.attr("role")) and len(names) < _LONG_NAME:
+            furniture[index], warnings[index] = _read_names(names)
+    if warnings.any():
+        added = added | (inside & (page.share_inside(warnings & ~page.holding(~inside & ~keep)) > 0.5))
+    return np.asarray(added & ~page.tagged(*_CONTROLS) & (page.share_inside(furniture & ~is_begun) <= 0.5))
+
+
+@lru_cache(maxsize=2048)
+def _read_names(names: str) -> tuple[bool, bool]:
+    names = names.lower()
+    return _FURNITURE.search(names) is not None, _WARNING.search(names) is not None
+
+
+def _supporting(page: Outline, features: Features, chances: Floats, keep: Flags) -> Flags:
+    """The subheadings and terms over kept blocks, the code near them, and what their colons announce."""
+    before_kept, after_kept, amid = np.append(keep[1:], False), np.append(False, keep[:-1]), between(keep)
+    titles = ((features.is_heading & amid & (chances > _SOME_CHANCE)) | page.tagged("dt")) & before_kept
+    announced = after_kept & ~keep & (chances > _SOME_CHANCE)
+    for index in announced.nonzero()[0].tolist():
+        announced[index] = page.texts[index - 1].endswith((":", "："))
+    return np.asarray(titles | announced | (page.tagged("pre") & (before_kept | after_kept | amid)))
