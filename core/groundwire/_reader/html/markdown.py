@@ -12,14 +12,6 @@ from groundwire._reader.html.visibility import has_text
 _EMPHASIS = (("b", "strong"), ("i", "em"), ("s", "del", "strike"))
 _NESTING = ("ul", "ol", "li", "blockquote")
 _MAX_NESTING = 16
-_LANGUAGE = re.compile(
-    r"(?:\blang(?:uage)?-|\bhighlight-(?:source-|text-)?|\bbrush:\s*|\bsourceCode )([\w+#]{1,20})"
-)
-_NO_LANGUAGE = frozenset({"default", "none", "plaintext", "text", "plain", "undefined"})
-_LINE_NUMBERS = (
-    "pre :is(.lineno, .linenos, .line-number, .linenumber, .ln, .lnt, .line-numbers-rows, button), "
-    "td:is(.linenos, .gutter, .rouge-gutter), td.lntd:first-child"
-)
 _LABEL = ":is(span, a, button, label, time)"
 _TOUCHING = re.compile(r"(?=[^\u0e00-\uffff]{2})[\w:][\w$€£]")  # not in scripts that have no spaces
 _CODE_OR_GAP = re.compile(r"\n(?:[ >]*+(`{3,}+)(?s:.*?)(?:\1|\Z)|(?: *+\n)+ *+(?=\n))")
@@ -30,68 +22,9 @@ _CODE_OR_BARE_MARKER = re.compile(
     rf"\n(?:[ >]*+(`{{3,}}+)(?s:.*?)(?:\1|\Z)|{_BARE_MARKER}"
     r"(?P<gap>(?:\n[ >]*+\\?(?=\n))*+)(?:(?=\n(?P<before_block>[ >]*+)(?:```|\|))|\n(?P<indent>[ >]*+))?)"
 )
-_MAX_CELL_LABEL = 20
 _FALSE_MARKUP = re.compile(r"#{1,6}(?:\s|$)|```")
-_OPERATORS = {"mfrac": "/", "msup": "^", "msub": "_", "msubsup": "_^", "munderover": "_^", "mroot": "^"}
+_tag = attrgetter("tag")
 _REPEATED_BREAKS = re.compile(r"  \n(?:([ >]*+)\\\n)++")
-
-
-def prepare_code(body: Element) -> None:
-    """Leave each listing as its source and language alone, and each formula as its TeX."""
-    listings = list(body.iter_elements("pre"))
-    if listings:
-        body.remove(_LINE_NUMBERS)
-    for listing in listings:
-        if language := _language(listing):
-            code = listing.find("code")
-            for element in (listing, code or listing):
-                element.attrs["class"] = f"language-{language}"
-    for formula in list(body.iter_elements("math")):
-        annotation = formula.select_one("annotation[encoding*=tex]")
-        if source := (annotation.text if annotation else formula.attr("alttext")):
-            _write_formula(formula, " ".join(source.split()))
-    for part in list(body.iter_elements((*_OPERATORS, "msqrt"))):
-        _spell_out(part)
-
-
-def _spell_out(part: Element) -> None:
-    """Write the signs that MathML leaves to layout, so that a half does not read as 12."""
-    if part.tag == "msqrt":
-        _enclose(part, "√(", ")")
-        return
-    operands = [child for child in part if isinstance(child, Element)]
-    for sign, operand in zip(("", *_OPERATORS[part.tag]), operands, strict=False):
-        if sign and part.tag == "mroot":
-            _enclose(operand, "^(1/", ")")
-        elif operand.tag in ("mi", "mn", "mo"):
-            operand.insert_before(Text(sign))
-        else:
-            _enclose(operand, f"{sign}(", ")")
-    if part.tag == "mfrac" and part.matches(":not(:only-child)"):
-        _enclose(part, "(", ")")
-
-
-def _enclose(element: Element, opening: str, closing: str) -> None:
-    element.insert_before(Text(opening))
-    element.insert_after(Text(closing))
-
-
-def _write_formula(formula: Element, source: str) -> None:
-    # KaTeX and MediaWiki draw the formula a second time, in spans or as an image.
-    whole = formula.closest(".katex, .mwe-math-element, mjx-container") or formula
-    whole.tag = "span"
-    whole.text = f"${source}$"
-
-
-def _language(listing: Element) -> str | None:
-    holders = [listing.find("code"), listing, listing.parent, listing.parent and listing.parent.parent]
-    for holder in holders:
-        if isinstance(holder, Element):
-            stated = holder.attr("data-language") or holder.attr("data-lang") or ""
-            match = _LANGUAGE.search(f"lang-{stated} {holder.attr('class')}")
-            if match and match[1].lower() not in _NO_LANGUAGE:
-                return match[1].lower()
-    return None
 
 
 def write_markdown(body: Element, base: str) -> str:
@@ -134,8 +67,6 @@ def _settle_marker(match: re.Match[str]) -> str:
 
 def mend(body: Element, linking: Linking) -> None:
     """Make links absolute, and change whatever would come out empty, run together or as raw HTML."""
-    for table in list(body.iter_elements("table")):
-        _label_picture_cells(table)
     body.remove("img, input")
     _escape_false_markup(body)
     mend_links(body, linking)
@@ -155,16 +86,6 @@ def mend(body: Element, linking: Linking) -> None:
         for emphasis in list(body.iter_elements(family)):
             if holds_blocks(emphasis) or not has_text(emphasis):
                 emphasis.tag = "span"
-
-
-def _label_picture_cells(table: Element) -> None:
-    """A tick or a flag that is all of a cell is its value."""
-    for picture in list(table.iter_elements("img")):
-        label = (picture.attr("alt") or "").strip()
-        if 0 < len(label) <= _MAX_CELL_LABEL:
-            cell = picture.closest("td, th, [hidden], [style*=none]")
-            if cell is not None and cell.tag in ("td", "th") and not has_text(cell):
-                picture.replace_with(Text(label))
 
 
 def _escape_false_markup(body: Element) -> None:

@@ -5,10 +5,12 @@ import re
 import attrs
 
 from groundwire._reader.html.blocks import Outline
+from groundwire._reader.html.code import prepare_code
 from groundwire._reader.html.containers import put_versions_after_names
 from groundwire._reader.html.features import Features, describe
+from groundwire._reader.html.formulas import write_formulas
 from groundwire._reader.html.labels import Labels
-from groundwire._reader.html.markdown import prepare_code
+from groundwire._reader.html.looks import keep_looks, label_icon_cells
 from groundwire._reader.html.metadata import Metadata, read_metadata
 from groundwire._reader.html.tables import unwrap_layout_tables
 from groundwire._reader.html.tree import Element, Tree
@@ -40,8 +42,11 @@ def visible_page(tree: Tree) -> VisiblePage:
     """Take a tree apart; it is of no other use afterwards."""
     metadata = read_metadata(tree)
     body = tree.find("body") or Element("body")
-    prepare_code(body)
+    write_formulas(body)
+    label_icon_cells(body)
     labels = keep_visible(tree, body)
+    prepare_code(body)
+    keep_looks(body)
     unwrap_layout_tables(body)
     put_versions_after_names(body)
     return VisiblePage(body, metadata, labels)

@@ -39,6 +39,8 @@ _BLOCK = r"[^{};@]*+\{[^{}]*+(?:\{[^{}]*+(?:\{[^{}]*+\}[^{}]*+)*+\}[^{}]*+)*+\}"
 _CONDITIONAL = re.compile(rf"@(?:media\s*+(?!{_ALWAYS})|supports|container|[\w-]{{0,8}}keyframes){_BLOCK}")
 _UNUSED = re.compile(rf"@(?:media\s*+{_NEVER}|[\w-]{{0,8}}keyframes){_BLOCK}")
 _SETS_SIZE = re.compile(r"font(?:-size)?\s*+:(?!\s*+(?:0(?![.\d])|0?\.0|1px))")
+_STRIKES = re.compile(r"line-through(?=[^{}]*+\})")
+_DOES_NOT_STRIKE = re.compile(r"text-decoration(?:-line)?\s*+:\s*+(?:none|underline\s*+[;}!])")
 _UNCERTAIN = re.compile(r"[(\[]|[.#][\w-]*+\\")
 _NAME = re.compile(r"[.#]([\w-]++)")
 _SUBJECT = re.compile(r"(?:^|[.#]|:(?=root))[\w-]++")
@@ -124,6 +126,22 @@ class Stylesheet:
                 for way, elements in by_way.items():
                     shown = self._shown_again(body, elements, rule, selector, way)
                     yield from ((each, way) for each in elements if each not in shown)
+
+    def struck(self, body: Element) -> list[Element]:
+        """Return what a rule strikes through, unless a stronger one decorates it otherwise."""
+        if "line-through" not in self._css or not (found := self._decorated(body, _STRIKES)):
+            return []
+        undone = self._decorated(body, _DOES_NOT_STRIKE)
+        return [each for each, rank in found.items() if each not in undone or undone[each] < rank]
+
+    def _decorated(self, body: Element, declaration: re.Pattern[str]) -> dict[Element, tuple[int, ...]]:
+        ranks: dict[Element, tuple[int, ...]] = {}
+        for rule in _rules_with(declaration, self._unconditional, self._lowered):
+            for selector in filter(self._may_match, rule.each_selector()):
+                rank = rule.rank(selector, "text-decoration")
+                for each in self._select(body, selector) if "." in selector or "#" in selector else ():
+                    ranks[each] = max(rank, ranks.get(each, rank))
+        return ranks
 
     def sized_classes(self) -> set[str]:
         """Return the classes that some rule gives a readable font size."""

@@ -23,23 +23,30 @@ _CHUNK = 4096
 def _emphasise(mark: str, element: Element, text: str) -> str:
     if "\\|" in text and element.closest("table"):
         text = text.replace("\\|", "|")  # the cell will escape it again
+    if mark != "~~" and _touches_star(element):
+        return text
     core = text.strip()
     return text.replace(core, f"{mark}{core}{mark}", 1) if any(map(str.isalnum, core)) else text
 
 
-def _raised(_: Element, text: str) -> str:
-    """Keep 10<sup>6</sup> from reading as 106."""
-    return f"^{text}" if text.lstrip("+-−–").isdecimal() else text
+def _touches_star(element: Element) -> bool:
+    """Whether marks of emphasis would merge with stars of the text, as in `*args` or `char *name`."""
+    before, after = element.previous_sibling, element.next_sibling
+    return (
+        "*" in element.text
+        or (before is not None and before.text.endswith("*"))
+        or (after is not None and after.text.startswith("*"))
+    )
 
 
-_strong, _slanted = partial(_emphasise, "**"), partial(_emphasise, "*")
+_MARKS = {"b": "**", "strong": "**", "i": "*", "em": "*", "s": "~~", "del": "~~", "strike": "~~"}
 _STYLE = Markdown(
     images=Markdown.Images(mode="ignore"),
     tables=Markdown.Tables(cell_blocks="text"),
     # A model reads the text, and `find` searches it: snake_case must not become snake\_case.
     escaping=Markdown.Escaping(mode="none", asterisks=False, underscores=False),
     # The library falls back on HTML tags wherever strict CommonMark might misread the asterisks.
-    converters={"b": _strong, "strong": _strong, "i": _slanted, "em": _slanted, "sup": _raised},
+    converters={tag: partial(_emphasise, mark) for tag, mark in _MARKS.items()},
 )
 
 

@@ -46,6 +46,8 @@ def keep_visible(tree: Tree, body: Element) -> Labels:
     """Remove what is out of sight, move into place what a browser would, and set the labels aside."""
     place_deferred_content(body)
     sheet = Stylesheet(tree)
+    for struck in sheet.struck(body):
+        struck.add_class("line-through")
     has_script = tree.find("script") is not None
     styled = [(element, element.attr("style") or "") for element in body.select("[style]")]
     hidden = [

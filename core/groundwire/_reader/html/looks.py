@@ -1,0 +1,253 @@
+"""Put into the text what a page says by its looks: struck out, raised, lowered, ticked or lettered."""
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+
+from groundwire._reader.html.blocks import BLOCK_TAGS
+from groundwire._reader.html.tree import Element, Text
+
+_MARKED = (
+    "sup, sub, s, del, strike, ol, dt, input[type=checkbox], a:is([role=doc-noteref], .footnote-anchor), "
+    "[style*=line-through], [data-a-strike=true], [class*=strike i], [class*=line-through], "
+    "[class*=price i]:is([class*=old i], [class*=was i], [class*=compare i])"
+)
+_STRUCK_CLASS = re.compile(
+    r"(?<!\S)(?:[\w-]*[-_])?(?:line-through|strike(?:d|-?through|d?-?out)?)(?!\S)"
+    r"|(?<![a-z])(?:(?:old|was|compare(?:[-_]?at)?)[-_]*price|price[-_]*(?:old|was|compare(?:[-_]?at)?))(?![a-z])",
+    re.I,
+)
+_NOT_STRUCK = re.compile(r"(?<![a-z])no[nt]?[-_]", re.I)
+_MAX_STRUCK_BY_NAME = 60
+_STRUCK_STYLE = re.compile(r"text-decoration(?:-line)?\s*+:[^;]*line-through")
+
+_SCRIPT = re.compile(r"[-+−–±]?\w[\w.,/()+−–=*^ -]{0,24}|[-+−]|\([\w+−-]{1,12}\)|[-+−]?∞")
+_SIMPLE_SCRIPT = re.compile(r"[-+−–]?(?:\d++(?:\.\d++)?|[^\W\d_]++)|\d*+[-+−]|\(.*\)")
+_WORDS = re.compile(r"[^\W\d]{2} [^\W\d]{2}|^(?:TM|SM|MD|MC)$")
+_ORDINAL = re.compile(
+    r"(?:\d|\b[IVX]+)\^(?:st|nd|rd|th|e|er|re|ère|ème|eme|o|a|º|ª)|\bM\^(?:me|lle|r)|\b[nN]\^o"
+)
+_CENTS = re.compile(r"[$€£] ?(?!10\^1)[\d,]++\^\d\d")
+_ELEMENT_COUNT = re.compile(r"(?:[A-Z][a-z]?|[A-Z\d]\))_\d++")
+_NOTE_MARK = re.compile(r"\d{1,3}|[a-z]{1,2}")
+
+_ICONS = "svg, img, i, [aria-label], [title], [class*=icon], [class*=check], .sr-only, .visually-hidden"
+_FOR_SCREEN_READERS = ".sr-only, .visually-hidden, .visuallyhidden, .screen-reader-text"
+_ICON_NAMES = {
+    "✓": re.compile(r"(?<![a-z])(?:check(?:mark)?|tick)(?![a-z])"),
+    "✗": re.compile(r"(?<![a-z])(?:xmark|times|cross)(?![a-z])|(?:lucide|bi|icon|octicon)-x(?![a-z])"),
+}
+_MAX_CELL_LABEL = 30
+
+_LIST_STYLE = re.compile(r"list-style(?:-type)?\s*+:\s*+(lower|upper)-(alpha|latin|roman)")
+_ROMAN = (
+    (1000, "m"), (900, "cm"), (500, "d"), (400, "cd"), (100, "c"), (90, "xc"), (50, "l"), (40, "xl"),
+    (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i"),
+)  # fmt: skip
+
+
+def label_icon_cells(body: Element) -> None:
+    """A tick or a flag that is all of a cell is its value. Call this before pictures and hidden text go."""
+    for table in [table for table in body.iter_elements("table") if table.find("table") is None]:
+        for cell in dict.fromkeys(icon.closest("td, th") for icon in table.select(_ICONS)):
+            if cell is not None and _shows_no_text(cell):
+                _label_cell(cell)
+
+
+def _shows_no_text(cell: Element) -> bool:
+    texts = (node for node in cell.descendants if isinstance(node, Text) and node.data.strip())
+    return all(
+        isinstance(text.parent, Element) and text.parent.closest(f"title, desc, {_FOR_SCREEN_READERS}")
+        for text in texts
+    )
+
+
+def _label_cell(cell: Element) -> None:
+    icons = [
+        icon
+        for icon in (*cell.select(_ICONS)[:8], cell)
+        if not icon.closest("button, [hidden], [style*=':none'], [style*=': none']")
+    ]
+    stated = (
+        (icon, icon.attr("alt") or icon.attr("aria-label") or icon.attr("title") or icon.text)
+        for icon in icons
+    )
+    drawn = (
+        (icon, sign)
+        for icon in icons
+        for sign, name in _ICON_NAMES.items()
+        if icon.tag != "input" and name.search(icon.attr("class") or "")
+    )
+    for icon, label in (*stated, *drawn):
+        if 0 < len(label := " ".join(label.split())) <= _MAX_CELL_LABEL:
+            if icon == cell or icon.matches(_FOR_SCREEN_READERS):
+                icon.insert(0, Text(label)) if icon == cell else icon.replace_with(Text(label))
+            else:  # it keeps its class and style, by which it may yet prove hidden
+                words = Element("span", {name: icon.attr(name) or "" for name in ("class", "style")})
+                words.text = label
+                (icon if icon.tag == "a" else icon.closest("svg") or icon).replace_with(words)
+            return
+
+
+def keep_looks(body: Element) -> None:
+    """Rewrite the visible text whose look changes its meaning."""
+    for element in body.select(_MARKED)[::-1]:  # inner ones first
+        tag = element.tag
+        if tag in ("sup", "sub"):
+            _write_script(element)
+        elif tag == "ol":
+            _number_items(element)
+        elif tag == "input":
+            _write_check_box(element)
+        elif tag in ("s", "del", "strike") or _looks_struck(element):
+            _strike(element)
+        elif tag == "dt":
+            _plain_signature(element)
+        elif tag == "a" and element.matches("[role=doc-noteref], .footnote-anchor"):
+            _write_note_mark(element)
+
+
+def _looks_struck(element: Element) -> bool:
+    if element.attr("data-a-strike") == "true" or _STRUCK_STYLE.search(element.attr("style") or ""):
+        return True
+    names = (element.attr("class") or "")[:300]
+    found = _STRUCK_CLASS.search(names)
+    if not found or _NOT_STRUCK.search(found[0]):
+        return False
+    if "through" in found[0] and "price" not in found[0]:
+        return True
+    # Other names are a guess, which holds for a bare price that no inner element strikes already.
+    text = " ".join(islice(element.stripped_strings, 10))
+    is_price = len(text) <= _MAX_STRUCK_BY_NAME and len(set(re.findall(r"\d[\d.,]*", text))) == 1
+    return (is_price or found[0] == "strike") and not any(element.iter_elements(("s", "del", "strike")))
+
+
+def _strike(element: Element) -> None:
+    if element.tag in BLOCK_TAGS or any(each.tag in BLOCK_TAGS for each in element.iter_elements()):
+        is_outermost = not (isinstance(outer := element.parent, Element) and outer.closest("s, del, strike"))
+        for node in list(element.descendants) if is_outermost else ():
+            if isinstance(node, Text) and node.data.strip():
+                node.wrap(Element("s"))
+        if element.tag in ("s", "del", "strike"):
+            element.tag = "span"
+    elif element.tag == "tr":
+        for cell in element.select("td, th"):
+            cell.wrap_children(Element("s"))
+    elif element.tag not in ("s", "del", "strike"):
+        element.wrap_children(Element("s"))
+    elif element.closest("code") and not element.closest("pre") and element.text.strip():
+        element.text = f"~~{element.text}~~"
+
+
+def _write_script(script: Element) -> None:
+    """Keep 10<sup>6</sup> from reading as 106, and a footnote's mark from reading as a power."""
+    text = " ".join(islice(script.stripped_strings, 30))
+    if len(text) > 60 or _WORDS.search(text):
+        return
+    if links := script.select("a[href]") or list(filter(None, [script.closest("a[href*='#']")])):
+        for link in links:
+            _write_note_mark(link)
+        return
+    if not _SCRIPT.fullmatch(text := script.text.strip()):
+        return
+    sign = "^" if script.tag == "sup" else "_"
+    written = f"{_text_beside(script.previous_siblings)[-12:]}{sign}{text}"
+    after = _text_beside(script.next_siblings)[:1]
+    if _ends_with(_ORDINAL, written) or _ends_with(_ELEMENT_COUNT, written):
+        return
+    if _ends_with(_CENTS, written):
+        sign = "."
+    elif not _SIMPLE_SCRIPT.fullmatch(text) or after.isdigit() or (after.isalpha() and text[-1].isalpha()):
+        text = f"({text})"
+    script.text = f"{sign}{text}{' ' if script.text[-1].isspace() else ''}"
+
+
+def _ends_with(pattern: re.Pattern[str], text: str) -> bool:
+    return any(
+        match.end() == len(text)
+        for match in (pattern.fullmatch(text, at) for at in range(len(text)))
+        if match
+    )
+
+
+def _text_beside(siblings: Iterable[object]) -> str:
+    node = next(iter(siblings), None)
+    is_inline = isinstance(node, Element) and node.tag not in BLOCK_TAGS and node.tag not in ("sup", "sub")
+    return node.text if isinstance(node, Text) or (isinstance(node, Element) and is_inline) else ""
+
+
+def _write_note_mark(link: Element) -> None:
+    mark = link.text.strip()
+    if _NOTE_MARK.fullmatch(mark) and not _text_beside(link.previous_siblings).endswith("["):
+        link.text = f"[^{mark}]"
+
+
+def _plain_signature(term: Element) -> None:
+    """Stars of emphasis around some parameters would read as the stars of others."""
+    if term.has_class("sig") or "(" in term.text:
+        for emphasis in list(term.iter_elements(("em", "i"))):
+            emphasis.tag = "var"
+
+
+def _write_check_box(box: Element) -> None:
+    """A box that states something is written. One that opens a menu or filters a list is not."""
+    is_labelled = isinstance(after := box.next_sibling, Text) and bool(after.data.strip())
+    is_stated = box.matches("[disabled], [readonly], [class*=task], td > *, li > :not([name], [id], [class])")
+    if (is_labelled or is_stated) and not box.matches("[hidden], [style*=none], pre *"):
+        box.replace_with(Text("[ ] " if box.attr("checked") is None else "[x] "))
+
+
+def _number_items(items: Element) -> None:
+    """Markdown counts only upwards and in digits, and the text may refer to "item (b)"."""
+    style = _LIST_STYLE.search(items.attr("style") or "")
+    kind = items.attr("type") or ""
+    if style:
+        kind = "i" if style[2] == "roman" else "a"
+        kind = kind.upper() if style[1] == "upper" else kind
+    step = 1 if items.attr("reversed") is None else -1
+    is_lettered = kind in ("a", "A", "i", "I")
+    if not is_lettered and step == 1:
+        return
+    entries = [child for child in items if isinstance(child, Element) and child.tag == "li"]
+    number = _whole_number(items.attr("start"), 1 if step == 1 else len(entries))
+    for entry in entries:
+        number = _whole_number(entry.attr("value"), number)
+        first = next(
+            (node for node in entry.descendants if isinstance(node, Text) and node.data.strip()), None
+        )
+        if not is_lettered:
+            entry.attrs["value"] = str(number)
+        elif first is not None:
+            mark = _roman(number) if kind in "iI" else _letters(number)
+            _line_start(first, entry).insert_before(Text(f"{mark.upper() if kind.isupper() else mark}. "))
+        number += step
+    if is_lettered:
+        items.tag = "ul"
+
+
+def _line_start(text: Text, entry: Element) -> Element | Text:
+    start: Element | Text = text
+    while isinstance(outer := start.parent, Element) and outer != entry and outer.tag not in ("p", "div"):
+        start = outer
+    return start
+
+
+def _whole_number(value: str | None, default: int) -> int:
+    return int(value) if value and value.isdecimal() and len(value) < 7 else default
+
+
+def _roman(number: int) -> str:
+    if not 0 < number < 4000:
+        return str(number)
+    numeral = ""
+    for value, letters in _ROMAN:
+        times, number = divmod(number, value)
+        numeral += letters * times
+    return numeral
+
+
+def _letters(number: int) -> str:
+    if number < 1:
+        return str(number)
+    before, last = divmod(number - 1, 26)
+    return (_letters(before) if before else "") + chr(ord("a") + last)
