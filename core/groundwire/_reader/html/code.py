@@ -156,8 +156,13 @@ def _children(element: Element) -> Iterator[Element]:
 
 
 def _join_to_previous(code: Element) -> None:
-    """Markdown cannot set two spans of code side by side, so the library would write the second as HTML."""
-    if isinstance(before := code.previous_sibling, Element) and before.tag in _SPANS_OF_CODE:
+    """Markdown cannot set code right next to a backtick, so the library would write it as escaped HTML."""
+    before, after = code.previous_sibling, code.next_sibling
+    if (type(before) is Text and before.data[-1:] == "`") or (type(after) is Text and after.data[:1] == "`"):
+        code.tag = "span"
+    elif type(before) is Element and before.tag in _SPANS_OF_CODE:
+        if (before.text[-1:] + code.text[:1]).replace("#", "a").isalnum():
+            before.append(Text(" "))
         before.extend(list(code))
         code.extract()
 
@@ -265,7 +270,12 @@ def _remove_unmarked_numbers(listing: Element) -> None:
             if starts_line and isinstance(holder, Element) and len(holder) == 1 and _is_line_number(holder):
                 numbers.append(holder)
                 after = holder.next_sibling.text[:1] if holder.next_sibling is not None else ""
-                run_in |= after.isalpha() or node.data.endswith((" ", "\t")) or holder.tag == "a"
+                run_in |= (
+                    after.isalpha()
+                    or holder.matches(":has(+ div)")
+                    or node.data.endswith((" ", "\t"))
+                    or holder.tag == "a"
+                )
             elif starts_line and node.data.strip():
                 return
             starts_line = node.data.rstrip(" ").endswith("\n") or (starts_line and not node.data.strip())
@@ -300,7 +310,7 @@ def _source(listing: Element) -> str:
             _drop_space_between(holder)
     if not rows and len(spans := listing.select(_INLINE_ROWS)) > 1:
         lines = [span for span in spans if not span.select_one(_INLINE_ROWS)]
-        rows = lines if listing.text.strip().count("\n") < len(lines) - 1 else []
+        rows = lines if listing.text.count("\n") < len(lines) - 1 else []
     for row in rows:
         is_line = row.tag != "div" or _LINE_WORD.search(row.attr("class") or "")
         if is_line and not any(row.strings) and not any(row.iter_elements(("li", "tr", "pre"))):

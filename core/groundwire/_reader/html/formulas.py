@@ -28,7 +28,9 @@ _OPERATORS = {
 }  # fmt: skip
 _TOKENS = ("mi", "mn", "mo")
 _ACCENTS = dict(
-    zip("^ˆ~˜¯‾―→⃗˙¨", "\u0302\u0302\u0303\u0303\u0304\u0304\u0304\u20d7\u20d7\u0307\u0308", strict=True)
+    zip(
+        "^ˆ~˜¯‾―–→⃗˙¨", "\u0302\u0302\u0303\u0303\u0304\u0304\u0304\u0304\u20d7\u20d7\u0307\u0308", strict=True
+    )
 )
 _STYLED_LETTERS = re.compile(
     "[\U0001d434-\U0001d467\U0001d6e2-\U0001d71bℎ]"
@@ -101,13 +103,19 @@ def _write_formula(whole: Element) -> None:
         whole.clear()
         whole.append(formula)
     _spell_out(formula)
+    if _is_displayed(whole) and whole.parent:
+        _enclose(whole, " ", " ")
+
+
+def _is_displayed(whole: Element) -> bool:
+    return bool(whole.closest(_DISPLAYED) or whole.select_one("math[display=block]"))
 
 
 def _write_tex(whole: Element, source: str) -> None:
     source = " ".join(_TEX_COMMENT.sub(" ", source).split())
     if wrapped := _TEX_WRAPPING.fullmatch(source):
         source = wrapped[wrapped.lastindex or 0].strip()
-    mark = "$$" if whole.closest(_DISPLAYED) or whole.select_one("math[display=block]") else "$"
+    mark = "$$" if _is_displayed(whole) else "$"
     whole.tag = "span"
     whole.text = f"{mark}{source}{mark}" if source else ""
 
@@ -227,7 +235,10 @@ def _from_mathjax(drawn: Element, depth: int) -> Element:
         _from_mathjax(part, depth + 1) for part in parts if part.tag not in ("defs", "rect", "mjx-spacer")
     ]
     is_known = tag in (*_OPERATORS, "msqrt", "mtable", "mtr") and (depth or tag != "container")
-    return _node(tag if is_known else "mrow", [each for each in inner if len(each) or tag in _OPERATORS])
+    node = _node(tag if is_known else "mrow", [each for each in inner if len(each) or tag in _OPERATORS])
+    if tag == "mfrac" and not drawn.select_one(":scope > :is(rect, mjx-frac:not([atop]))"):
+        node.attrs["linethickness"] = "0"
+    return node
 
 
 def _own_part(drawn: Element, name: str) -> Element | None:
@@ -257,14 +268,17 @@ def _from_katex(drawn: Element) -> Element:
         if role is None or not boxes:
             continue
         if role.has_class("mfrac") and len(boxes) == 2:
-            stack.text = f"(({boxes[1].text})/({boxes[0].text}))"
+            bar = "/" if len(_children(stack)) > 2 else " choose "
+            stack.text = f"(({boxes[1].text}){bar}({boxes[0].text}))"
         elif role.has_class("msupsub"):
             signs = "_^" if role.select_one(":scope > .vlist-t2") else "^"
             stack.text = "".join(f"{sign}({box.text})" for sign, box in zip(signs, boxes, strict=False))
         elif role.has_class("op-limits") and len(boxes) > 1:
             stack.text = f"{boxes[1].text}_({boxes[0].text})" + "".join(f"^({box.text})" for box in boxes[2:])
         elif role.has_class("sqrt"):
-            stack.text = f"^(1/{boxes[0].text})" if stack.closest(".root") else f"√({boxes[0].text})"
+            stack.text = f"root({boxes[0].text})" if stack.closest("[class$=root]") else f"√({boxes[0].text})"
+        elif role.has_class("mtable"):  # drawn column by column
+            stack.text = f"[{'; '.join(box.text for box in boxes)}]"
     formula = _node("mrow", [words := Element("mtext")])
     words.text = drawn.text.strip()
     return formula

@@ -1,10 +1,10 @@
 """Put into the text what a page says by its looks: struck out, raised, lowered, ticked or lettered."""
 
 import re
-from collections.abc import Iterable
 from itertools import islice
 
 from groundwire._reader.html.blocks import BLOCK_TAGS
+from groundwire._reader.html.tables import holds_data
 from groundwire._reader.html.tree import Element, Text
 
 _MARKED = (
@@ -24,19 +24,22 @@ _STRUCK_STYLE = re.compile(r"text-decoration(?:-line)?\s*+:[^;]*line-through")
 _SCRIPT = re.compile(r"[-+−–±]?\w[\w.,/()+−–=*^ -]{0,24}|[-+−]|\([\w+−-]{1,12}\)|[-+−]?∞")
 _SIMPLE_SCRIPT = re.compile(r"[-+−–]?(?:\d++(?:\.\d++)?|[^\W\d_]++)|\d*+[-+−]|\(.*\)")
 _WORDS = re.compile(r"[^\W\d]{2} [^\W\d]{2}|^(?:TM|SM|MD|MC)$")
-_ORDINAL = re.compile(
-    r"(?:\d|\b[IVX]+)\^(?:st|nd|rd|th|e|er|re|ère|ème|eme|o|a|º|ª)|\bM\^(?:me|lle|r)|\b[nN]\^o"
+_NEEDS_NO_SIGN = re.compile(
+    r"(?:(?:\d|\b[IVX]+)\^(?:st|nd|rd|th|e|er|re|[eè]re|[eè]me|[oaºª])|\bM\^(?:me|lle|r)|\b[nN]\^o"  # 1st
+    r"|(?:[A-Z][a-z]?|[A-Z\d]\))_\d++"  # CO2, as people search for it
+    r"|[⁄/]_\d++|\s_\w++|^\^\d++\.)$"
 )
-_CENTS = re.compile(r"[$€£] ?(?!10\^1)[\d,]++\^\d\d")
-_ELEMENT_COUNT = re.compile(r"(?:[A-Z][a-z]?|[A-Z\d]\))_\d++")
+_CENTS = re.compile(r"[$€£] ?(?!10\^1)[\d,]++\^\d\d$")
+_FRACTION_BARS = ("⁄", "/")
 _NOTE_MARK = re.compile(r"\d{1,3}|[a-z]{1,2}")
 
-_ICONS = "svg, img, i, [aria-label], [title], [class*=icon], [class*=check], .sr-only, .visually-hidden"
 _FOR_SCREEN_READERS = ".sr-only, .visually-hidden, .visuallyhidden, .screen-reader-text"
+_ICONS = f"svg, i, :is(span, div, td):is([aria-label], [title], [class*=icon], [class*=check]), {_FOR_SCREEN_READERS}"
 _ICON_NAMES = {
     "✓": re.compile(r"(?<![a-z])(?:check(?:mark)?|tick)(?![a-z])"),
     "✗": re.compile(r"(?<![a-z])(?:xmark|times|cross)(?![a-z])|(?:lucide|bi|icon|octicon)-x(?![a-z])"),
 }
+_NOT_A_VALUE = "a, button, [hidden], [style*=':none'], [style*=': none'], [role=tooltip]"
 _MAX_CELL_LABEL = 30
 
 _LIST_STYLE = re.compile(r"list-style(?:-type)?\s*+:\s*+(lower|upper)-(alpha|latin|roman)")
@@ -47,11 +50,12 @@ _ROMAN = (
 
 
 def label_icon_cells(body: Element) -> None:
-    """A tick or a flag that is all of a cell is its value. Call this before pictures and hidden text go."""
+    """An icon that is all of a cell is its value. Call this before drawings and hidden text go."""
     for table in [table for table in body.iter_elements("table") if table.find("table") is None]:
-        for cell in dict.fromkeys(icon.closest("td, th") for icon in table.select(_ICONS)):
-            if cell is not None and _shows_no_text(cell):
-                _label_cell(cell)
+        cells = dict.fromkeys(icon.closest("td, th") for icon in table.select(_ICONS))
+        blank = [cell for cell in cells if cell is not None and _shows_no_text(cell)]
+        for cell in blank if blank and holds_data(table) else ():
+            _label_cell(cell)
 
 
 def _shows_no_text(cell: Element) -> bool:
@@ -63,29 +67,23 @@ def _shows_no_text(cell: Element) -> bool:
 
 
 def _label_cell(cell: Element) -> None:
-    icons = [
-        icon
-        for icon in (*cell.select(_ICONS)[:8], cell)
-        if not icon.closest("button, [hidden], [style*=':none'], [style*=': none']")
-    ]
-    stated = (
-        (icon, icon.attr("alt") or icon.attr("aria-label") or icon.attr("title") or icon.text)
-        for icon in icons
-    )
-    drawn = (
+    icons = [icon for icon in (*cell.select(_ICONS)[:8], cell) if not icon.closest(_NOT_A_VALUE)]
+    stated = [(icon, icon.attr("aria-label") or icon.attr("title") or icon.text) for icon in icons]
+    drawn = [
         (icon, sign)
         for icon in icons
         for sign, name in _ICON_NAMES.items()
-        if icon.tag != "input" and name.search(icon.attr("class") or "")
-    )
-    for icon, label in (*stated, *drawn):
-        if 0 < len(label := " ".join(label.split())) <= _MAX_CELL_LABEL:
-            if icon == cell or icon.matches(_FOR_SCREEN_READERS):
-                icon.insert(0, Text(label)) if icon == cell else icon.replace_with(Text(label))
-            else:  # it keeps its class and style, by which it may yet prove hidden
-                words = Element("span", {name: icon.attr(name) or "" for name in ("class", "style")})
-                words.text = label
-                (icon if icon.tag == "a" else icon.closest("svg") or icon).replace_with(words)
+        if name.search(icon.attr("class") or "") and not icon.find("input")
+    ]
+    for icon, words in stated + drawn:
+        if 0 < len(label := " ".join(words.split())) <= _MAX_CELL_LABEL:
+            if icon == cell:
+                cell.text = label
+                return
+            # It keeps its class and style, by which it may yet prove hidden.
+            looks = () if icon.matches(_FOR_SCREEN_READERS) else ("class", "style")
+            icon.replace_with(written := Element("span", {name: icon.attr(name) or "" for name in looks}))
+            written.text = label
             return
 
 
@@ -141,45 +139,41 @@ def _strike(element: Element) -> None:
 
 def _write_script(script: Element) -> None:
     """Keep 10<sup>6</sup> from reading as 106, and a footnote's mark from reading as a power."""
-    text = " ".join(islice(script.stripped_strings, 30))
-    if len(text) > 60 or _WORDS.search(text):
+    if sum(map(len, islice(script.strings, 60))) > 200:
         return
+    before, after = _text_beside(script.previous_sibling)[-12:], _text_beside(script.next_sibling)[:1]
     if links := script.select("a[href]") or list(filter(None, [script.closest("a[href*='#']")])):
-        for link in links:
+        for link in links if not before.endswith("[") else ():
             _write_note_mark(link)
         return
-    if not _SCRIPT.fullmatch(text := script.text.strip()):
+    text, sign = script.text.strip(), "^" if script.tag == "sup" else "_"
+    if not _SCRIPT.fullmatch(text) or _WORDS.search(text) or _NEEDS_NO_SIGN.search(f"{before}{sign}{text}"):
         return
-    sign = "^" if script.tag == "sup" else "_"
-    written = f"{_text_beside(script.previous_siblings)[-12:]}{sign}{text}"
-    after = _text_beside(script.next_siblings)[:1]
-    if _ends_with(_ORDINAL, written) or _ends_with(_ELEMENT_COUNT, written):
-        return
-    if _ends_with(_CENTS, written):
-        sign = "."
-    elif not _SIMPLE_SCRIPT.fullmatch(text) or after.isdigit() or (after.isalpha() and text[-1].isalpha()):
-        text = f"({text})"
-    script.text = f"{sign}{text}{' ' if script.text[-1].isspace() else ''}"
+    if sign == "^" and after in _FRACTION_BARS and script.matches(":has(+ sub)"):
+        written = f" {text}" if before[-1:].isdigit() else text
+    elif _CENTS.search(f"{before}{sign}{text}"):
+        written = f".{text}"
+    elif before.strip() and (not _SIMPLE_SCRIPT.fullmatch(text) or _would_merge(text[-1], after)):
+        written = f"{sign}({text})"
+    else:
+        written = f"{sign}{text}"
+    script.text = script.text.replace(text, written, 1)
 
 
-def _ends_with(pattern: re.Pattern[str], text: str) -> bool:
-    return any(
-        match.end() == len(text)
-        for match in (pattern.fullmatch(text, at) for at in range(len(text)))
-        if match
-    )
+def _would_merge(last: str, following: str) -> bool:
+    return following.isdigit() or (last.isalpha() and following.isalpha())
 
 
-def _text_beside(siblings: Iterable[object]) -> str:
-    node = next(iter(siblings), None)
-    is_inline = isinstance(node, Element) and node.tag not in BLOCK_TAGS and node.tag not in ("sup", "sub")
+def _text_beside(node: object) -> str:
+    is_inline = isinstance(node, Element) and node.tag not in BLOCK_TAGS
     return node.text if isinstance(node, Text) or (isinstance(node, Element) and is_inline) else ""
 
 
 def _write_note_mark(link: Element) -> None:
     mark = link.text.strip()
-    if _NOTE_MARK.fullmatch(mark) and not _text_beside(link.previous_siblings).endswith("["):
-        link.text = f"[^{mark}]"
+    is_bracketed = _text_beside(link.previous_sibling).endswith("[")
+    if _NOTE_MARK.fullmatch(mark) and not is_bracketed and not link.closest(".mw-cite-backlink"):
+        link.text = link.text.replace(mark, f"[^{mark}]")
 
 
 def _plain_signature(term: Element) -> None:
@@ -191,10 +185,14 @@ def _plain_signature(term: Element) -> None:
 
 def _write_check_box(box: Element) -> None:
     """A box that states something is written. One that opens a menu or filters a list is not."""
-    is_labelled = isinstance(after := box.next_sibling, Text) and bool(after.data.strip())
-    is_stated = box.matches("[disabled], [readonly], [class*=task], td > *, li > :not([name], [id], [class])")
-    if (is_labelled or is_stated) and not box.matches("[hidden], [style*=none], pre *"):
-        box.replace_with(Text("[ ] " if box.attr("checked") is None else "[x] "))
+    after = box.next_sibling
+    is_labelled = (isinstance(after, Text) and after.data.strip()) or box.matches("td > *, li > :not([id])")
+    is_stated = box.matches("[disabled], [readonly], [class*=task]") or (
+        is_labelled and not box.closest("form")
+    )
+    if is_stated and not box.matches("[hidden], [style*=none], pre *"):
+        gap = "" if _text_beside(after)[:1].isspace() else " "
+        box.replace_with(Text(f"[{' ' if box.attr('checked') is None else 'x'}]{gap}"))
 
 
 def _number_items(items: Element) -> None:

@@ -22,9 +22,10 @@ _CODE_OR_BARE_MARKER = re.compile(
     rf"\n(?:[ >]*+(`{{3,}}+)(?s:.*?)(?:\1|\Z)|{_BARE_MARKER}"
     r"(?P<gap>(?:\n[ >]*+\\?(?=\n))*+)(?:(?=\n(?P<before_block>[ >]*+)(?:```|\|))|\n(?P<indent>[ >]*+))?)"
 )
+_MAX_CELL_LABEL = 20
 _FALSE_MARKUP = re.compile(r"#{1,6}(?:\s|$)|```")
 _tag = attrgetter("tag")
-_REPEATED_BREAKS = re.compile(r"  \n(?:([ >]*+)\\\n)++")
+_CODE_OR_REPEATED_BREAKS = re.compile(r"\n[ >]*+(`{3,}+)(?s:.*?)(?:\1|\Z)|  \n(?:([ >]*+)\\\n)++")
 
 
 def write_markdown(body: Element, base: str) -> str:
@@ -38,7 +39,9 @@ def write_mended(body: Element) -> str:
     markdown = strip_invisible(to_markdown(body)).replace("\xa0", " ")
     markdown = _without_bare_markers(f"\n{markdown}")
     if "\\\n" in markdown:
-        markdown = _REPEATED_BREAKS.sub(r"\n\1\n", markdown)
+        markdown = _CODE_OR_REPEATED_BREAKS.sub(
+            lambda match: match[0] if match[1] else f"\n{match[2]}\n", markdown
+        )
         markdown = _CODE_OR_LEADING_BREAKS.sub(lambda match: match[0] if match[1] else "", f"\n{markdown}")
     if "\n\n\n" in markdown or "\n \n" in markdown:
         markdown = _CODE_OR_GAP.sub(lambda match: match[0] if match[1] else "\n", f"\n{markdown}")
@@ -67,6 +70,8 @@ def _settle_marker(match: re.Match[str]) -> str:
 
 def mend(body: Element, linking: Linking) -> None:
     """Make links absolute, and change whatever would come out empty, run together or as raw HTML."""
+    for table in list(body.iter_elements("table")):
+        _label_picture_cells(table)
     body.remove("img, input")
     _escape_false_markup(body)
     mend_links(body, linking)
@@ -86,6 +91,16 @@ def mend(body: Element, linking: Linking) -> None:
         for emphasis in list(body.iter_elements(family)):
             if holds_blocks(emphasis) or not has_text(emphasis):
                 emphasis.tag = "span"
+
+
+def _label_picture_cells(table: Element) -> None:
+    """A tick or a flag that is all of a cell is its value."""
+    for picture in list(table.iter_elements("img")):
+        label = (picture.attr("alt") or "").strip()
+        if 0 < len(label) <= _MAX_CELL_LABEL:
+            cell = picture.closest("td, th, [hidden], [style*=none]")
+            if cell is not None and cell.tag in ("td", "th") and not has_text(cell):
+                picture.replace_with(Text(label))
 
 
 def _escape_false_markup(body: Element) -> None:

@@ -11,7 +11,7 @@ _MAX_SPAN = 30
 
 def unwrap_layout_tables(body: Element) -> None:
     """Turn each table that only positions things into plain boxes."""
-    for table in [table for table in body.iter_elements("table") if not _holds_data(table)]:
+    for table in [table for table in body.iter_elements("table") if not holds_data(table)]:
         _unwrap(table)
 
 
@@ -32,7 +32,8 @@ def _cells(row: Element) -> list[Element]:
     return _children(row, ("td", "th"))
 
 
-def _holds_data(table: Element) -> bool:
+def holds_data(table: Element) -> bool:
+    """Whether its rows and columns mean something."""
     if table.attr("role") == "presentation" or any(table.iter_elements(_NOT_IN_DATA)):
         return False
     rows = [_cells(row) for row in table.find_all("tr", limit=_SAMPLE_ROWS)]

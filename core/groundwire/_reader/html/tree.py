@@ -23,9 +23,11 @@ _CHUNK = 4096
 def _emphasise(mark: str, element: Element, text: str) -> str:
     if "\\|" in text and element.closest("table"):
         text = text.replace("\\|", "|")  # the cell will escape it again
-    if mark != "~~" and _touches_star(element):
-        return text
     core = text.strip()
+    if mark == "~~":
+        return text.replace(core, f"~~{core}~~", 1) if core else text
+    if _touches_star(element):
+        return text
     return text.replace(core, f"{mark}{core}{mark}", 1) if any(map(str.isalnum, core)) else text
 
 
