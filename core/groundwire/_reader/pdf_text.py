@@ -1,13 +1,22 @@
 """Turn a PDF into Markdown with pdfium. Only a worker process imports this."""
 
 import re
-from contextlib import closing
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from datetime import datetime
-from itertools import pairwise
+from itertools import groupby, islice
 
 import pypdfium2  # type: ignore[import-untyped]
 
 from groundwire._base.dates import parse_date
+from groundwire._reader.pdf_columns import flows_of
+from groundwire._reader.pdf_fonts import install_stand_in
+from groundwire._reader.pdf_headings import title_key, write_pages
+from groundwire._reader.pdf_margins import NEARBY, Edge, edges_of, running
+from groundwire._reader.pdf_prose import Block, blocks_of
+from groundwire._reader.pdf_tables import tables_in
+from groundwire._reader.pdf_words import Run, read_runs
 from groundwire._types.results import Document
 from groundwire.errors import TooLarge, UnreadablePage, UnsupportedContent
 
@@ -15,18 +24,12 @@ _MOST_CHARS = 20_000_000
 _LOCKED = (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
 _DATE = re.compile(r"(?:D:)?(\d{8})(\d{6}|\d{4})?(?:([+-]\d\d)'?(\d\d)?)?")
 _PLACEHOLDER_TITLE = re.compile(r"untitled.*|microsoft \w+ - .*|.*\.(?:docx?|pdf|dvi|indd|qxd|tex)", re.I)
-
-# pdfium joins the halves of a word that was split at the end of a line, and leaves this between them.
-_SPLIT_WORD = re.compile(r"(?<!\w)(\w*+)[\ufffe\x02](\w*+)")
-_ITEM = re.compile(r"[•◦▪‣●■*–-]\s|\(?\d{1,3}(?:\.\d+)*[.)]\s|\([a-z]\)\s|\[\d+\]\s")
-_LEADER = re.compile(r" ?\.(?: ?\.){5,}+ ?")
-_MARKDOWN_BLOCK = re.compile(r"^(?=#{1,6} |```|~~~)", re.M)
-_UNSPACED = re.compile(r"[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]{2}")
-_SENTENCE_ENDS = (".", "!", "?", ":", '."', ".”", ".)", "。", "！", "？", "：")
+_MOST_BOOKMARKS = 20_000
 
 
 def extract(body: bytes) -> Document:
     """Return every page's text, or raise if there is none."""
+    install_stand_in()
     try:
         pdf = pypdfium2.PdfDocument(body)
     except pypdfium2.PdfiumError as error:
@@ -34,23 +37,29 @@ def extract(body: bytes) -> Document:
             raise UnsupportedContent("This is an encrypted PDF, which needs a password.") from None
         raise UnreadablePage("This is a broken or incomplete PDF, which cannot be opened.") from None
     with closing(pdf):
-        pages: list[str | None] = []
-        size = 0
-        for index in range(len(pdf)):
-            pages.append(_page_text(pdf, index))
-            size += len(pages[-1] or "") + len("## Page")
-            if size > _MOST_CHARS:
+        laid_out: list[list[Block]] = []
+        damaged, sizes, length = set(), Counter[float](), 0
+        for index, runs in enumerate(_without_margins(pdf)):
+            if runs is None:
+                damaged.add(index)
+            for run in runs or ():
+                sizes[round(run.size, 1)] += 0 if run.words[0].font.is_monospaced else len(run.text)
+            laid_out.append([block for flow in flows_of(runs or []) for block in _blocks(flow)])
+            length += sum(len(block.text) for block in laid_out[-1]) + len("## Page")
+            if length > _MOST_CHARS:
                 raise TooLarge(f"The PDF holds more than {_MOST_CHARS:,} characters of text.")
+        if not any(laid_out):
+            if damaged:
+                raise UnreadablePage("This is a broken PDF, whose pages cannot be opened.")
+            raise UnsupportedContent("This PDF has no text: it is scanned or holds only images, and needs OCR.")
+        pages = write_pages(laid_out, sizes.most_common(1)[0][0], _bookmarks(pdf))
         title, date = _metadata(pdf, "Title"), _metadata(pdf, "CreationDate")
-    if not any(pages):
-        if None in pages:
-            raise UnreadablePage("This is a broken PDF, whose pages cannot be opened.")
-        raise UnsupportedContent("This PDF has no text: it is scanned or holds only images, and needs OCR.")
-    gaps = {None: "(This page is damaged.)", "": "(This page has no text; it may be an image.)"}
+    gaps = {True: "(This page is damaged.)", False: "(This page has no text; it may be an image.)"}
+    content = "\n\n".join(
+        f"## Page {index + 1}\n\n{text or gaps[index in damaged]}" for index, text in enumerate(pages)
+    )
     return Document(
-        content="\n\n".join(
-            f"## Page {number}\n\n{text or gaps[text]}" for number, text in enumerate(pages, 1)
-        ),
+        content=content.encode("utf-16", "surrogatepass").decode("utf-16", "ignore"),  # joins the pairs
         title="" if _PLACEHOLDER_TITLE.fullmatch(title) else title,
         published_at=_date(date),
     )
@@ -71,46 +80,45 @@ def _date(value: str) -> datetime | None:
     return parse_date(f"{day}T{clock or '00'}{hours}{minutes}")
 
 
-def _page_text(pdf: pypdfium2.PdfDocument, index: int) -> str | None:
+def _bookmarks(pdf: pypdfium2.PdfDocument) -> dict[tuple[int, str], int]:
+    depths: dict[tuple[int, str], int] = {}
+    with suppress(pypdfium2.PdfiumError, UnicodeError):
+        for bookmark in islice(pdf.get_toc(), _MOST_BOOKMARKS):
+            if place := bookmark.get_dest():
+                depths.setdefault((place.get_index(), title_key(bookmark.get_title())), bookmark.level)
+    return depths
+
+
+def _read_page(pdf: pypdfium2.PdfDocument, index: int) -> tuple[list[Run] | None, list[Edge]]:
     try:
         with closing(pdf[index]) as page, closing(page.get_textpage()) as text:
-            return tidy(text.get_text_range())
+            runs = read_runs(text)
+            return runs, edges_of(runs, index + 1, page.get_bbox())
     except pypdfium2.PdfiumError:
-        return None
+        return None, []
 
 
-def tidy(text: str) -> str:
-    """Join the lines that were broken only to fit the page, and part the paragraphs."""
-    lines = [line for line in map(str.strip, text.splitlines()) if line]
-    if not lines:
-        return ""
-    # A line that holds a split word is two lines of the page, so it says nothing of their width.
-    widths = sorted(len(line) for line in lines if "\ufffe" not in line) or [1]
-    width = widths[len(widths) * 4 // 5]
-    parts = [lines[0]]
-    for line, following in pairwise(lines):
-        parts += (_separator(line, following, width), following)
-    joined = _LEADER.sub(" … ", "".join(parts))
-    if "\ufffe" in joined or "\x02" in joined:
-        compounds = set(re.findall(r"(?<!\w)\w++-\w++", joined))
-        joined = _SPLIT_WORD.sub(lambda halves: _whole_word(halves[1], halves[2], compounds), joined)
-    return _MARKDOWN_BLOCK.sub(r"\\", joined)
+def _without_margins(pdf: pypdfium2.PdfDocument) -> Iterator[list[Run] | None]:
+    """Yield each page's runs, or None for a damaged page. Only a few pages' words are held at a time."""
+    waiting: deque[tuple[list[Run] | None, list[Edge]]] = deque()
+    nearby: deque[list[Edge]] = deque(maxlen=2 * NEARBY + 1)
+    count = len(pdf)
+    for index in range(count):
+        waiting.append(_read_page(pdf, index))
+        nearby.append(waiting[-1][1])
+        while len(waiting) > (NEARBY if index + 1 < count else 0):
+            runs, edges = waiting.popleft()
+            repeated = running(edges, [edge for page in nearby for edge in page])
+            yield [run for run in runs if run not in repeated] if runs and repeated else runs
 
 
-def _separator(line: str, following: str, width: int) -> str:
-    is_row = line[-1].isdigit() and not following[0].islower()
-    if is_row or following.isdigit() or _ITEM.match(following):
-        return "\n"
-    unspaced = _UNSPACED.match(line[-1] + following[0])
-    length = len(line) - line.rfind("\ufffe") - 1
-    filled = length / width if length >= (12 if unspaced else 30) else 0
-    if line.endswith(_SENTENCE_ENDS) and filled < 0.9:
-        return "\n\n"
-    if filled < (0.5 if following[0].islower() else 0.75):
-        return "\n"
-    return "" if unspaced else " "
-
-
-def _whole_word(start: str, end: str, compounds: set[str]) -> str:
-    compound = f"{start}-{end}"
-    return start + end if start.isalpha() and end.islower() and compound not in compounds else compound
+def _blocks(flow: list[Run]) -> Iterator[Block]:
+    tables = {run: table for runs, text in tables_in(flow) for table in [Block(text, is_verbatim=True)] for run in runs}
+    ends = sorted(run.right for run in flow)
+    written = set()
+    for table, runs in groupby(flow, tables.get):
+        if table is None:
+            yield from blocks_of(list(runs), ends[len(ends) * 9 // 10])
+        elif table not in written:
+            written.add(table)
+            yield table
