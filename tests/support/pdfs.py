@@ -20,18 +20,18 @@ def inflating_stream(megabyte, times):
     return stream(zlib.compress(first + later * (times - 1)), b"/Filter [/FlateDecode /FlateDecode]")
 
 
-def assemble(streams, pages=None, info=b"", trailer=b""):
+def assemble(streams, pages=None, info=b"", trailer=b"", fonts=b""):
     """Return a PDF with a page for each stream, or for each index in `pages`."""
     pages = range(len(streams)) if pages is None else pages
     kids = b" ".join(b"%d 0 R" % (5 + len(streams) + number) for number in range(len(pages)))
-    page = b"<< /Type /Page /Parent 2 0 R /Resources << /Font << /F1 3 0 R >> >> /Contents %d 0 R >>"
+    page = b"<< /Type /Page /Parent 2 0 R /Resources << /Font << /F1 3 0 R %s >> >> /Contents %d 0 R >>"
     objects = [
         b"<< /Type /Catalog /Pages 2 0 R >>",
         b"<< /Type /Pages /MediaBox [0 0 612 792] /Count %d /Kids [%s] >>" % (len(pages), kids),
         b"<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding >>",
         b"<< %s >>" % info,
         *streams,
-        *(page % (5 + index) for index in pages),
+        *(page % (fonts, 5 + index) for index in pages),
     ]
     body, table = bytearray(b"%PDF-1.4\n"), bytearray(b"0000000000 65535 f \n")
     for number, content in enumerate(objects, 1):
@@ -68,3 +68,34 @@ def pdf_bomb():
 def endless_pdf():
     """Hours of work in little memory."""
     return assemble([inflating_stream(b"q Q " * (1 << 18), 20)], pages=[0] * 5000)
+
+
+FONTS = {"regular": b"Helvetica", "bold": b"Helvetica-Bold", "code": b"Courier"}
+
+
+def laid_out(*pages, turned=False):
+    """Return a PDF of pages that draw each `(x, y, text[, size[, font]])` in turn, `y` going down."""
+
+    def draw(x, y, text, size=10, font="regular"):
+        place = b"0 1 -1 0 %f %f" % (y, x) if turned else b"1 0 0 1 %f %f" % (x, 792 - y)
+        shown = text.encode("cp1252").hex().encode()
+        return b"BT /%s %f Tf %s Tm <%s> Tj ET" % (font.encode(), size, place, shown)
+
+    font = b"/%s << /Type /Font /Subtype /Type1 /BaseFont /%s /Encoding /WinAnsiEncoding >>"
+    fonts = b" ".join(font % (key.encode(), name) for key, name in FONTS.items())
+    return assemble([stream(b"\n".join(draw(*item) for item in page)) for page in pages], fonts=fonts)
+
+
+def unembedded_pdf(text, font, encoding, ordering):
+    """Each character is drawn by itself, 16 to a line, in a font that the PDF only names."""
+    drawn = b"".join(
+        b"BT /F2 12 Tf %d %d Td <%04x> Tj ET\n"
+        % (72 + 12 * (place % 16), 700 - 16 * (place // 16), ord(character))
+        for place, character in enumerate(text)
+    )
+    fonts = (
+        f"/F2 << /Type /Font /Subtype /Type0 /BaseFont /{font} /Encoding /{encoding} /DescendantFonts [<< "
+        f"/Type /Font /Subtype /CIDFontType0 /BaseFont /{font} /FontDescriptor << /Flags 6 >> "
+        f"/CIDSystemInfo << /Registry (Adobe) /Ordering ({ordering}) /Supplement 2 >> >>] >>"
+    )
+    return assemble([stream(drawn)], fonts=fonts.encode())

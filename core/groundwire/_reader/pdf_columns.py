@@ -69,7 +69,10 @@ def _columns(flow: list[Run], most: int) -> list[list[Run]]:
         parts: list[list[Run]] = [[]]
         for is_crossed, band in groupby(rows_of(flow), lambda row, x=gutter: _crosses(row, x - 1)):  # type: ignore[misc]
             runs = [run for row in band for run in row]
-            left, right = [run for run in runs if run.left < gutter - 1], [run for run in runs if run.left >= gutter - 1]
+            left, right = (
+                [run for run in runs if run.left < gutter - 1],
+                [run for run in runs if run.left >= gutter - 1],
+            )
             if not is_crossed and _are_columns(left, right, gutter):
                 sides = [left, *_columns(right, most - 1)]
                 parts += [*(sides[::-1] if _RIGHT_TO_LEFT.search(right[0].text) else sides), []]
@@ -99,8 +102,14 @@ def _openings(runs: list[Run]) -> list[Run]:
         run
         for before, run in pairwise(runs)
         if run.text[0].isupper()
-        and (before.text[-1] == "." or before.right < right - 6 * run.size or run.y - before.y > 1.6 * run.size)
-        and not (before.text[-1] == "." and before.right > right - 4 * run.size and run.y - before.y < 1.6 * run.size)
+        and (
+            before.text[-1] == "." or before.right < right - 6 * run.size or run.y - before.y > 1.6 * run.size
+        )
+        and not (
+            before.text[-1] == "."
+            and before.right > right - 4 * run.size
+            and run.y - before.y < 1.6 * run.size
+        )
     ]
 
 

@@ -12,7 +12,10 @@ _LEVELS = 4
 _LARGER = 1.12
 _LONGEST_BOLD = 90
 _NUMBER = re.compile(r"(?:(?:chapter|appendix|part) )?(?:\d+|[A-Z](?=[. ]))(?:\.\d+)*\.? ", re.I)
-_NO_HEADING = re.compile(r"^(?:fig(?:ure|\.)|table) ?\d|^[•◦▪‣●■]|[,;，。]$|^\W*+\w?\W*+$|^[\W\d]*+$", re.I)
+_NO_HEADING = re.compile(
+    r"^(?:note|tip|warning|caution|important)$|^(?:fig(?:ure|\.)|table) ?\d|^[•◦▪‣●■]|[,;，。]$|^\W*+\w?\W*+$|^[\W\d]*+$",
+    re.I,
+)
 _SPLIT_WORD = re.compile(rf"(?<!\w)(\w*+){SPLIT}(\w*+)")
 _MARKDOWN_BLOCK = re.compile(r"^(?=#{1,6} |```|~~~)", re.M)
 
@@ -23,7 +26,9 @@ def title_key(title: str) -> str:
     return "".join(filter(str.isalnum, title[number.end() if number else 0 :].casefold()))
 
 
-def write_pages(pages: list[list[Block]], body_size: float, bookmarks: dict[tuple[int, str], int]) -> list[str]:
+def write_pages(
+    pages: list[list[Block]], body_size: float, bookmarks: dict[tuple[int, str], int]
+) -> list[str]:
     """Return each page's Markdown. `bookmarks` gives the depth of a title's key on a page."""
     headings: dict[tuple[int, int], tuple[float, int | None]] = {}
     for page, blocks in enumerate(pages):

@@ -1,6 +1,7 @@
 """Find running headers and footers: what stands apart at the edge of a page, and again on a page nearby."""
 
 import re
+from collections.abc import Collection
 from statistics import mode
 
 import attrs
@@ -33,7 +34,15 @@ class Edge:
         return {int(number[1]) - self.page if number[1] else None for number in found}
 
 
-def edges_of(runs: list[Run], page: int, box: tuple[float, float, float, float]) -> list[Edge]:
+@attrs.frozen
+class Margins:
+    """A page's edges, and the baselines between which the rest of its text lies."""
+
+    edges: list[Edge] = attrs.Factory(list)
+    body: tuple[float, float] = (0, -1)
+
+
+def margins_of(runs: list[Run], page: int, box: tuple[float, float, float, float]) -> Margins:
     """Return the rows in the margins that a gap parts from the rest."""
     turn = mode(run.turn for run in runs) if runs else 0
     top, bottom = ((-box[3], -box[1]), (box[0], box[2]), (box[1], box[3]), (-box[2], -box[0]))[turn]
@@ -52,17 +61,23 @@ def edges_of(runs: list[Run], page: int, box: tuple[float, float, float, float])
         found += side[:outer]
     if sum(map(len, found)) >= len(runs):
         found = [row for row in found if _FOLIO.fullmatch(row[0].text)]
-    return [Edge(page, row, " ".join(run.text for run in row), row[0].size > 1.25 * size) for row in found]
+    inner = [row[0].y for row in rows if not any(row is edge for edge in found)]
+    return Margins(
+        [Edge(page, row, " ".join(run.text for run in row), row[0].size > 1.25 * size) for row in found],
+        (inner[0] - 1, inner[-1] + 1) if inner else (0, -1),
+    )
 
 
-def running(edges: list[Edge], others: list[Edge]) -> set[Run]:
-    """Return the runs of those edges that other pages repeat, and of a bare page number."""
-    return {
-        run
-        for edge in edges
-        if (len(edge.runs) == 1 and 0 in edge.folios()) or any(_repeats(edge, other) for other in others)
-        for run in edge.runs
-    }
+def running(page: Margins, nearby: Collection[Margins]) -> set[Run]:
+    """Return the runs of a bare page number, and of the edges that other pages repeat outside their text."""
+    others = [edge for each in nearby for edge in each.edges]
+    found: set[Run] = set()
+    for edge in page.edges:
+        covered = sum(each.body[0] < edge.runs[0].y < each.body[1] for each in nearby)
+        repeats = sum(_repeats(edge, other) for other in others)
+        if repeats > covered or (len(edge.runs) == 1 and 0 in edge.folios() and not covered):
+            found.update(edge.runs)
+    return found
 
 
 def _repeats(edge: Edge, other: Edge) -> bool:
@@ -76,7 +91,9 @@ def _repeats(edge: Edge, other: Edge) -> bool:
     if _NUMBER.sub("", edge.text) != _NUMBER.sub("", other.text):
         return False
     pairs = zip(_NUMBER.finditer(edge.text), _NUMBER.finditer(other.text), strict=False)
-    return all(_counts_pages(edge, here, int(there[0]) - other.page) for here, there in pairs if here[0] != there[0])
+    return all(
+        _counts_pages(edge, here, int(there[0]) - other.page) for here, there in pairs if here[0] != there[0]
+    )
 
 
 def _counts_pages(edge: Edge, number: re.Match[str], offset: int) -> bool:

@@ -15,6 +15,7 @@ _ITEM = re.compile(r"[•◦▪‣●■*–-]\s|\(?\d{1,3}(?:\.\d+)*[.)]\s|\([a
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]{2}")
 _SENTENCE_ENDS = (".", "!", "?", ":", '."', ".”", ".)", "。", "！", "？", "：")
 _ADDRESS = re.compile(r"\(?(?:https?://|www\.)\S+|\S+@\S+\.\S+")
+_CONTENTS_ENTRY = re.compile(r"\. \. \. [\d, ]++$")
 _MOST_INDENT = 200
 
 
@@ -63,10 +64,12 @@ def blocks_of(runs: list[Run], right: float) -> Iterator[Block]:
     code: list[bool] = []
     for index, line in enumerate(lines):
         before = lines[index - 1]
-        is_listed = is_code([line])
+        is_listed = is_code([line]) and not _CONTENTS_ENTRY.search(line.text)
         if is_listed and not (index and code[-1]):  # a sentence may wrap onto a name or an address
             is_wrapped = index > 0 and _is_close(before, line, leading) and _is_full(before, line, right)
-            is_listed = not (is_wrapped and not before.text.endswith(":")) and not _ADDRESS.fullmatch(line.text)
+            is_listed = not (is_wrapped and not before.text.endswith(":")) and not _ADDRESS.fullmatch(
+                line.text
+            )
         code.append(is_listed)
     for is_listed, group in groupby(zip(lines, code, strict=True), lambda pair: pair[1]):
         stretch = [line for line, _ in group]
@@ -96,14 +99,19 @@ def _is_full(line: Run, following: Run, right: float) -> bool:
     """Whether the next word found no room on a line."""
     word = following.words[0]
     needed = word.right - word.left if word.text[0] < "\u0e00" else line.size
-    return line.right + needed + 2 * line.size > right and line.right - line.left > 10 * line.size
+    is_justified = abs(line.right - following.right) < 0.03 * line.size and len(line.words) > 5
+    return (
+        is_justified or line.right + needed + 2 * line.size > right
+    ) and line.right - line.left > 10 * line.size
 
 
 def _listing(lines: list[Run]) -> str:
     """Set each word at the column where it stands."""
     rows = [line.words for line in lines]
     if len(rows) > 1 and all(len(row[0].text) < 5 and row[0].text.isdecimal() for row in rows):
-        is_gutter = all(not row[0].font.is_monospaced or row[0].size < 0.9 * row[-1].size or len(row) == 1 for row in rows)
+        is_gutter = all(
+            not row[0].font.is_monospaced or row[0].size < 0.9 * row[-1].size or len(row) == 1 for row in rows
+        )
         if is_gutter and all(int(two[0].text) == int(one[0].text) + 1 for one, two in pairwise(rows)):
             rows = [row[1:] for row in rows]
     words = [word for row in rows for word in row]
@@ -136,12 +144,15 @@ def _paragraphs(lines: list[Run], right: float, leading: float) -> Iterator[Bloc
     paragraphs = [lines[:1]]
     for line, following in pairwise(lines):
         is_full = line.text[-1] == SPLIT or _is_full(line, following, right)
-        is_restyled = abs(line.size - following.size) > 0.08 * line.size or _is_bold(line) != _is_bold(following)
+        is_restyled = abs(line.size - following.size) > 0.08 * line.size or _is_bold(line) != _is_bold(
+            following
+        )
         is_indented = 0.8 < (following.left - line.left) / line.size < 4 and len(paragraphs[-1]) > 1
-        if line.text[-1] != SPLIT and (
+        has_ended = line.text.endswith(_SENTENCE_ENDS) and (is_indented or not is_full)
+        if (
             not _is_close(line, following, leading)
             or (is_restyled and not (is_full and following.text[0].islower()))
-            or (line.text.endswith(_SENTENCE_ENDS) and (is_indented or not is_full) and not _ITEM.match(following.text))
+            or (has_ended and not _ITEM.match(following.text))
         ):
             paragraphs.append([])
         paragraphs[-1].append(following)
@@ -151,8 +162,16 @@ def _paragraphs(lines: list[Run], right: float, leading: float) -> Iterator[Bloc
             parts += (_separator(line, following, right), following.text)
         text = "".join(parts)
         text = LEADER.sub(" … ", text) if ". ." in text or "..." in text else text
-        is_short = len(paragraph) <= 3 and len(text) < 160 and "…" not in text
+        is_short = (
+            len(paragraph) <= 3 and len(text) < 160 and "…" not in text and not _is_entry(paragraph[-1])
+        )
         yield Block(text, round(first.size, 1) if is_short else 0, is_short and all(map(_is_bold, paragraph)))
+
+
+def _is_entry(line: Run) -> bool:
+    """Whether it ends in a page number, as in a table of contents."""
+    *rest, last = line.words
+    return bool(rest) and last.text.isdecimal() and last.left - rest[-1].right > 1.5 * line.size
 
 
 def _separator(line: Run, following: Run, right: float) -> str:
@@ -161,5 +180,7 @@ def _separator(line: Run, following: Run, right: float) -> str:
     is_row = line.text[-1].isdigit() and not following.text[0].islower()
     if is_row or following.text.isdigit() or _ITEM.match(following.text):
         return "\n"
-    goes_on = following.text[0].islower() and line.right - line.left > max(12 * line.size, (right - line.left) / 2)
+    goes_on = following.text[0].islower() and line.right - line.left > max(
+        12 * line.size, 0.4 * (right - line.left)
+    )
     return _space_between(line.text, following.text) if goes_on or _is_full(line, following, right) else "\n"

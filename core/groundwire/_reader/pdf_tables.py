@@ -4,15 +4,19 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
+from math import isclose
 
 import attrs
 
 from groundwire._reader.pdf_prose import LEADER, is_code, join_wrapped
 from groundwire._reader.pdf_words import Run, rows_of
 
-_MARKER = re.compile(r"\W|\(?(?:\d{1,3}|[a-zA-Z]|[ivx]+)[.)]|\[\w{1,12}\]|\(\d+\.\d+\)")
+_MARKER = re.compile(r"\W|\(?(?:\d{1,3}|[a-zA-Z]|[ivx]+)[.)]|(?:\d+\.){2,}|\[\w{1,12}\]")
+_TAG = re.compile(r"\(\d\d?(?:\.\d+)?[a-z]?\)|\[[A-Z][a-zA-Z ]+\]")
 _SECTION_NUMBER = re.compile(r"\d+(?:\.\d+)*\.?")
 _ROW_GAP = 3.2
+_HALF_LINE = 0.8
+"""A cell of two lines may stand half a line above and below the rest of its row."""
 _NARROWEST_GUTTER = 0.4
 _MOST_COLUMNS = 60
 
@@ -32,14 +36,16 @@ class _Grid:
         return range(bisect_left(self.rights, left - gutter), bisect_right(self.lefts, right + gutter))
 
     def column(self, run: Run) -> int:
-        return min(bisect_left(self.rights, run.right), len(self.rights) - 1)
+        return min(bisect_left(self.rights, run.left), len(self.rights) - 1)
 
     def add(self, row: Row) -> bool:
-        """Take a row unless its text closes a gap between columns."""
-        cells = [cell for run in row for cell in self._parted(run)]
-        if len(self.lefts) > _MOST_COLUMNS or any(len(self.touched(c.left, c.right, c.size)) > 1 for c in cells):
+        """Take a row unless it runs across the columns. One of its cells may, once they are known."""
+        cells = [cell for run in row for cell in self.parted(run)]
+        fitting = [cell for cell in cells if len(self.touched(cell.left, cell.right, cell.size)) < 2]
+        may_span = len(self.lefts) > 2 and len(fitting) > (len(self.rows) < 2)
+        if len(self.lefts) > _MOST_COLUMNS or len(cells) - len(fitting) > may_span:
             return False
-        for cell in cells:
+        for cell in fitting:
             span = self.touched(cell.left, cell.right, cell.size)
             place = slice(span.start, max(span.start, span.stop))
             self.lefts[place] = [min([cell.left, *self.lefts[place]])]
@@ -47,13 +53,15 @@ class _Grid:
         self.rows.append(cells)
         return True
 
-    def _parted(self, run: Run) -> list[Run]:
+    def parted(self, run: Run) -> list[Run]:
         """Cells that nearly touch came as one run."""
         if len(self.touched(run.left, run.right, run.size)) < 2:
             return [run]
         cells = [run.words[:1]]
+        spaces = [two.left - one.right for one, two in pairwise(run.words)]
+        space = 1.3 * min(spaces) if len(run.words) > len(self.lefts) else 0
         for before, word in pairwise(run.words):
-            is_apart = word.left - before.right > 0.5 * run.size
+            is_apart = word.left - before.right > max(space, _NARROWEST_GUTTER * run.size)
             if is_apart and len(self.touched(cells[-1][0].left, word.right, run.size)) > 1:
                 cells.append([])
             cells[-1].append(word)
@@ -62,27 +70,49 @@ class _Grid:
 
 def tables_in(flow: list[Run]) -> Iterator[tuple[list[Run], str]]:
     """Yield each table's runs and its Markdown."""
-    rows = rows_of(flow)
+    drawn = rows_of(flow)
+    rows = [
+        [Run.of([word for run in row for word in run.words], order=row[0].order)]
+        if _is_stretched(row)
+        else row
+        for row in drawn
+    ]
     start = done = 0
     while start < len(rows):
         if len(rows[start]) < 2 or _is_item(rows[start]):
             start += 1
             continue
         grid = _grown(rows, start)
-        first = start
-        while first > done and _belongs_above(grid, rows[first - 1]):
+        end, first = start + len(grid.rows), start
+        is_table = _is_table(grid)
+        while is_table and first > done and _takes_above(grid, rows[max(done, first - 2) : first]):
             first -= 1
-            grid.rows.insert(0, rows[first])
-        end = first + len(grid.rows)
-        if _is_table(grid) and len(cells := _cells(grid)) > 1:
-            yield [run for row in rows[first:end] for run in row], _markdown(cells)
+        if is_table and len(cells := _cells(grid)) > 1:
+            yield [run for row in drawn[first:end] for run in row], _markdown(cells)
             start = done = end
         else:
             start += max(1, (end - start) // 2)
 
 
+def _is_stretched(row: Row) -> bool:
+    """Whether its gaps are the spaces of a justified line: all alike, and wider only after punctuation."""
+    if len(row) < 2 or not any(
+        len(word.text) > 1 and word.text.islower() for word in row[-1].words + row[-2].words
+    ):
+        return False
+    words = [word for run in row for word in run.words]
+    spaces = [
+        ((two.left - one.right) / row[0].size, 3.5 if one.text.rstrip(")’”")[-1:] in ".,:;?!" else 1.1)
+        for one, two in pairwise(words)
+        if not (one.font.is_monospaced and two.font.is_monospaced and two.left - one.right < 0.7 * one.size)
+    ]
+    least = min((space for space, _ in spaces), default=0)
+    return len(words) > 3 and least > 0.4 and all(space < least * most for space, most in spaces)
+
+
 def _is_item(row: Row) -> bool:
-    return len(row) == 2 and bool(_MARKER.fullmatch(row[0].text) or _MARKER.fullmatch(row[1].text) and row[1].text[0] == "(")
+    """Whether it is a bullet with its text, or a formula or definition with its tag."""
+    return len(row) == 2 and bool(_MARKER.fullmatch(row[0].text) or _TAG.fullmatch(row[1].text))
 
 
 def _grown(rows: list[Row], start: int) -> _Grid:
@@ -98,7 +128,7 @@ def _grown(rows: list[Row], start: int) -> _Grid:
             break
         cells = grid.rows[-1]
         is_wrapped = kept == len(grid.rows) - 1 and gap < 1.35 and _wraps(grid, grid.rows[-2:][0], cells)
-        if len(cells) > 1 or is_wrapped or (grid.column(cells[0]) > 0 and kept == len(grid.rows) - 1):
+        if len(cells) > 1 or is_wrapped or gap < _HALF_LINE or grid.column(cells[0]) > 0:
             kept = len(grid.rows)
     if kept == len(grid.rows):
         return grid
@@ -114,13 +144,20 @@ def _is_spanned(grid: _Grid, row: Row) -> bool:
     return any(one and one == two for one, two in pairwise(spans))
 
 
-def _belongs_above(grid: _Grid, row: Row) -> bool:
-    """A cell of two lines may begin half a line above the rest of its row."""
-    return (
-        bool(grid.rows)
-        and grid.rows[0][0].y - row[0].y < 0.8 * row[0].size
-        and all(len(grid.touched(run.left, run.right, run.size)) == 1 for run in row)
-    )
+def _takes_above(grid: _Grid, rows: list[Row]) -> bool:
+    """Add the last of these rows at the top, if its cells could be told apart only by the columns below."""
+    row, top = rows[-1], grid.rows[0][0]
+    gap = (top.y - row[0].y) / top.size
+    is_half_line = gap < _HALF_LINE or (len(rows) > 1 and row[0].y - rows[0][0].y < _HALF_LINE * top.size)
+    cells = [cell for run in row for cell in grid.parted(run)]
+    fits = all(len(grid.touched(cell.left, cell.right, cell.size)) < 2 for cell in cells)
+    is_spanning = len({grid.column(cell) for cell in cells}) < len(cells)
+    if gap > _ROW_GAP or not fits or is_spanning or not (is_half_line or len(cells) > len(grid.lefts) / 2):
+        return False
+    if grid.add(row):
+        grid.rows.insert(0, grid.rows.pop())
+        return True
+    return False
 
 
 def _is_table(grid: _Grid) -> bool:
@@ -129,16 +166,36 @@ def _is_table(grid: _Grid) -> bool:
         return False
     runs = [run for row in grid.rows for run in row]
     words = [word for run in runs for word in run.words]
-    if sum(map(is_code, grid.rows)) > 0.7 * len(grid.rows) and is_code(grid.rows[0]):
+    worded = [row for row in grid.rows if any(run.text.isascii() for run in row)]
+    if worded and is_code(worded[0]) and sum(map(is_code, worded)) > 0.7 * len(worded):
         return False
     if sum(word.font.is_mathematical for word in words) > len(words) / 3:
         return False
-    widest = max(left - right for right, left in zip(grid.rights, grid.lefts[1:], strict=False)) / runs[0].size
-    if len(grid.lefts) == 2:
-        is_numbered = all(_SECTION_NUMBER.fullmatch(row[0].text) for row in full)
-        if (is_numbered and len(full) < 3) or (is_numbered and all(is_code(row[1:]) for row in full)):
+    if all(_SECTION_NUMBER.fullmatch(row[0].text) for row in full):
+        statements = sum(is_code(row[1:]) or row[-1].text.endswith((";", "{", "}")) for row in full)
+        if statements > len(full) / 2 or (len(full) < 3 and len(grid.lefts) == 2):
             return False
-    return len(full) > 2 or widest > 1.5 or len(grid.lefts) == len(full[0]) == len(full[1]) > 2
+    return len(full) > 3 or _is_aligned(grid, full)
+
+
+def _is_aligned(grid: _Grid, rows: list[Row]) -> bool:
+    """The wide spaces of a few justified lines may lie below each other, but their words do not."""
+    columns: list[list[Run]] = [[] for _ in grid.lefts]
+    for run in (run for row in rows for run in row):
+        columns[grid.column(run)].append(run)
+    shared = [column for column in columns[1:] if len(column) > 1]
+    gaps = [(two.left - one.right) / two.size for row in rows for one, two in pairwise(row)]
+    is_stretched = any(isclose(one, two, rel_tol=0.02) for one, two in pairwise(gaps))
+    aligned = [
+        any(
+            abs(one.left - two.left) < 1
+            or abs(one.left + one.right - two.left - two.right) < 2
+            or (abs(one.right - two.right) < 1 and not two.text[-1].isalpha())
+            for one, two in pairwise(column)
+        )
+        for column in shared
+    ]
+    return bool(shared) and (all(aligned) or (not is_stretched and min(gaps) > 2))
 
 
 def _wraps(grid: _Grid, above: Row, row: Row) -> bool:
@@ -157,32 +214,58 @@ def _wraps(grid: _Grid, above: Row, row: Row) -> bool:
 
 def _cells(grid: _Grid) -> list[list[str]]:
     """Join the lines of each cell."""
-    lines = grid.rows
-    # Drawing that goes back up for the next cell shows that the lines between are one row.
-    drawn = sorted((run.order, grid.column(run), line) for line, row in enumerate(lines) for run in row)
-    leaps = [(two[2], one[2]) for one, two in pairwise(drawn) if two[2] < one[2] and two[1] > one[1]]
-    is_by_cell = any(two[1] < one[1] for one, two in pairwise(drawn))
-    joined = {line for top, bottom in leaps if is_by_cell for line in range(top + 1, bottom + 1)}
-    rows: list[list[list[Run]]] = []
+    drawn = sorted((run for row in grid.rows for run in row), key=lambda run: run.order)
+    moves = [
+        (grid.column(two) - grid.column(one), one.y - two.y > 0.4 * two.size) for one, two in pairwise(drawn)
+    ]
+    goes_back_up = any(across > 0 and is_upward for across, is_upward in moves)
+    is_by_cell = goes_back_up and any(across < 0 for across, _ in moves)
+    rows = []
+    for runs in _rows_as_drawn(grid, drawn) if is_by_cell else _rows_as_set(grid):
+        cells: list[list[Run]] = [[] for _ in grid.lefts]
+        for run in runs:
+            cells[grid.column(run)].append(run)
+        rows.append([join_wrapped(cell) for cell in cells])
+    return _with_headings_placed(rows)
+
+
+def _rows_as_drawn(grid: _Grid, drawn: list[Run]) -> list[Row]:
+    """Where each cell is drawn whole, a row ends when the drawing returns to the left or moves on down."""
+    rows, bottom = [drawn[:1]], drawn[0].y
+    for before, run in pairwise(drawn):
+        across, down = grid.column(run) - grid.column(before), (run.y - bottom) / run.size
+        if across < 0 or down > (0.9 if across else 1.7):
+            rows.append([])
+            bottom = run.y
+        rows[-1].append(run)
+        bottom = max(bottom, run.y)
+    return sorted(rows, key=lambda row: row[0].y)
+
+
+def _rows_as_set(grid: _Grid) -> list[Row]:
+    bands = [list(grid.rows[0])]
+    for before, line in pairwise(grid.rows):
+        if line[0].y - before[0].y > _HALF_LINE * line[0].size:
+            bands.append([])
+        bands[-1] += line
+    rows: list[Row] = []
     above: dict[int, Run] = {}
-    for line, row in enumerate(lines):
-        gap = (row[0].y - lines[line - 1][0].y) / row[0].size
-        goes_on = line > 0 and (
-            line in joined
-            or gap < 0.8
-            or (gap < 1.45 and _is_partial(grid, row, above) and _wraps(grid, list(above.values()), row))
-        )
-        if not goes_on:
-            rows.append([[] for _ in grid.lefts])
+    for band in bands:
+        if not (rows and band[0].y - rows[-1][-1].y < 1.45 * band[0].size and _goes_on(grid, band, above)):
+            rows.append([])
             above = {}
-        for run in row:
-            rows[-1][grid.column(run)].append(run)
-            above[grid.column(run)] = run
-    return _with_headings_placed([[join_wrapped(cell) for cell in row] for row in rows])
+        rows[-1] += band
+        above |= {grid.column(run): run for run in band}
+    return rows
 
 
-def _is_partial(grid: _Grid, row: Row, above: dict[int, Run]) -> bool:
-    return len(row) < len(above) and (grid.column(row[0]) > 0 or all(run.text[0].islower() for run in row))
+def _goes_on(grid: _Grid, line: Row, above: dict[int, Run]) -> bool:
+    """Whether a line holds only the rest of some cells above."""
+    columns, is_lower = set(map(grid.column, line)), all(run.text[0].islower() for run in line)
+    if not columns < above.keys() or (0 in columns and not is_lower):
+        return False
+    is_mid_sentence = is_lower and 0 not in columns and all(len(above[each].words) > 4 for each in columns)
+    return is_mid_sentence or _wraps(grid, list(above.values()), line)
 
 
 def _with_headings_placed(rows: list[list[str]]) -> list[list[str]]:

@@ -13,7 +13,7 @@ from groundwire._base.dates import parse_date
 from groundwire._reader.pdf_columns import flows_of
 from groundwire._reader.pdf_fonts import install_stand_in
 from groundwire._reader.pdf_headings import title_key, write_pages
-from groundwire._reader.pdf_margins import NEARBY, Edge, edges_of, running
+from groundwire._reader.pdf_margins import NEARBY, Margins, margins_of, running
 from groundwire._reader.pdf_prose import Block, blocks_of
 from groundwire._reader.pdf_tables import tables_in
 from groundwire._reader.pdf_words import Run, read_runs
@@ -51,7 +51,9 @@ def extract(body: bytes) -> Document:
         if not any(laid_out):
             if damaged:
                 raise UnreadablePage("This is a broken PDF, whose pages cannot be opened.")
-            raise UnsupportedContent("This PDF has no text: it is scanned or holds only images, and needs OCR.")
+            raise UnsupportedContent(
+                "This PDF has no text: it is scanned or holds only images, and needs OCR."
+            )
         pages = write_pages(laid_out, sizes.most_common(1)[0][0], _bookmarks(pdf))
         title, date = _metadata(pdf, "Title"), _metadata(pdf, "CreationDate")
     gaps = {True: "(This page is damaged.)", False: "(This page has no text; it may be an image.)"}
@@ -89,31 +91,36 @@ def _bookmarks(pdf: pypdfium2.PdfDocument) -> dict[tuple[int, str], int]:
     return depths
 
 
-def _read_page(pdf: pypdfium2.PdfDocument, index: int) -> tuple[list[Run] | None, list[Edge]]:
+def _read_page(pdf: pypdfium2.PdfDocument, index: int) -> tuple[list[Run] | None, Margins]:
     try:
         with closing(pdf[index]) as page, closing(page.get_textpage()) as text:
             runs = read_runs(text)
-            return runs, edges_of(runs, index + 1, page.get_bbox())
+            return runs, margins_of(runs, index + 1, page.get_bbox())
     except pypdfium2.PdfiumError:
-        return None, []
+        return None, Margins()
 
 
 def _without_margins(pdf: pypdfium2.PdfDocument) -> Iterator[list[Run] | None]:
     """Yield each page's runs, or None for a damaged page. Only a few pages' words are held at a time."""
-    waiting: deque[tuple[list[Run] | None, list[Edge]]] = deque()
-    nearby: deque[list[Edge]] = deque(maxlen=2 * NEARBY + 1)
+    waiting: deque[tuple[list[Run] | None, Margins]] = deque()
+    nearby: deque[Margins] = deque(maxlen=2 * NEARBY + 1)
     count = len(pdf)
     for index in range(count):
         waiting.append(_read_page(pdf, index))
         nearby.append(waiting[-1][1])
         while len(waiting) > (NEARBY if index + 1 < count else 0):
-            runs, edges = waiting.popleft()
-            repeated = running(edges, [edge for page in nearby for edge in page])
+            runs, margins = waiting.popleft()
+            repeated = running(margins, nearby)
             yield [run for run in runs if run not in repeated] if runs and repeated else runs
 
 
 def _blocks(flow: list[Run]) -> Iterator[Block]:
-    tables = {run: table for runs, text in tables_in(flow) for table in [Block(text, is_verbatim=True)] for run in runs}
+    tables = {
+        run: table
+        for runs, text in tables_in(flow)
+        for table in [Block(text, is_verbatim=True)]
+        for run in runs
+    }
     ends = sorted(run.right for run in flow)
     written = set()
     for table, runs in groupby(flow, tables.get):

@@ -14,12 +14,18 @@ SPLIT = "\ufffe"
 CELL_GAP = 0.9
 """The narrowest gap that may part cells or columns, in font sizes, as are all distances in a layout."""
 
-_WORD = re.compile(rf"[^\s\0{SPLIT}]++{SPLIT}?")
+_WORD = re.compile(rf"[^\s\0-\x1f{SPLIT}][^\s\0{SPLIT}]*+{SPLIT}?")
 _MAY_END_RAISED = re.compile(r"(?<=.)\d(?=[.,;:)]?$)")
-_MONOSPACED = re.compile(rb"courier|mono(?!type)|consol|menlo|monaco|typewriter|nimbusmon|code|(?:cm|sf|tx|ec)tt", re.I)
-_BOLD = re.compile(rb"bold|black|heavy|demi|-medi(?!um)|(?:cm|sf|ec)(?:ss|s)?bx|cmb10|[-,]Bd|LinLibertineT?B", re.I)
+_MONOSPACED = re.compile(
+    rb"courier|mono(?!type)|consol|menlo|monaco|typewriter|nimbusmon|code|(?:cm|sf|tx|ec)tt", re.I
+)
+_BOLD = re.compile(
+    rb"bold|black|heavy|demi|-medi(?!um)|(?:cm|sf|ec)(?:ss|s)?bx|cmb10|[-,]Bd|LinLibertineT?B", re.I
+)
 _MATHEMATICAL = re.compile(rb"math|cm(?:mi|sy|ex)|ms[ab]m|[tp]x(?:mi|sy|ex)|mt(?:mi|sy|ex)", re.I)
+_MARKS = frozenset("123456789*∗†‡")
 _SAMPLES = 8
+_FARTHEST = 1e9
 
 
 @attrs.define(eq=False)
@@ -67,7 +73,16 @@ class Run:
         if first.size != last.size or first.y != last.y:
             main = max(words, key=lambda word: len(word.text))
         text = " ".join([word.text for word in words])
-        return cls(words, min(first.left, last.left), max(first.right, last.right), main.y, main.size, text, turn, order)
+        return cls(
+            words,
+            min(first.left, last.left),
+            max(first.right, last.right),
+            main.y,
+            main.size,
+            text,
+            turn,
+            order,
+        )
 
 
 def _quick(function: Any, result: Any, *arguments: Any) -> Any:
@@ -96,11 +111,14 @@ def read_runs(text_page: Any) -> list[Run]:
     drawn, size, turn, last = None, 1.0, 0, None
     for found in _WORD.finditer(_characters(text_page)):
         (start, end), text = found.span(), found[0]
-        if (current := _object_at(page, start)) != drawn and current:
+        # The mark of a note may open a word, and says nothing of its type or its line.
+        is_marked = text[0] in _MARKS and text[-3:].isalpha() and len(text) > 3
+        typical = end - 1 if is_marked else start
+        if (current := _object_at(page, typical)) != drawn and current:
             drawn = current
-            _matrix_at(page, start, at_matrix)
+            _matrix_at(page, typical, at_matrix)
             a, b, c, d = matrix[:4]
-            size = abs(_size_at(page, start) * (a * d - b * c)) / (math.hypot(a, b) or 1) or 1.0
+            size = abs(_size_at(page, typical) * (a * d - b * c)) / (math.hypot(a, b) or 1) or 1.0
             turn = (0 if a > 0 else 2) if abs(a) >= abs(b) else (1 if b > 0 else 3)
             handle = _font_of(current)
             font = fonts.get(handle) or fonts.setdefault(handle, _font(handle))
@@ -110,8 +128,13 @@ def read_runs(text_page: Any) -> list[Run]:
             left, right, y = _turned_back(turn, point[:], box[:])
         else:
             left, right, y = point[0], box[2], -point[1]
-            if len(text) > 1 and (text[-1].isdigit() or text[-2].isdigit()):
+            if is_marked:
+                _origin_at(page, typical, at_x, at_x + 8)
+                y = -point[1]
+            elif len(text) > 1 and (text[-1].isdigit() or text[-2].isdigit()):
                 text = _with_exponent(text, page, start, -y + 0.2 * size)
+        if not abs(left) + abs(right) + abs(y) + size < _FARTHEST:  # also if it is no number
+            left, right, y, size = 0, 1, 0, 1
         if right < left:  # written from right to left
             left, right = right - size / 2, left + size / 2
         elif len(font.pitches) < _SAMPLES and len(text) > 2 and text.isalpha() and text.isascii():
@@ -120,7 +143,7 @@ def read_runs(text_page: Any) -> list[Run]:
         if last is None or turn != lines[-1][1] or not _follows(last, word):
             lines.append(([word], turn))
         elif size < 0.9 * last.size and last.y - y > 0.2 * last.size and left - last.right < 0.15 * size:
-            last.text, last.right = f"{last.text}^{text}", right
+            last.text, last.right = f"{last.text}^{_grouped(text)}", right
             continue
         else:
             lines[-1][0].append(word)
@@ -165,6 +188,10 @@ def _with_exponent(text: str, page: int | None, start: int, height: float) -> st
     while at and _origin_at(page, start + at - 1, address, address + 8) and point[1] > height:
         at -= 1
     return text if at in (0, digit.end()) else f"{text[:at]}^{text[at:]}"
+
+
+def _grouped(exponent: str) -> str:
+    return f"({exponent})" if re.search(r"\w[-+−/]\w", exponent) else exponent
 
 
 def _follows(last: Word, word: Word) -> bool:

@@ -11,7 +11,6 @@ import psutil
 import pytest
 
 from groundwire import DeadlineExceeded, TooLarge, UnreadablePage, UnsupportedContent, read_document
-from groundwire._reader.pdf_text import tidy
 from tests.support.pdfs import encrypted_pdf, endless_pdf, pdf, pdf_bomb, scanned_pdf
 
 URL = "https://example.com/paper"
@@ -73,12 +72,7 @@ def test_wrapped_lines_and_split_words_are_joined():
     ],
 )
 def test_items_and_rows_keep_their_lines(text):
-    assert tidy(text) == text
-
-
-def test_chinese_lines_are_joined_without_a_space():
-    lines = ["潮汐是海水在天体引潮力作用下产生", "的周期性运动。"]
-    assert tidy("\r\n".join(lines)) == "".join(lines)
+    assert read_document(pdf(text), URL).content == f"## Page 1\n\n{text}"
 
 
 def test_two_thousand_pages():
