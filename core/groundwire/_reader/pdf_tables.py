@@ -38,11 +38,11 @@ class _Grid:
     def column(self, run: Run) -> int:
         return min(bisect_left(self.rights, run.left), len(self.rights) - 1)
 
-    def add(self, row: Row) -> bool:
+    def add(self, row: Row, *, is_part: bool = False) -> bool:
         """Take a row unless it runs across the columns. One of its cells may, once they are known."""
         cells = [cell for run in row for cell in self.parted(run)]
         fitting = [cell for cell in cells if len(self.touched(cell.left, cell.right, cell.size)) < 2]
-        may_span = len(self.lefts) > 2 and len(fitting) > (len(self.rows) < 2)
+        may_span = len(self.lefts) > 2 and (is_part or len(fitting) > (len(self.rows) < 2))
         if len(self.lefts) > _MOST_COLUMNS or len(cells) - len(fitting) > may_span:
             return False
         for cell in fitting:
@@ -102,12 +102,12 @@ def _is_stretched(row: Row) -> bool:
         return False
     words = [word for run in row for word in run.words]
     spaces = [
-        ((two.left - one.right) / row[0].size, 3.5 if one.text.rstrip(")’”")[-1:] in ".,:;?!" else 1.1)
+        ((two.left - one.right) / row[0].size, 4.5 if one.text.rstrip(")’”")[-1:] in ".,:;?!" else 1.1)
         for one, two in pairwise(words)
         if not (one.font.is_monospaced and two.font.is_monospaced and two.left - one.right < 0.7 * one.size)
     ]
     least = min((space for space, _ in spaces), default=0)
-    return len(words) > 3 and least > 0.4 and all(space < least * most for space, most in spaces)
+    return len(words) > 3 and least > 0.3 and all(space < least * most for space, most in spaces)
 
 
 def _is_item(row: Row) -> bool:
@@ -124,7 +124,8 @@ def _grown(rows: list[Row], start: int) -> _Grid:
             break
         if len(grid.rows) == 1 and _is_spanned(grid, row):
             break
-        if not grid.add(row):
+        below = (rows[index + 1][0].y - row[0].y) / row[0].size if index + 1 < len(rows) else _ROW_GAP
+        if not grid.add(row, is_part=min(gap, below) < _HALF_LINE):
             break
         cells = grid.rows[-1]
         is_wrapped = kept == len(grid.rows) - 1 and gap < 1.35 and _wraps(grid, grid.rows[-2:][0], cells)
@@ -134,7 +135,7 @@ def _grown(rows: list[Row], start: int) -> _Grid:
         return grid
     trimmed = _Grid()
     for row in grid.rows[:kept]:
-        trimmed.add(row)
+        trimmed.add(row, is_part=True)
     return trimmed
 
 

@@ -8,8 +8,9 @@ from groundwire._reader.html.tabs import label_tabs
 from groundwire._reader.html.tree import Element, Text
 
 _CANDIDATES = (
-    "pre, code, table, xmp, listing, div[class*=code i], div[class*=highlight], "
-    "div:is(.cm-content, .view-lines, .ace_text-layer, .crayon-pre, .enlighter, .fragment), [style*=monospace]"
+    "pre, code, kbd, samp, table, xmp, listing, [style*=white-space], div[class*=code i], "
+    "div[class]:is(.syntaxhighlighter, .cm-content, .view-lines, .ace_text-layer, .crayon-pre, .enlighter, "
+    ".urvanov-syntax-highlighter-pre, .fragment)"
 )
 _EDITOR = re.compile(
     r"(?<!\S)(?:cm-content|CodeMirror-code|view-lines|ace_text-layer|crayon-pre|enlighter|react-code-lines"
@@ -21,6 +22,7 @@ _CODE_WORD = re.compile(
 )
 _LINE_WORD = re.compile(r"(?<![a-z])line(?![a-z])|Line(?![a-z])")
 _KEEPS_SPACE = re.compile(r"white-space:\s*+(?:pre(?!-line)|break-spaces)")
+_MONOSPACED = re.compile(r"monospace|courier|consolas|menlo|monaco", re.I)
 _PROSE = ("p", "h1", "h2", "h3", "h4", "h5", "h6", "ul", "img", "pre", "blockquote")
 _HOLDS_ONE_LINE = "td, th, dt, a, h1, h2, h3, h4, h5, h6"
 _SPANS_OF_CODE = ("code", "kbd", "samp")
@@ -55,6 +57,7 @@ _NO_LANGUAGE = frozenset(
 _ROW_EDGE = "\uffff"
 _EDGES_AFTER_TEXT = re.compile(f"(?<=[^\n{_ROW_EDGE}]){_ROW_EDGE}+")
 _LEADING_BLANK_LINES = re.compile(r"\A(?:[^\S\n]*+\n)++")
+_MAX_JOINED = 100
 _MAX_WRAPPERS = 5
 
 
@@ -68,8 +71,10 @@ def prepare_code(body: Element) -> None:
         if element.tag == "pre" or _is_listing(element):
             taken.update(element.select(_CANDIDATES))
             listings += _flavours(element)
-        elif element.tag == "code":
+        elif element.tag in _SPANS_OF_CODE:
             _join_to_previous(element)
+        elif _KEEPS_SPACE.search(element.attr("style") or ""):
+            _keep_as_prose(element)
     for listing in listings:
         if listing.parent is not None:
             _write_listing(listing)
@@ -86,8 +91,13 @@ def _is_listing(element: Element) -> bool:
         return _has_row_for_each_line(element)
     if tag in ("xmp", "listing") or (names and _EDITOR.search(names)):
         return True
-    if _KEEPS_SPACE.search(element.attr("style") or ""):
-        return tag in ("div", "p") and not any(element.iter_elements(_PROSE))
+    if (style := element.attr("style")) and (space := _KEEPS_SPACE.search(style)):
+        is_unwrapped = not style.startswith("-", space.end()) and "\n" in element.text.strip()
+        is_box = tag in ("div", "p") and not any(element.iter_elements(_PROSE))
+        if is_box and (is_unwrapped or _MONOSPACED.search(style)):
+            return True
+    if tag != "div":
+        return False
     rows = list(islice(_children(element), 3))
     if rows and all(row.tag == "div" and _LINE_WORD.search(row.attr("class") or "") for row in rows):
         return bool(_CODE_BOX.search(names) or (len(rows) > 1 and "code" in names.lower())) and not any(
@@ -129,18 +139,30 @@ def _is_alone(element: Element) -> bool:
     return True
 
 
+def _keep_as_prose(element: Element) -> None:
+    """Site builders keep the spaces of every paragraph, and the library would fence each as code."""
+    element.attrs["style"] = _KEEPS_SPACE.sub("", element.attr("style") or "")
+    for node in [node for node in element if isinstance(node, Text) and "\n" in node.data.strip()]:
+        first, *rest = node.data.split("\n")
+        node.replace_with(Text(first), *(part for line in rest for part in (Element("br"), Text(line))))
+
+
 def _has_row_for_each_line(table: Element) -> bool:
     first = table.find("tr")
     cells = list(_children(first)) if first else []
-    names = " ".join(each.attr("class") or "" for each in (table, *cells[:3]))
-    if not (2 <= len(cells) <= 3 and any(map(_CODE_WORD.search, names.split()))):
+    if not 2 <= len(cells) <= 3 or any(table.iter_elements(("th", "table", "p"))):
         return False
-    if any(table.iter_elements(("th", "table", "p"))) or len(rows := list(table.iter_elements("tr"))) < 2:
+    names = " ".join(each.attr("class") or "" for each in (table, *cells))
+    is_marked = any(map(_CODE_WORD.search, names.split())) and (
+        _GUTTER.search(names) or "num" in names or table.select_one("[data-line-number]")
+    )
+    if not (is_marked or cells[0].text.strip() == "1") or len(rows := list(table.iter_elements("tr"))) < 2:
         return False
-    gutters = [cell for row in rows for cell in list(_children(row))[:-1]]
+    grid = [row for row in map(list, map(_children, rows)) if row]
+    gutters, lines = [cell for row in grid for cell in row[:-1]], [row[-1] for row in grid]
     if not all(_NUMBERS.fullmatch(cell.text) for cell in gutters):
         return False
-    if not (_GUTTER.search(names) or "num" in names or table.select_one("[data-line-number]")):
+    if not is_marked and not (_count_up([cell.text for cell in gutters]) and _look_like_lines(lines)):
         return False
     for cell in gutters:
         cell.extract()
@@ -149,6 +171,14 @@ def _has_row_for_each_line(table: Element) -> bool:
     for marked in table.select("[data-code-marker]"):
         marked.insert(0, Text((marked.attr("data-code-marker") or "")[:1]))
     return True
+
+
+def _look_like_lines(cells: list[Element]) -> bool:
+    texts = [cell.text for cell in cells]
+    is_indented = not texts[0][:1].isspace() and any(text[:2].isspace() and text.strip() for text in texts)
+    return not any("\n" in text.rstrip() for text in texts) and (
+        is_indented or all(cell.find("pre") for cell in cells)
+    )
 
 
 def _children(element: Element) -> Iterator[Element]:
@@ -161,10 +191,11 @@ def _join_to_previous(code: Element) -> None:
     if (type(before) is Text and before.data[-1:] == "`") or (type(after) is Text and after.data[:1] == "`"):
         code.tag = "span"
     elif type(before) is Element and before.tag in _SPANS_OF_CODE:
-        if (before.text[-1:] + code.text[:1]).replace("#", "a").isalnum():
-            before.append(Text(" "))
-        before.extend(list(code))
-        code.extract()
+        if (before.text[-1:] + code.text[:1]).replace("#", "a").isalnum() or len(before) > _MAX_JOINED:
+            code.insert_before(Text(" "))
+        else:
+            before.extend(list(code))
+            code.extract()
 
 
 def _flavours(listing: Element) -> list[Element]:
@@ -285,7 +316,13 @@ def _remove_unmarked_numbers(listing: Element) -> None:
 
 
 def _follows(element: Element, numbers: list[Element]) -> bool:
-    return bool(numbers) and element.previous_sibling in (numbers[-1], numbers[-1].parent)
+    """Whether it stands right after the last number, or after a box that holds only that."""
+    before = element.previous_sibling
+    return (
+        bool(numbers)
+        and isinstance(before, Element)
+        and (before == numbers[-1] or (len(before) == 1 and before[0] == numbers[-1]))
+    )
 
 
 def _is_line_number(element: Element) -> bool:
@@ -312,8 +349,8 @@ def _source(listing: Element) -> str:
         lines = [span for span in spans if not span.select_one(_INLINE_ROWS)]
         rows = lines if listing.text.count("\n") < len(lines) - 1 else []
     for row in rows:
-        is_line = row.tag != "div" or _LINE_WORD.search(row.attr("class") or "")
-        if is_line and not any(row.strings) and not any(row.iter_elements(("li", "tr", "pre"))):
+        is_line = row.tag != "div" or row.attr("class") is None or _LINE_WORD.search(row.attr("class") or "")
+        if is_line and not any(row.strings) and not any(row.iter_elements(_BLOCK_ROWS)):
             row.text = "\n"
         row.insert_before(Text(_ROW_EDGE))
         row.insert_after(Text(_ROW_EDGE))

@@ -91,7 +91,11 @@ def _write_formula(whole: Element) -> None:
     formula = whole if whole.tag == "math" else whole.find("math")
     annotation = formula and formula.select_one("annotation[encoding*=tex i]")
     holders = [each for each in (formula, whole) if each is not None]
-    holders += [each for each in islice(whole.ancestors, 2) if isinstance(each, Element) and len(each) == 1]
+    wrapper = whole
+    while len(holders) < 4 and not (wrapper.previous_sibling or wrapper.next_sibling):
+        if not isinstance(parent := wrapper.parent, Element):
+            break
+        holders.append(wrapper := parent)
     stated = (each.attr(name) for each in holders for name in _SOURCE_ATTRIBUTES)
     if source := (annotation and annotation.text.strip()) or next(filter(None, stated), ""):
         _write_tex(whole, source)

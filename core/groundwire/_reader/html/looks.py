@@ -7,10 +7,11 @@ from groundwire._reader.html.blocks import BLOCK_TAGS
 from groundwire._reader.html.tables import holds_data
 from groundwire._reader.html.tree import Element, Text
 
-_MARKED = (
-    "sup, sub, s, del, strike, ol, dt, input[type=checkbox], a:is([role=doc-noteref], .footnote-anchor), "
-    "[style*=line-through], [data-a-strike=true], [class*=strike i], [class*=line-through], "
-    "[class*=price i]:is([class*=old i], [class*=was i], [class*=compare i])"
+_STRUCK_TAGS = ("s", "del", "strike")
+_MARKED_TAGS = ("sup", "sub", "ol", "dt", "input", *_STRUCK_TAGS)
+_NOTE_LINKS = "a:is([role=doc-noteref], .footnote-anchor)"
+_MAYBE_MARKED = (
+    f"[class*=trike], .line-through, [class*=rice], [style*=-through], [data-a-strike], {_NOTE_LINKS}"
 )
 _STRUCK_CLASS = re.compile(
     r"(?<!\S)(?:[\w-]*[-_])?(?:line-through|strike(?:d|-?through|d?-?out)?)(?!\S)"
@@ -89,7 +90,14 @@ def _label_cell(cell: Element) -> None:
 
 def keep_looks(body: Element) -> None:
     """Rewrite the visible text whose look changes its meaning."""
-    for element in body.select(_MARKED)[::-1]:  # inner ones first
+    marked = list(body.iter_elements(_MARKED_TAGS))
+    struck = [element for element in marked if element.tag in _STRUCK_TAGS]
+    for element in body.select(_MAYBE_MARKED):
+        if element.matches(_NOTE_LINKS):
+            _write_note_mark(element)
+        elif _looks_struck(element):
+            struck.append(element)
+    for element in reversed(marked):  # inner ones first
         tag = element.tag
         if tag in ("sup", "sub"):
             _write_script(element)
@@ -97,12 +105,13 @@ def keep_looks(body: Element) -> None:
             _number_items(element)
         elif tag == "input":
             _write_check_box(element)
-        elif tag in ("s", "del", "strike") or _looks_struck(element):
-            _strike(element)
         elif tag == "dt":
             _plain_signature(element)
-        elif tag == "a" and element.matches("[role=doc-noteref], .footnote-anchor"):
-            _write_note_mark(element)
+    done: set[Element] = set()
+    for element in struck:
+        if element not in done:
+            done.update(element.iter_elements(include_self=True))
+            _strike(element)
 
 
 def _looks_struck(element: Element) -> bool:
@@ -117,21 +126,20 @@ def _looks_struck(element: Element) -> bool:
     # Other names are a guess, which holds for a bare price that no inner element strikes already.
     text = " ".join(islice(element.stripped_strings, 10))
     is_price = len(text) <= _MAX_STRUCK_BY_NAME and len(set(re.findall(r"\d[\d.,]*", text))) == 1
-    return (is_price or found[0] == "strike") and not any(element.iter_elements(("s", "del", "strike")))
+    return (is_price or found[0] == "strike") and not any(element.iter_elements(_STRUCK_TAGS))
 
 
 def _strike(element: Element) -> None:
     if element.tag in BLOCK_TAGS or any(each.tag in BLOCK_TAGS for each in element.iter_elements()):
-        is_outermost = not (isinstance(outer := element.parent, Element) and outer.closest("s, del, strike"))
-        for node in list(element.descendants) if is_outermost else ():
+        for node in list(element.descendants):
             if isinstance(node, Text) and node.data.strip():
                 node.wrap(Element("s"))
-        if element.tag in ("s", "del", "strike"):
+        if element.tag in _STRUCK_TAGS:
             element.tag = "span"
     elif element.tag == "tr":
         for cell in element.select("td, th"):
             cell.wrap_children(Element("s"))
-    elif element.tag not in ("s", "del", "strike"):
+    elif element.tag not in _STRUCK_TAGS:
         element.wrap_children(Element("s"))
     elif element.closest("code") and not element.closest("pre") and element.text.strip():
         element.text = f"~~{element.text}~~"
@@ -185,6 +193,8 @@ def _plain_signature(term: Element) -> None:
 
 def _write_check_box(box: Element) -> None:
     """A box that states something is written. One that opens a menu or filters a list is not."""
+    if (box.attr("type") or "").lower() != "checkbox":
+        return
     after = box.next_sibling
     is_labelled = (isinstance(after, Text) and after.data.strip()) or box.matches("td > *, li > :not([id])")
     is_stated = box.matches("[disabled], [readonly], [class*=task]") or (
