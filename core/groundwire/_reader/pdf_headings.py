@@ -13,7 +13,8 @@ _LARGER = 1.12
 _LONGEST_BOLD = 90
 _NUMBER = re.compile(r"(?:(?:chapter|appendix|part) )?(?:\d+|[A-Z](?=[. ]))(?:\.\d+)*\.? ", re.I)
 _NO_HEADING = re.compile(
-    r"^(?:note|tip|warning|caution|important)$|^(?:fig(?:ure|\.)|table) ?\d|^[•◦▪‣●■]|[,;，。]$|^\W*+\w?\W*+$|^[\W\d]*+$",
+    r"^(?:note|tip|warning|caution|important)$|^(?:fig(?:ure|\.)|table) ?\d"
+    r"|^[•◦▪‣●■]|[,;，。]$|^\W*+\w?\W*+$|^[\W\d]*+$",
     re.I,
 )
 _SPLIT_WORD = re.compile(rf"(?<!\w)(\w*+){SPLIT}(\w*+)")

@@ -101,10 +101,10 @@ _name_of = _quick(raw.FPDFFont_GetBaseFontName, ctypes.c_size_t, _POINTER, _POIN
 
 
 def read_runs(text_page: Any) -> list[Run]:
-    """Return a page's runs in the order in which they are drawn. It takes a few calls a word, not a letter."""
+    """Return a page's runs in the order in which they are drawn, at a few calls a word."""
     page = ctypes.cast(text_page.raw, _POINTER).value
     point, box, matrix = (ctypes.c_double * 2)(), (ctypes.c_float * 4)(), (ctypes.c_float * 6)()
-    at_x, at_box, at_matrix = map(ctypes.addressof, (point, box, matrix))
+    at_x, at_box, at_matrix = ctypes.addressof(point), ctypes.addressof(box), ctypes.addressof(matrix)
     fonts: dict[int, Font] = {}
     font = Font(is_bold=False, is_mathematical=False, is_monospaced=False)
     lines: list[tuple[list[Word], int]] = []
@@ -175,7 +175,7 @@ def _font(handle: int) -> Font:
 
 
 def _turned_back(turn: int, origin: list[float], box: list[float]) -> tuple[float, float, float]:
-    (x, y), (left, top, right, bottom) = origin, box
+    (x, y), (left, top, _, bottom) = origin, box
     return ((y, top, x), (-x, -left, y), (-y, -bottom, -x))[turn - 1]
 
 

@@ -67,7 +67,7 @@ def test_numbers_set_to_the_right_stay_under_their_heading():
 @pytest.mark.parametrize("by_line", [False, True])
 def test_a_cell_of_several_lines_is_one_cell(by_line):
     rows = [("Name", "Notes", "Fee"), ("East", FIRST, "12"), ("West", SECOND, "")]
-    page = cells(rows[:1], y=280)[:2] + [(450, 280, "Fee")]
+    page = [(50, 280, "Name"), (170, 280, "Notes"), (450, 280, "Fee")]
     for y, (name, notes, fee) in zip((300, 360), rows[1:], strict=True):
         page += [(50, y, name), *prose(notes, 170, y, 55), (450, y, fee)]
     assert read(sorted(page, key=lambda item: item[1]) if by_line else page) == table(rows)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice, pairwise
 
+from groundwire._reader.html.blocks import BLOCK_TAGS
 from groundwire._reader.html.tabs import label_tabs
 from groundwire._reader.html.tree import Element, Text
 
@@ -23,6 +24,7 @@ _CODE_WORD = re.compile(
 _LINE_WORD = re.compile(r"(?<![a-z])line(?![a-z])|Line(?![a-z])")
 _KEEPS_SPACE = re.compile(r"white-space:\s*+(?:pre(?!-line)|break-spaces)")
 _MONOSPACED = re.compile(r"monospace|courier|consolas|menlo|monaco", re.I)
+_OPENS_BLOCK = re.compile(r"(?:[{(]|\):)\n(?:  |\t)")
 _PROSE = ("p", "h1", "h2", "h3", "h4", "h5", "h6", "ul", "img", "pre", "blockquote")
 _HOLDS_ONE_LINE = "td, th, dt, a, h1, h2, h3, h4, h5, h6"
 _SPANS_OF_CODE = ("code", "kbd", "samp")
@@ -72,6 +74,7 @@ def prepare_code(body: Element) -> None:
             taken.update(element.select(_CANDIDATES))
             listings += _flavours(element)
         elif element.tag in _SPANS_OF_CODE:
+            _unwrap_lines(element)
             _join_to_previous(element)
         elif _KEEPS_SPACE.search(element.attr("style") or ""):
             _keep_as_prose(element)
@@ -92,9 +95,10 @@ def _is_listing(element: Element) -> bool:
     if tag in ("xmp", "listing") or (names and _EDITOR.search(names)):
         return True
     if (style := element.attr("style")) and (space := _KEEPS_SPACE.search(style)):
-        is_unwrapped = not style.startswith("-", space.end()) and "\n" in element.text.strip()
         is_box = tag in ("div", "p") and not any(element.iter_elements(_PROSE))
-        if is_box and (is_unwrapped or _MONOSPACED.search(style)):
+        text = element.text.strip() if is_box else ""
+        is_unwrapped = not style.startswith("-", space.end()) and "\n" in text
+        if text and (is_unwrapped or _MONOSPACED.search(style) or _OPENS_BLOCK.search(text)):
             return True
     if tag != "div":
         return False
@@ -130,6 +134,8 @@ def _is_block_of_code(code: Element) -> bool:
 
 def _is_alone(element: Element) -> bool:
     """Whether no words share its line."""
+    if not isinstance(parent := element.parent, Element) or parent.tag not in BLOCK_TAGS:
+        return False
     for siblings in (element.previous_siblings, element.next_siblings):
         for node in islice(siblings, 3):
             if isinstance(node, Element) and node.tag in (*_PROSE, "div"):
@@ -142,7 +148,12 @@ def _is_alone(element: Element) -> bool:
 def _keep_as_prose(element: Element) -> None:
     """Site builders keep the spaces of every paragraph, and the library would fence each as code."""
     element.attrs["style"] = _KEEPS_SPACE.sub("", element.attr("style") or "")
-    for node in [node for node in element if isinstance(node, Text) and "\n" in node.data.strip()]:
+    if "\n" not in element.text.strip():
+        return
+    texts = [node for node in element.descendants if isinstance(node, Text) and "\n" in node.data.strip()]
+    for node in texts:
+        if isinstance(node.parent, Element) and node.parent.closest("pre, code"):
+            continue
         first, *rest = node.data.split("\n")
         node.replace_with(Text(first), *(part for line in rest for part in (Element("br"), Text(line))))
 
@@ -183,6 +194,13 @@ def _look_like_lines(cells: list[Element]) -> bool:
 
 def _children(element: Element) -> Iterator[Element]:
     return (child for child in element if isinstance(child, Element))
+
+
+def _unwrap_lines(code: Element) -> None:
+    """In a sentence, a line end of the markup and its indentation are one space."""
+    for node in code:
+        if type(node) is Text and "\n" in node.data and not code.find("pre"):
+            node.data = re.sub(r"\n\s*+", " ", node.data)
 
 
 def _join_to_previous(code: Element) -> None:

@@ -1,4 +1,4 @@
-"""Write each formula once: as its TeX where the page has that, and else with the signs that layout stands for."""
+"""Write each formula once: as TeX where the page has that, or with the signs that its layout stands for."""
 
 import re
 from itertools import islice
@@ -218,7 +218,7 @@ def _node(tag: str, children: list[Element]) -> Element:
 
 
 def _from_mathjax(drawn: Element, depth: int) -> Element:
-    """Rebuild the MathML of a formula that MathJax drew, in its own elements or as SVG, and kept no copy of."""
+    """Rebuild the MathML of what MathJax drew, in its own elements or as SVG, and kept no copy of."""
     tag = drawn.attr("data-mml-node") or drawn.tag.removeprefix("mjx-")
     if tag in (*_TOKENS, "mtext") or depth > _MAX_DEPTH:
         token = Element(tag if depth <= _MAX_DEPTH else "mtext")

@@ -15,7 +15,8 @@ _MAYBE_MARKED = (
 )
 _STRUCK_CLASS = re.compile(
     r"(?<!\S)(?:[\w-]*[-_])?(?:line-through|strike(?:d|-?through|d?-?out)?)(?!\S)"
-    r"|(?<![a-z])(?:(?:old|was|compare(?:[-_]?at)?)[-_]*price|price[-_]*(?:old|was|compare(?:[-_]?at)?))(?![a-z])",
+    r"|(?<![a-z])(?:(?:old|was|compare(?:[-_]?at)?)[-_]*price"
+    r"|price[-_]*(?:old|was|compare(?:[-_]?at)?))(?![a-z])",
     re.I,
 )
 _NOT_STRUCK = re.compile(r"(?<![a-z])no[nt]?[-_]", re.I)
@@ -35,7 +36,10 @@ _FRACTION_BARS = ("⁄", "/")
 _NOTE_MARK = re.compile(r"\d{1,3}|[a-z]{1,2}")
 
 _FOR_SCREEN_READERS = ".sr-only, .visually-hidden, .visuallyhidden, .screen-reader-text"
-_ICONS = f"svg, i, :is(span, div, td):is([aria-label], [title], [class*=icon], [class*=check]), {_FOR_SCREEN_READERS}"
+_ICONS = (
+    "svg, i, :is(span, div, td):is([aria-label], [title], [class*=icon], [class*=check]), "
+    + _FOR_SCREEN_READERS
+)
 _ICON_NAMES = {
     "✓": re.compile(r"(?<![a-z])(?:check(?:mark)?|tick)(?![a-z])"),
     "✗": re.compile(r"(?<![a-z])(?:xmark|times|cross)(?![a-z])|(?:lucide|bi|icon|octicon)-x(?![a-z])"),
@@ -147,7 +151,7 @@ def _strike(element: Element) -> None:
 
 def _write_script(script: Element) -> None:
     """Keep 10<sup>6</sup> from reading as 106, and a footnote's mark from reading as a power."""
-    if sum(map(len, islice(script.strings, 60))) > 200:
+    if sum(map(len, islice(script.stripped_strings, 60))) > 200:
         return
     before, after = _text_beside(script.previous_sibling)[-12:], _text_beside(script.next_sibling)[:1]
     if links := script.select("a[href]") or list(filter(None, [script.closest("a[href*='#']")])):
@@ -188,7 +192,8 @@ def _plain_signature(term: Element) -> None:
     """Stars of emphasis around some parameters would read as the stars of others."""
     if term.has_class("sig") or "(" in term.text:
         for emphasis in list(term.iter_elements(("em", "i"))):
-            emphasis.tag = "var"
+            if emphasis.find("code") is None:
+                emphasis.tag = "var"
 
 
 def _write_check_box(box: Element) -> None:

@@ -1,6 +1,7 @@
 """Write a tree as Markdown that a reader would like, by first mending what converts badly."""
 
 import re
+from operator import attrgetter
 
 from groundwire._base.clean import strip_invisible
 from groundwire._reader.html.blocks import HEADINGS, holds_blocks

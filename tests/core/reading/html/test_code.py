@@ -35,7 +35,8 @@ FORMS = {
     "list items": "<pre><ol>" + each_line("<li>{line}</li>", "\n") + "</ol></pre>",
     "gutter cell": f"<table><tr><td><pre>{NUMBERS}</pre><td><pre>{PLAIN}</pre></table>",
     "gutter box": f'<div><div class="line-numbers">{NUMBERS}</div><div><pre>{PLAIN}</pre></div></div>',
-    "table in pre": f"<pre><code><table><tr><td><pre>{NUMBERS}</pre><td><pre>{PLAIN}</pre></table></code></pre>",
+    "table in pre": f"<pre><code><table><tr><td><pre>{NUMBERS}</pre><td><pre>{PLAIN}</pre></table>"
+    "</code></pre>",
     "table rows": "<table>"
     + each_line('<tr>\n <td class="blob-num">{n}</td>\n <td class="blob-code">{line}</td></tr>', "\n")
     + "</table>",
@@ -90,7 +91,8 @@ def test_the_language_is_named_once(html):
             '<table class="codes"><tr><td class="code">200<td>OK<tr><td>201<td>Made</table>',
             "| 200 | OK |\n| --- | --- |\n| 201 | Made |",
         ),
-        ("<p>Call <code>f(a,\n b)</code> now.</p>", "Call `f(a,  b)` now."),
+        ("<p>Call <code>f(a,\n b)</code> now.</p>", "Call `f(a, b)` now."),
+        ("<p>Call <em><code>a\n b</code></em> now.</p>", "Call *`a b`* now."),
         ('<div class="code"><p>Be kind.</p>\n<p>Be brief.</p></div>', "Be kind.\n\nBe brief."),
     ],
 )
@@ -111,9 +113,13 @@ def test_changed_lines_keep_their_signs():
     "html",
     [
         '<pre><code class="language-sh npm">a</code><code class="language-sh yarn">b</code></pre>',
-        '<div><ul><li role="tab">npm<li role="tab">yarn</ul><div><div role="tabpanel">{a}</div><div role="tabpanel" hidden>{b}</div></div></div>',
-        '<button role="tab" aria-controls="b">yarn</button><button role="tab" aria-controls="a">npm</button><div role="tabpanel" id="a">{a}</div><div role="tabpanel" id="b" hidden>{b}</div>',
-        '<div><div class="tabbed-labels"><label>npm</label><label>yarn</label></div><div><div class="tabbed-block">{a}</div><div class="tabbed-block">{b}</div></div></div>',
+        '<div><ul><li role="tab">npm<li role="tab">yarn</ul><div><div role="tabpanel">{a}</div>'
+        '<div role="tabpanel" hidden>{b}</div></div></div>',
+        '<button role="tab" aria-controls="b">yarn</button>'
+        '<button role="tab" aria-controls="a">npm</button><div role="tabpanel" id="a">{a}</div>'
+        '<div role="tabpanel" id="b" hidden>{b}</div>',
+        '<div><div class="tabbed-labels"><label>npm</label><label>yarn</label></div><div>'
+        '<div class="tabbed-block">{a}</div><div class="tabbed-block">{b}</div></div></div>',
     ],
 )
 def test_both_flavours_are_kept_and_labelled(html):

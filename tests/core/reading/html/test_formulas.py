@@ -26,28 +26,35 @@ def drawn(kind, code):
         (f'<span class="katex-display"><span class="katex">{ANNOTATED}</span></span>', "$$x^2$$"),
         ('<span data-math="x^2"><span class="katex"><span>x2</span></span></span>', "$x^2$"),
         (
-            f'<span class="mwe-math-element"><span style="display:none"><math alttext="{{\\displaystyle x^2}}">{MATHML}</math></span><img class="mwe-math-fallback" alt="{{\\displaystyle x^2}}"></span>',
+            f'<span class="mwe-math-element"><span style="display:none">'
+            f'<math alttext="{{\\displaystyle x^2}}">{MATHML}</math></span>'
+            f'<img class="mwe-math-fallback" alt="{{\\displaystyle x^2}}"></span>',
             "$x^2$",
         ),
         (
-            f'<span class="MathJax_Preview">x2</span><span class="MathJax">x2<math>{MATHML}</math></span><script type="math/tex">x^2</script>',
+            f'<span class="MathJax_Preview">x2</span><span class="MathJax">x2<math>{MATHML}</math>'
+            f'</span><script type="math/tex">x^2</script>',
             "$x^2$",
         ),
         ('<script type="math/tex; mode=display">a % why\n< b</script>', "$$a < b$$"),
         (
-            f'<span class="MathJax"><nobr>x2</nobr><span class="MJX_Assistive_MathML"><math>{MATHML}</math></span></span>',
+            f'<span class="MathJax"><nobr>x2</nobr><span class="MJX_Assistive_MathML"><math>'
+            f"{MATHML}</math></span></span>",
             "x^2",
         ),
         (
-            f'<mjx-container>x2<mjx-assistive-mml style="clip:rect(1px,1px,1px,1px);position:absolute"><math>{MATHML}</math></mjx-assistive-mml></mjx-container>',
+            f'<mjx-container>x2<mjx-assistive-mml style="clip:rect(1px,1px,1px,1px);position:absolute">'
+            f"<math>{MATHML}</math></mjx-assistive-mml></mjx-container>",
             "x^2",
         ),
         (
-            f"<mjx-container><mjx-msup>{glyph('mi', '1D465')}<mjx-script>{glyph('mn', '32')}</mjx-script></mjx-msup></mjx-container>",
+            f"<mjx-container><mjx-msup>{glyph('mi', '1D465')}<mjx-script>"
+            f"{glyph('mn', '32')}</mjx-script></mjx-msup></mjx-container>",
             "x^2",
         ),
         (
-            f'<mjx-container><svg><g data-mml-node="mfrac">{drawn("mn", "31")}{drawn("mn", "32")}<rect/></g></svg></mjx-container>',
+            f'<mjx-container><svg><g data-mml-node="mfrac">{drawn("mn", "31")}{drawn("mn", "32")}<rect/>'
+            f"</g></svg></mjx-container>",
             "1/2",
         ),
         ('<img class="latex" alt="x^2">', "$x^2$"),
@@ -60,7 +67,8 @@ def drawn(kind, code):
         ("<math><mover><mi>x</mi><mo>^</mo></mover></math>", "x\u0302"),
         ('<math><mfrac linethickness="0"><mi>n</mi><mi>k</mi></mfrac></math>', "n choose k"),
         (
-            "<math><mfenced><mtable><mtr><mtd>1</mtd><mtd>2</mtd></mtr><mtr><mtd>3</mtd><mtd>4</mtd></mtr></mtable></mfenced></math>",
+            "<math><mfenced><mtable><mtr><mtd>1</mtd><mtd>2</mtd></mtr><mtr><mtd>3</mtd><mtd>4</mtd>"
+            "</mtr></mtable></mfenced></math>",
             "(1 2; 3 4)",
         ),
         ("<math><mmultiscripts><mi>C</mi><mprescripts/><none/><mn>14</mn></mmultiscripts></math>", "^(14)C"),

@@ -15,7 +15,8 @@ from tests.core.reading.html.pages import fetch, page
         ('<span class="old-price"><s>$20</s></span>', "~~$20~~"),
         ('<style>.a{text-decoration:line-through}</style><span class="a">$20</span> $15', "~~$20~~ $15"),
         (
-            '<style>.a{text-decoration:line-through}.a.b{text-decoration:none}</style><span class="a b">$15</span>',
+            "<style>.a{text-decoration:line-through}.a.b{text-decoration:none}</style>"
+            '<span class="a b">$15</span>',
             "$15",
         ),
         ('<span class="hover:line-through">Buy</span> <span class="bold-price">$15</span>', "Buy $15"),
