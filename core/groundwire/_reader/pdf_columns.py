@@ -91,6 +91,8 @@ def _are_columns(left: list[Run], right: list[Run], gutter: int) -> bool:
     second = [run for run in right if run.left < gutter + 3 * run.size]
     if len(left) < 3 or len(second) < 2 or not (_is_prose(left) and _is_prose(second)):
         return False
+    if max(run.order for run in left) < min(run.order for run in second):
+        return True
     # The cells of a table may hold prose too, but then each row begins anew on both sides at once.
     begun = [{round(run.y) for run in _openings(side)} for side in (left, second)]
     return len(begun[0] & begun[1]) < max(2, 0.6 * len(begun[0]))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import pairwise
 from statistics import mode
 
 import attrs
@@ -13,7 +14,7 @@ NEARBY = 4
 
 _MARGIN = 0.16
 _MOST_ROWS = 3
-_APART = 1.7
+_APART = 1.4
 _NUMBER = re.compile(r"\d{1,6}")
 _FOLIO = re.compile(r"[-–— ]*+(?:(\d{1,5})|[ivxl]{1,7})[-–— ]*+")
 _PAGE_WORD = re.compile(r"(?:page|seite|p[aá]g(?:ina)?|p|s|стр|第|[|/·•–—-])\.? ?$|^$", re.I)
@@ -54,18 +55,30 @@ def margins_of(runs: list[Run], page: int, box: tuple[float, float, float, float
         for count, row in enumerate(side[:_MOST_ROWS], 1):
             if abs(row[0].y - limit) > margin or count == len(side):
                 break
-            if abs(side[count][0].y - row[0].y) > _APART * max(row[0].size, min(size, side[count][0].size)):
+            if _stands_apart(side[count - 1 : count + 5]):
                 outer = count
                 if abs(side[count][0].y - limit) > margin / 2:
                     break
         found += side[:outer]
-    if sum(map(len, found)) >= len(runs):
-        found = [row for row in found if _FOLIO.fullmatch(row[0].text)]
     inner = [row[0].y for row in rows if not any(row is edge for edge in found)]
     return Margins(
         [Edge(page, row, " ".join(run.text for run in row), row[0].size > 1.25 * size) for row in found],
         (inner[0] - 1, inner[-1] + 1) if inner else (0, -1),
     )
+
+
+def _stands_apart(rows: list[list[Run]]) -> bool:
+    """Whether the first row is further from the next than those are from each other, and heads no table."""
+    row, following = rows[:2]
+    gap, *later = (abs(one[0].y - two[0].y) for one, two in pairwise(rows))
+    size = row[0].size
+    in_columns = sum(
+        any(abs(run.left - other.left) < 1 or abs(run.right - other.right) < 1 for other in following)
+        for run in row
+    )
+    if gap < 3 * size and min(in_columns, len(following)) > 1 and in_columns == len(row):
+        return False
+    return gap > _APART * size and (gap > 1.25 * min(later, default=0) or gap > 3 * size)
 
 
 def running(page: Margins, nearby: Collection[Margins]) -> set[Run]:

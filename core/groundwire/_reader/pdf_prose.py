@@ -148,10 +148,11 @@ def _paragraphs(lines: list[Run], right: float, leading: float) -> Iterator[Bloc
             following
         )
         is_indented = 0.8 < (following.left - line.left) / line.size < 4 and len(paragraphs[-1]) > 1
+        goes_on = is_full and following.text[0].islower()
         has_ended = line.text.endswith(_SENTENCE_ENDS) and (is_indented or not is_full)
         if (
-            not _is_close(line, following, leading)
-            or (is_restyled and not (is_full and following.text[0].islower()))
+            not _is_close(line, following, leading + 0.5 * (goes_on and line.text[-1] not in ".:"))
+            or (is_restyled and not goes_on)
             or (has_ended and not _ITEM.match(following.text))
         ):
             paragraphs.append([])
@@ -169,9 +170,9 @@ def _paragraphs(lines: list[Run], right: float, leading: float) -> Iterator[Bloc
 
 
 def _is_entry(line: Run) -> bool:
-    """Whether it ends in a page number, as in a table of contents."""
-    *rest, last = line.words
-    return bool(rest) and last.text.isdecimal() and last.left - rest[-1].right > 1.5 * line.size
+    """Whether it has cells, or ends in a page number as in a table of contents."""
+    gaps = [(two.left - one.right) / line.size for one, two in pairwise(line.words)]
+    return bool(gaps) and (max(gaps) > 4 or (gaps[-1] > 1.5 and line.words[-1].text.isdecimal()))
 
 
 def _separator(line: Run, following: Run, right: float) -> str:

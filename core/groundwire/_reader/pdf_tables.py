@@ -87,6 +87,8 @@ def tables_in(flow: list[Run]) -> Iterator[tuple[list[Run], str]]:
         is_table = _is_table(grid)
         while is_table and first > done and _takes_above(grid, rows[max(done, first - 2) : first]):
             first -= 1
+        if is_table and first > done and (head := _under_groups(rows[first - 1], grid.rows[0])):
+            grid.rows[0], first = head, first - 1
         if is_table and len(cells := _cells(grid)) > 1:
             yield [run for row in drawn[first:end] for run in row], _markdown(cells)
             start = done = end
@@ -122,7 +124,7 @@ def _grown(rows: list[Row], start: int) -> _Grid:
         gap = (row[0].y - grid.rows[-1][0].y) / row[0].size if grid.rows else 0
         if gap > _ROW_GAP or any(LEADER.search(run.text) for run in row) or len(grid.rows) > kept + 3:
             break
-        if len(grid.rows) == 1 and _is_spanned(grid, row):
+        if (len(grid.rows) == 1 and _is_spanned(grid, row)) or (gap > 1.45 and _begins_anew(grid, row)):
             break
         below = (rows[index + 1][0].y - row[0].y) / row[0].size if index + 1 < len(rows) else _ROW_GAP
         if not grid.add(row, is_part=min(gap, below) < _HALF_LINE):
@@ -139,10 +141,35 @@ def _grown(rows: list[Row], start: int) -> _Grid:
     return trimmed
 
 
+def _begins_anew(grid: _Grid, row: Row) -> bool:
+    """Whether it is a sentence, or the bold head of another table."""
+    if len(row) == 1:
+        return len(row[0].words) > 4 and row[0].text.endswith((".", ":")) and grid.column(row[0]) == 0
+    is_head = all(run.words[0].font.is_bold and not any(map(str.isdigit, run.text)) for run in row)
+    return is_head and len(grid.rows) > 1 and not grid.rows[-1][-1].words[0].font.is_bold
+
+
+def _under_groups(row: Row, head: Row) -> Row:
+    """Return the head with a name from the row above before each heading, if each names a like group."""
+    width = len(head) // len(row)
+    if len(row) < 2 or width < 2 or head[0].y - row[0].y > 2.2 * head[0].size:
+        return []
+    first = len(head) - width * len(row)
+    pairs = list(zip(row, (head[at : at + width] for at in range(first, len(head), width)), strict=True))
+    is_alike = len({tuple(cell.text for cell in group) for _, group in pairs}) == 1
+    if not is_alike or not all(
+        group[0].left < run.right and run.left < group[-1].right for run, group in pairs
+    ):
+        return []
+    return head[:first] + [
+        attrs.evolve(cell, text=f"{run.text} {cell.text}") for run, group in pairs for cell in group
+    ]
+
+
 def _is_spanned(grid: _Grid, row: Row) -> bool:
     """Whether the one row so far has a heading over several of these cells."""
     spans = [grid.touched(run.left, run.right, run.size) for run in row]
-    return any(one and one == two for one, two in pairwise(spans))
+    return any(one and one == two for one, two in pairwise(spans)) or bool(_under_groups(grid.rows[0], row))
 
 
 def _takes_above(grid: _Grid, rows: list[Row]) -> bool:
@@ -153,7 +180,14 @@ def _takes_above(grid: _Grid, rows: list[Row]) -> bool:
     cells = [cell for run in row for cell in grid.parted(run)]
     fits = all(len(grid.touched(cell.left, cell.right, cell.size)) < 2 for cell in cells)
     is_spanning = len({grid.column(cell) for cell in cells}) < len(cells)
-    if gap > _ROW_GAP or not fits or is_spanning or not (is_half_line or len(cells) > len(grid.lefts) / 2):
+    is_over_gutter = not is_half_line and len(cells) < len(grid.rows[0]) - 1
+    if (
+        gap > _ROW_GAP
+        or is_over_gutter
+        or not fits
+        or is_spanning
+        or not (is_half_line or len(cells) > len(grid.lefts) / 2)
+    ):
         return False
     if grid.add(row):
         grid.rows.insert(0, grid.rows.pop())
@@ -272,8 +306,9 @@ def _goes_on(grid: _Grid, line: Row, above: dict[int, Run]) -> bool:
 def _with_headings_placed(rows: list[list[str]]) -> list[list[str]]:
     """A heading set to the left of numbers that are set to the right seemed a column of its own."""
     columns: list[list[str]] = []
+    has_labels = not rows[0][0] and not rows[0][-1]  # then the first column has no heading at all
     for column in map(list, zip(*rows, strict=True)):
-        last = columns[-1] if columns else []
+        last = columns[-1] if len(columns) > has_labels else []
         if last and bool(last[0]) != bool(column[0]) and not any((last if last[0] else column)[1:]):
             columns[-1] = [one or two for one, two in zip(last, column, strict=True)]
         else:

@@ -111,7 +111,7 @@ def _without_margins(pdf: pypdfium2.PdfDocument) -> Iterator[list[Run] | None]:
         while len(waiting) > (NEARBY if index + 1 < count else 0):
             runs, margins = waiting.popleft()
             repeated = running(margins, nearby)
-            yield [run for run in runs if run not in repeated] if runs and repeated else runs
+            yield ([run for run in runs if run not in repeated] or runs) if runs and repeated else runs
 
 
 def _blocks(flow: list[Run]) -> Iterator[Block]:

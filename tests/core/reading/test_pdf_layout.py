@@ -64,6 +64,18 @@ def test_numbers_set_to_the_right_stay_under_their_heading():
     assert read(page) == table([("Port", "Tons", "Flag"), ("Dover", "12", "a\\|b"), ("Hull", "7", "")])
 
 
+def test_a_heading_over_two_columns_goes_with_each():
+    rows = [("", "2030", "2031", "2030", "2031"), ("Cash", "1", "2", "", "4"), ("Ships", "", "6", "7", "8")]
+    head = ("", "Group 2030", "Group 2031", "Firm 2030", "Firm 2031")
+    assert read([(225, 284, "Group"), (470, 284, "Firm"), *cells(rows)]) == table([head, *rows[1:]])
+
+
+def test_a_sentence_parts_two_tables():
+    rows, sentence = LEDGER[:3], "So it was at sea."
+    page = [*cells(rows), (50, 352, sentence), *cells(rows, y=372)]
+    assert read(page) == f"{table(rows)}\n\n{sentence}\n\n{table(rows)}"
+
+
 @pytest.mark.parametrize("by_line", [False, True])
 def test_a_cell_of_several_lines_is_one_cell(by_line):
     rows = [("Name", "Notes", "Fee"), ("East", FIRST, "12"), ("West", SECOND, "")]
@@ -149,6 +161,9 @@ def test_running_headers_and_footers_are_left_out(margin, count):
 
 def test_what_only_looks_like_a_header_stays():
     assert read(*(cells(LEDGER, y=50) for _ in range(3))).count(table(LEDGER)) == 3
+    narrow = [row[:2] for row in LEDGER[:5:2]]
+    spaced = [(x, 50 + (y - 300) * 1.4, text) for x, y, text in cells(narrow)]
+    assert read(spaced, spaced, spaced).count(table(narrow)) == 3
     invoices = read(*([(50, 50, f"Invoice {1001 + n}"), *prose(FIRST)] for n in range(3)))
     assert all(f"Invoice {1001 + n}" in invoices for n in range(3))
     totals = read(*([*prose(FIRST), (50, 740, "Total"), (300, 740, str(n))] for n in (70, 12, 45)))
