@@ -35,7 +35,8 @@ _INLINE_ROWS = (
     "[style*=':block'], [style*=': block']), code[class*=language-]"
 )
 _NUMBERED = (
-    "[class*=line i]:is([class*=num i], [class*=no i]), [class*=gutter], .ln, .lnt, .lnr, .gl, .select-none, "
+    "[class*=line i]:is([class*=num i], [class*=lineno i], [class*=line-no]), "
+    "[class*=gutter], .ln, .lnt, .lnr, .gl, .select-none, "
     "[style*=user-select], [aria-hidden=true], [data-nosnippet], td:first-child"
 )
 _GUTTER = re.compile(r"gutter|line-?(?:num|no)|nums", re.I)
@@ -293,7 +294,21 @@ def _is_gutter(part: Element, text: str) -> bool:
     """The class of a line number is also put on whole lines, which may be blank or hold a number."""
     if part.has_class("code-line") or part.has_class("line"):
         return False
-    return any(map(str.isdigit, text)) or (part.tag in ("div", "td") and not text.strip())
+    if not text.strip():
+        return part.tag in ("div", "td")
+    return any(map(str.isdigit, text)) and _opens_line(part)
+
+
+def _opens_line(part: Element) -> bool:
+    for box in (part, *islice(part.ancestors, _MAX_WRAPPERS)):
+        if not isinstance(box, Element) or box.tag in (*_BLOCK_ROWS, "td") or box.matches(_INLINE_ROWS):
+            return True
+        for node in islice(box.previous_siblings, 4):
+            if isinstance(node, Element) and node.tag in ("br", *_BLOCK_ROWS):
+                return True
+            if before := node.text.rstrip(" "):
+                return before.endswith("\n")
+    return True
 
 
 def _unscrambled(scrambled: str) -> str:
@@ -311,36 +326,29 @@ def _remove_unmarked_numbers(listing: Element) -> None:
         return
     numbers: list[Element] = []
     run_in, starts_line = False, True
+    line: set[Element] = set()  # the boxes beside the last number
     for node in listing.descendants:
         if isinstance(node, Element):
-            starts_line |= node.tag in ("br", *_BLOCK_ROWS) and not _follows(node, numbers)
+            starts_line |= node.tag in ("br", *_BLOCK_ROWS) and node not in line
         elif isinstance(node, Text) and node.data:
             holder = node.parent
             if starts_line and isinstance(holder, Element) and len(holder) == 1 and _is_line_number(holder):
                 numbers.append(holder)
-                after = holder.next_sibling.text[:1] if holder.next_sibling is not None else ""
-                run_in |= (
-                    after.isalpha()
-                    or holder.matches(":has(+ div)")
-                    or node.data.endswith((" ", "\t"))
-                    or holder.tag == "a"
+                after = holder.next_sibling
+                boxed = isinstance(after, Element) and after.tag in ("div", "pre")
+                line = (
+                    set(islice(after.iter_elements(include_self=True), 4))
+                    if isinstance(after, Element) and boxed
+                    else set()
                 )
+                is_glued = after is not None and not boxed and after.text[:1].isalpha()
+                run_in |= is_glued or boxed or node.data.endswith((" ", "\t")) or holder.tag == "a"
             elif starts_line and node.data.strip():
                 return
             starts_line = node.data.rstrip(" ").endswith("\n") or (starts_line and not node.data.strip())
     if run_in and len(numbers) > 1 and _count_up([number.text for number in numbers]):
         for number in numbers:
             number.extract()
-
-
-def _follows(element: Element, numbers: list[Element]) -> bool:
-    """Whether it stands right after the last number, or after a box that holds only that."""
-    before = element.previous_sibling
-    return (
-        bool(numbers)
-        and isinstance(before, Element)
-        and (before == numbers[-1] or (len(before) == 1 and before[0] == numbers[-1]))
-    )
 
 
 def _is_line_number(element: Element) -> bool:
@@ -396,7 +404,7 @@ def _clear_surroundings(listing: Element, language: str, lines: int) -> None:
             for node in list(islice(siblings, 6)):
                 if isinstance(node, Element) and _is_furniture(node, language, lines):
                     node.extract()
-                elif any(node.stripped_strings):
+                elif any(node.stripped_strings) if isinstance(node, Element) else node.text.strip():
                     is_wrapped = False
                     break
         if not is_wrapped or not isinstance(parent := box.parent, Element) or parent.tag == "body":

@@ -17,7 +17,7 @@ def each_line(markup, between="", space=" "):
 
 
 def shown(html):
-    return fetch(page(f"<p>Before.</p>{html}<p>After.</p>")).visible_text[9:-8]
+    return fetch(page(f"<p>Before.</p>{html}<p>After.</p>")).content[9:-8]
 
 
 PLAIN, NUMBERS = each_line("{line}", "\n"), each_line("{n}", "\n")
@@ -26,6 +26,7 @@ FORMS = {
     "bare numbers": "<pre>" + each_line("<span>{n}</span>{line}", "\n") + "</pre>",
     "linked numbers": "<pre>" + each_line('<a href="#{n}">{n}</a>{line}', "\n") + "</pre>",
     "numbers in rows": "<pre>" + each_line("<div><span>{n}</span><div>{line}</div></div>") + "</pre>",
+    "nested rows": "<pre>" + each_line("<div><b>{n}</b><div><div>{line}\n</div></div></div>") + "</pre>",
     "lines called numbers": "<pre>"
     + each_line('<span class="code-line line-number">{line}\n</span>')
     + "</pre>",
@@ -83,6 +84,7 @@ def test_the_language_is_named_once(html):
     [
         ('<pre><span class="mi">1</span> a\n<span class="mi">2</span> b</pre>', "```\n1 a\n2 b\n```"),
         ("<pre><span>1</span>,a\n<span>2</span>,b</pre>", "```\n1,a\n2,b\n```"),
+        ('<pre>f(a)  <span class="line-note" aria-hidden="true">12</span></pre>', "```\nf(a)  12\n```"),
         ("<pre>1\n2</pre><pre>a\nb</pre>", "```\n1\n2\n```\n\n```\na\nb\n```"),
         ('<p style="white-space:pre-wrap">Be <b>kind</b>.\nBe brief.</p>', "Be **kind**.  \nBe brief."),
         ("<div>gate.py</div><pre>a</pre>", "gate.py\n\n```\na\n```"),

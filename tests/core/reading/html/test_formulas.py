@@ -75,7 +75,7 @@ def drawn(kind, code):
     ],
 )
 def test_a_formula_is_written_once(html, text):
-    assert fetch(page(f"<p>So {html} holds.</p>")).visible_text == f"So {text} holds."
+    assert fetch(page(f"<p>So {html} holds.</p>")).content == f"So {text} holds."
 
 
 @pytest.mark.parametrize(
@@ -89,4 +89,4 @@ def test_a_formula_is_written_once(html, text):
     ],
 )
 def test_other_pictures_and_hidden_formulas_are_left_out(html):
-    assert fetch(page(f"<p>So {html} holds.</p>")).visible_text == "So holds."
+    assert fetch(page(f"<p>So {html} holds.</p>")).content == "So holds."

@@ -41,7 +41,7 @@ from tests.core.reading.html.pages import fetch, page
     ],
 )
 def test_a_look_is_written_out(html, markdown):
-    assert fetch(page(f"<div>{html}</div>")).visible_text == markdown
+    assert fetch(page(f"<div>{html}</div>")).content == markdown
 
 
 @pytest.mark.parametrize(
@@ -59,4 +59,4 @@ def test_a_look_is_written_out(html, markdown):
 )
 def test_an_icon_that_is_all_of_a_cell_is_its_value(icon, value):
     html = f"<table><tr><th>Plan<th>API<tr><td>Pro<td>{icon}</table>"
-    assert fetch(page(html)).visible_text.endswith(f"| Pro | {value} |")
+    assert fetch(page(html)).content.endswith(f"| Pro | {value} |")
