@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from groundwire._reader.pdf_prose import Block
+from groundwire._reader.pdf_prose import PdfBlock
 from groundwire._reader.pdf_words import SPLIT
 
 _TOP_LEVEL = 3
@@ -28,7 +28,7 @@ def title_key(title: str) -> str:
 
 
 def write_pages(
-    pages: list[list[Block]], body_size: float, bookmarks: dict[tuple[int, str], int]
+    pages: list[list[PdfBlock]], body_size: float, bookmarks: dict[tuple[int, str], int]
 ) -> list[str]:
     """Return each page's Markdown. `bookmarks` gives the depth of a title's key on a page."""
     headings: dict[tuple[int, int], tuple[float, int | None]] = {}
@@ -52,7 +52,7 @@ def write_pages(
     return written
 
 
-def _stands_out(block: Block, body_size: float) -> bool:
+def _stands_out(block: PdfBlock, body_size: float) -> bool:
     if block.size > _LARGER * body_size:
         return block.is_bold or not (block.text.endswith(".") and len(block.text) > 40)
     is_label = block.is_bold and len(block.text) < _LONGEST_BOLD and not block.text.endswith((".", ":"))

@@ -20,7 +20,7 @@ _MOST_INDENT = 200
 
 
 @attrs.frozen(eq=False)
-class Block:
+class PdfBlock:
     """A piece of a page. One with a size is short and set apart, so that it may be a heading."""
 
     text: str
@@ -56,7 +56,7 @@ def is_code(line: list[Run]) -> bool:
     return seen
 
 
-def blocks_of(runs: list[Run], right: float) -> Iterator[Block]:
+def blocks_of(runs: list[Run], right: float) -> Iterator[PdfBlock]:
     """Read runs in the order in which they were drawn. `right` is where a full line ends."""
     lines = _lines(runs)
     steps = [(two.y - one.y) / two.size for one, two in pairwise(lines) if two.y - one.y > 0.9 * two.size]
@@ -74,7 +74,7 @@ def blocks_of(runs: list[Run], right: float) -> Iterator[Block]:
     for is_listed, group in groupby(zip(lines, code, strict=True), lambda pair: pair[1]):
         stretch = [line for line, _ in group]
         if is_listed:
-            yield Block(_listing(stretch), is_verbatim=True)
+            yield PdfBlock(_listing(stretch), is_verbatim=True)
         else:
             yield from _paragraphs(stretch, right, leading)
 
@@ -140,7 +140,7 @@ def _is_bold(line: Run) -> bool:
     )
 
 
-def _paragraphs(lines: list[Run], right: float, leading: float) -> Iterator[Block]:
+def _paragraphs(lines: list[Run], right: float, leading: float) -> Iterator[PdfBlock]:
     paragraphs = [lines[:1]]
     for line, following in pairwise(lines):
         is_full = line.text[-1] == SPLIT or _is_full(line, following, right)
@@ -166,7 +166,9 @@ def _paragraphs(lines: list[Run], right: float, leading: float) -> Iterator[Bloc
         is_short = (
             len(paragraph) <= 3 and len(text) < 160 and "…" not in text and not _is_entry(paragraph[-1])
         )
-        yield Block(text, round(first.size, 1) if is_short else 0, is_short and all(map(_is_bold, paragraph)))
+        yield PdfBlock(
+            text, round(first.size, 1) if is_short else 0, is_short and all(map(_is_bold, paragraph))
+        )
 
 
 def _is_entry(line: Run) -> bool:

@@ -14,7 +14,7 @@ from groundwire._reader.pdf_columns import flows_of
 from groundwire._reader.pdf_fonts import install_stand_in
 from groundwire._reader.pdf_headings import title_key, write_pages
 from groundwire._reader.pdf_margins import NEARBY, Margins, margins_of, running
-from groundwire._reader.pdf_prose import Block, blocks_of
+from groundwire._reader.pdf_prose import PdfBlock, blocks_of
 from groundwire._reader.pdf_tables import tables_in
 from groundwire._reader.pdf_words import Run, read_runs
 from groundwire._types.results import Document
@@ -37,7 +37,7 @@ def extract(body: bytes) -> Document:
             raise UnsupportedContent("This is an encrypted PDF, which needs a password.") from None
         raise UnreadablePage("This is a broken or incomplete PDF, which cannot be opened.") from None
     with closing(pdf):
-        laid_out: list[list[Block]] = []
+        laid_out: list[list[PdfBlock]] = []
         damaged, sizes, length = set(), Counter[float](), 0
         for index, runs in enumerate(_without_margins(pdf)):
             if runs is None:
@@ -114,11 +114,11 @@ def _without_margins(pdf: pypdfium2.PdfDocument) -> Iterator[list[Run] | None]:
             yield ([run for run in runs if run not in repeated] or runs) if runs and repeated else runs
 
 
-def _blocks(flow: list[Run]) -> Iterator[Block]:
+def _blocks(flow: list[Run]) -> Iterator[PdfBlock]:
     tables = {
         run: table
         for runs, text in tables_in(flow)
-        for table in [Block(text, is_verbatim=True)]
+        for table in [PdfBlock(text, is_verbatim=True)]
         for run in runs
     }
     ends = sorted(run.right for run in flow)

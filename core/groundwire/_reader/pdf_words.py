@@ -40,7 +40,7 @@ class Font:
 
 
 @attrs.define(eq=False)
-class Word:
+class PdfWord:
     """`y` is its baseline, and grows down the page."""
 
     text: str
@@ -55,7 +55,7 @@ class Word:
 class Run:
     """Words that follow each other closely on one line. It has the baseline and size of its longest."""
 
-    words: list[Word]
+    words: list[PdfWord]
     left: float
     right: float
     y: float
@@ -66,7 +66,7 @@ class Run:
     order: int = 0
 
     @classmethod
-    def of(cls, words: list[Word], turn: int = 0, order: int = 0) -> "Run":
+    def of(cls, words: list[PdfWord], turn: int = 0, order: int = 0) -> "Run":
         """Join words."""
         first, last = words[0], words[-1]
         main = first
@@ -107,7 +107,7 @@ def read_runs(text_page: Any) -> list[Run]:
     at_x, at_box, at_matrix = ctypes.addressof(point), ctypes.addressof(box), ctypes.addressof(matrix)
     fonts: dict[int, Font] = {}
     font = Font(is_bold=False, is_mathematical=False, is_monospaced=False)
-    lines: list[tuple[list[Word], int]] = []
+    lines: list[tuple[list[PdfWord], int]] = []
     drawn, size, turn, last = None, 1.0, 0, None
     for found in _WORD.finditer(_characters(text_page)):
         (start, end), text = found.span(), found[0]
@@ -139,7 +139,7 @@ def read_runs(text_page: Any) -> list[Run]:
             left, right = right - size / 2, left + size / 2
         elif len(font.pitches) < _SAMPLES and len(text) > 2 and text.isalpha() and text.isascii():
             font.pitches[text] = (right - left) / size / len(text)
-        word = Word(text, left, right, y, size, font)
+        word = PdfWord(text, left, right, y, size, font)
         if last is None or turn != lines[-1][1] or not _follows(last, word):
             lines.append(([word], turn))
         elif size < 0.9 * last.size and last.y - y > 0.2 * last.size and left - last.right < 0.15 * size:
@@ -194,7 +194,7 @@ def _grouped(exponent: str) -> str:
     return f"({exponent})" if re.search(r"\w[-+−/]\w", exponent) else exponent
 
 
-def _follows(last: Word, word: Word) -> bool:
+def _follows(last: PdfWord, word: PdfWord) -> bool:
     size = last.size if last.size > word.size else word.size
     gap = word.left - last.right
     if gap < -size:
