@@ -197,7 +197,7 @@ def search_arguments(sent: object) -> dict[str, Any]:
     if days := _days(given.get("freshness_days")):
         arguments["freshness_days"] = min(days, MAX_FRESHNESS_DAYS)
     for name in _LISTS:
-        if domains := _SITE.findall(_text(given, name)):
+        if name in given and (domains := _SITE.findall(_text(given, name))):
             arguments[name] = domains
     return arguments
 

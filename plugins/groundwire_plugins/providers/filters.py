@@ -2,6 +2,7 @@
 
 from collections.abc import Container
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import cached_property
 from typing import Any, ClassVar, TypeVar
 
 import attrs
@@ -128,8 +129,11 @@ class Vendor(SearchProvider[S]):
 
     async def post(self, path: str, **fields: object) -> Any:
         """Send the fields, and the settings that this vendor adds, which have the names that its API uses."""
-        options = attrs.asdict(self.settings, recurse=False, filter=_IS_OWN)
-        return await self.request(path, json=options | fields, headers=self.headers)
+        return await self.request(path, json=self._options | fields, headers=self.headers)
+
+    @cached_property
+    def _options(self) -> dict[str, Any]:
+        return attrs.asdict(self.settings, recurse=False, filter=_IS_OWN)
 
     def adapt(self, query: Query) -> Query:
         if query.language and not language(query, self.languages):
