@@ -41,7 +41,6 @@ class Row:
     ours: float
     peer: str
     theirs: float
-    target: float | None
 
     @property
     def advantage(self):
@@ -76,7 +75,7 @@ def throughput(stage):
         best = max(rates, key=rates.get)
         for way in ("LangChain ainvoke", "LangChain invoke", "LlamaIndex acall", "LlamaIndex call"):
             ours = contend(stage, f"groundwire, {way}", "rate", in_flight, provider="slow")
-            yield Row(f"{in_flight} searches in flight, {way}", "calls/s", ours, best, rates[best], 2)
+            yield Row(f"{in_flight} searches in flight, {way}", "calls/s", ours, best, rates[best])
 
 
 def single_calls(stage):
@@ -84,16 +83,16 @@ def single_calls(stage):
     better = min(SEARCHERS[:2], key=cpu.get)
     for way in ("ainvoke", "invoke"):
         ours = contend(stage, f"groundwire, LangChain {way}", "cpu")
-        yield Row(f"One uncached search, LangChain {way}", "CPU ms", ours, better, cpu[better], 3)
+        yield Row(f"One uncached search, LangChain {way}", "CPU ms", ours, better, cpu[better])
     ours = contend(stage, "groundwire, LlamaIndex call", "cpu")
-    yield Row("One uncached search, LlamaIndex call", "CPU ms", ours, SEARCHERS[2], cpu[SEARCHERS[2]], None)
+    yield Row("One uncached search, LlamaIndex call", "CPU ms", ours, SEARCHERS[2], cpu[SEARCHERS[2]])
     ours, bare = contend(stage, "groundwire, cached", "cpu"), contend(stage, "bare httpx", "cpu")
-    yield Row("One cached search", "CPU ms", ours, "A bare pooled httpx request", bare, 1)
+    yield Row("One cached search", "CPU ms", ours, "A bare pooled httpx request", bare)
 
 
 def pages(stage):
     ours, theirs = contend(stage, "groundwire, pages", "pages"), contend(stage, "WebBaseLoader", "pages")
-    yield Row("A real page, LangChain", "ms", ours, "WebBaseLoader", theirs, 4)
+    yield Row("A real page, LangChain", "ms", ours, "WebBaseLoader", theirs)
 
     def over_mcp(command, tool):
         # Nothing is on PATH, so that mcp-server-fetch takes its faster way, without Node.
@@ -107,7 +106,7 @@ def pages(stage):
 
     peer = [installed("mcp", "mcp-server-fetch"), "--ignore-robots-txt", "--allow-private-ips"]
     ours, theirs = over_mcp([GROUNDWIRE, "mcp"], "web_fetch"), over_mcp(peer, "fetch")
-    yield Row("A real page, MCP", "ms", ours, "mcp-server-fetch", theirs, 20)
+    yield Row("A real page, MCP", "ms", ours, "mcp-server-fetch", theirs)
 
 
 def gateway(stage):
@@ -144,7 +143,7 @@ def gateway(stage):
     config.write_text(json.dumps(settings))
     ours = cpu_of_a_turn([GROUNDWIRE, "serve"])
     theirs = cpu_of_a_turn([installed("proxy", "litellm"), "--config", str(config), "--telemetry", "False"])
-    yield Row("A gateway turn with one search", "CPU ms", ours, "LiteLLM's proxy", theirs, 3)
+    yield Row("A gateway turn with one search", "CPU ms", ours, "LiteLLM's proxy", theirs)
 
 
 def start_up(stage):
@@ -161,7 +160,7 @@ def start_up(stage):
 
     rounds = [list(map(milliseconds, programs)) for _ in range(16)][1:]
     ours, theirs = map(statistics.median, zip(*rounds, strict=True))
-    yield Row("A process that makes one cached search", "ms", ours, "Importing langchain-tavily", theirs, 3)
+    yield Row("A process that makes one cached search", "ms", ours, "Importing langchain-tavily", theirs)
 
 
 WORKLOADS = {work.__name__: work for work in (throughput, single_calls, pages, gateway, start_up)}

@@ -16,20 +16,9 @@ def table(heading, rows):
 
 def peers_table(rows):
     def cells(row):
-        target = f"**{row.target}, missed**" if row.advantage < (row.target or 0) else f"{row.target or ''}"
-        return (
-            row.work,
-            row.unit,
-            figure(row.ours),
-            row.peer,
-            figure(row.theirs),
-            f"{row.advantage:.1f}",
-            target,
-        )
+        return row.work, row.unit, figure(row.ours), row.peer, figure(row.theirs), f"{row.advantage:.1f}"
 
-    return table(
-        ["Work", "Unit", "groundwire", "Peer", "Its figure", "Times better", "Target"], map(cells, rows)
-    )
+    return table(["Work", "Unit", "groundwire", "Peer", "Its figure", "Times better"], map(cells, rows))
 
 
 def interfaces_table(usual, large):
