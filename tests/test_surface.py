@@ -30,9 +30,9 @@ PUBLIC = {
         Attempt CacheBackend CallRecord Capabilities Context Download Event Fetcher Found Gate HistoryAdapter
         Hit HttpService JournalEntry Location MARKDOWN_LINK ModelTurn NoSettings PageRequest Plugin
         ProtocolAdapter ProviderSettings Query RecordFilter RecordStore SENTENCE_END SearchProvider
-        ServiceSettings Spec Spend SpendTotal Stored StreamReader ThreadQuota Usage UsageTotal copy_records
-        dig during_fork find_rows hookimpl html_to_text parse_date read_hits requires service_client
-        split_spans strip_invisible terms
+        ServiceSettings Spec Spend SpendTotal Stored StreamReader ThreadQuota Usage UsageTotal bearer_token
+        copy_records dig during_fork find_rows hookimpl html_to_text parse_date read_hits requires
+        service_client split_spans strip_invisible terms
     """,
     "groundwire.history": """
         CallIds Citation HostedCall HostedHit Json Media Message ModelClient NamedTool Opaque OutputFormat

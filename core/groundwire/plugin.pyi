@@ -38,6 +38,7 @@ from ._contracts.stores import (
     copy_records as copy_records,
 )
 from ._fetch.quotas import ThreadQuota as ThreadQuota
+from ._models.endpoints import bearer_token as bearer_token
 from ._net.service_client import service_client as service_client
 from ._runtime.forking import during_fork as during_fork
 from ._text.links import MARKDOWN_LINK as MARKDOWN_LINK

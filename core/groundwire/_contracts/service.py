@@ -81,19 +81,13 @@ class HttpService(Plugin[S]):
         """
         import httpx
 
-        sent = {"Accept": "application/json"}
-        if self.key_header and self.settings.api_key:
-            is_bearer = self.key_header == "Authorization"
-            sent[self.key_header] = f"Bearer {self.settings.api_key}" if is_bearer else self.settings.api_key
-        if json is not None:
-            sent["Content-Type"] = "application/json"
-        sent.update(headers or {})
+        own = vars(self.context).get("http")  # A client that the plugin never asked for has nothing to add.
+        sent = self._headers(headers or {}, own, has_body=json is not None)
         method, content = ("GET", b"") if json is None else ("POST", msgspec.json.encode(_without_none(json)))
         try:
             base, started = urlsplit(self.settings.base_url or self.base_url), perf_counter()
             url = _address(base, path, params or {})
-            # A client that the plugin has never asked for has nothing to add to the request.
-            wire = None if base.username or "http" in vars(self.context) else self.context.transport
+            wire = None if base.username or own else self.context.transport
             if exchange := wire and getattr(wire(), "exchange", None):
                 status, received, data = await exchange(method, url, sent, content)
                 body, is_judged_here = _decode(data), type(self).failure is HttpService.failure
@@ -114,6 +108,9 @@ class HttpService(Plugin[S]):
                 body = _decode(reply.content)
         except (ValueError, httpx.InvalidURL):
             raise BadRequest("has a base_url or a key that cannot be sent; check both") from None
+        except httpx.HTTPStatusError as error:  # From a response hook. httpx has closed the body.
+            status, sent_as = error.response.status_code, error.request
+            reply, body = httpx.Response(status, headers=error.response.headers, request=sent_as), None
         except httpx.HTTPError as error:
             cause = str(error) or type(error).__name__
             advice = "check the network, any proxy and its base_url, or try again later"
@@ -159,6 +156,18 @@ class HttpService(Plugin[S]):
             f"{what} (HTTP {reply.status_code}{said and ': '}{said}); {self.advice.get(kind, advice)}",
             retry_after=seconds_to_wait(reply.headers, self.context.clock()),
         )
+
+    def _headers(
+        self, given: Mapping[str, str], client: "httpx.AsyncClient | None", has_body: bool
+    ) -> dict[str, str]:
+        """The call's headers win over the client's, and those over the usual ones."""
+        usual = ("Accept", "Content-Type") if has_body else ("Accept",)
+        unset = (name for name in usual if not client or client.headers.get(name, "*/*") == "*/*")
+        sent = dict.fromkeys(unset, "application/json")
+        if self.key_header and (key := self.settings.api_key):
+            sent[self.key_header] = f"Bearer {key}" if self.key_header == "Authorization" else key
+        replaced = set(map(str.lower, given))
+        return {name: value for name, value in sent.items() if name.lower() not in replaced} | dict(given)
 
 
 def _host(base: SplitResult) -> str:

@@ -104,7 +104,7 @@ class RecordStore(Plugin[S], ABC):
 
 
 class CacheBackend(Plugin[S], ABC):
-    """Three atomic operations on expiring keys, on which the core builds caching, leases, pacing and rests.
+    """Three atomic operations on expiring keys, for caching, leases, rate limiters and circuit breakers.
 
     A backend may drop any key early to stay within its size, and may raise anything when it is down:
     the core then carries on without it for a moment. A `PermissionError` says that its login was refused,

@@ -8,6 +8,7 @@ import httpx
 import pytest
 from aiohttp import web
 
+from groundwire import Throttled
 from groundwire.plugin import SearchProvider, Spec, hookimpl
 from groundwire.testing import make_plugin
 from tests.support.sites import paths, redirect, streaming
@@ -93,6 +94,36 @@ def test_the_clients_parameters_join_those_of_the_request(as_plugin, site, get):
 
     as_plugin(work)
     assert site.requests[0].query == {"version": "2", "q": "tea"}
+
+
+@pytest.mark.parametrize("on_client", [False, True])
+def test_a_plugins_media_types_replace_the_usual_ones(as_plugin, site, on_client):
+    own = {"accept": "application/vnd.tea+json", "content-type": "application/vnd.cup+json"}
+
+    async def work(plugin):
+        if on_client:
+            plugin.context.http.headers.update(own)
+        await plugin.request("/api", json={"q": "tea"}, headers=None if on_client else own)
+
+    as_plugin(work)
+    assert [site.requests[0].headers.getall(name) for name in own] == [[value] for value in own.values()]
+
+
+def test_a_hook_that_raises_for_a_status_leaves_the_error_its_kind(as_plugin, site):
+    async def busy(request):
+        return web.json_response({"error": "slow down"}, status=429, headers={"Retry-After": "7"})
+
+    async def check(response):
+        response.raise_for_status()
+
+    async def work(plugin):
+        plugin.context.http.event_hooks["response"].append(check)
+        await plugin.request("/busy", params={"q": "tea"})
+
+    site.routes["/busy"] = busy
+    with pytest.raises(Throttled, match="HTTP 429") as raised:
+        as_plugin(work)
+    assert (raised.value.retry_after, "tea" in str(raised.value)) == (7, False)
 
 
 def test_an_auth_flow_may_answer_a_challenge(as_plugin, site):
