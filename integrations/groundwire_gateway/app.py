@@ -91,16 +91,9 @@ class _HandlerApp:
             memory=Memory(request.user, self.sealer, int(2 * settings.max_request_mb * 2**20)),
             request=request,
             raw=raw,
-            responder=Responder(),
+            responder=Responder(self.web, scope, receive, send),
         )
-        await exchange.responder.deliver(
-            self.handler(exchange),
-            scope,
-            receive,
-            send,
-            ping_seconds=settings.ping_seconds,
-            describe=partial(Failure.of, web=self.web),
-        )
+        await exchange.responder.deliver(self.handler(exchange))
 
 
 async def _list_models(exchange: Exchange) -> Json:

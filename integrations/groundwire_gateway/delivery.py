@@ -2,11 +2,12 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from typing import Any
 
 import msgspec
 
+from groundwire import Web
 from groundwire.history import Json
 from groundwire.serving import Receive, Scope, Send, send_json
 from groundwire_gateway.failures import Failure
@@ -34,7 +35,8 @@ class EventStream(ABC):
 class Responder:
     """Where a handler writes. The status line waits for the first bytes, so an early error has its own."""
 
-    def __init__(self) -> None:
+    def __init__(self, web: Web, scope: Scope, receive: Receive, send: Send) -> None:
+        self._web, self._path, self._receive, self._send = web, scope["path"], receive, send
         self.status = 200
         self.headers: dict[str, str] = {}
         self.stream: EventStream | None = None
@@ -61,23 +63,14 @@ class Responder:
         if self.stream:
             self.write(framed(event))
 
-    async def deliver(
-        self,
-        work: Coroutine[Any, Any, object],
-        scope: Scope,
-        receive: Receive,
-        send: Send,
-        *,
-        ping_seconds: float,
-        describe: Callable[[Exception], Failure],
-    ) -> None:
+    async def deliver(self, work: Coroutine[Any, Any, object]) -> None:
         """Run a handler. What it returns is sent as JSON, unless it wrote its reply itself."""
-        working, leaving = asyncio.create_task(work), asyncio.ensure_future(receive())
+        working, leaving = asyncio.create_task(work), asyncio.ensure_future(self._receive())
         for task in working, leaving:
             task.add_done_callback(lambda _: self._changed.set())
         try:
             while not (working.done() or leaving.done()):
-                await (self._flush(send, more=True) if self._pending else self._wait(ping_seconds))
+                await (self._flush(more=True) if self._pending else self._wait())
         finally:
             leaving.cancel()
             if abandoned := working.cancel():
@@ -87,20 +80,20 @@ class Responder:
         try:
             value = working.result()
         except Exception as error:
-            failure = describe(error)
+            failure = Failure.of(error, self._web)
             if not self._started:
-                await send_json(send, failure.body(scope["path"]), failure.status)
+                await send_json(self._send, failure.body(self._path), failure.status)
                 return
             assert self.stream
             self.stream.fail(failure)
         if self._started or self._pending:
-            await self._flush(send, more=False)
+            await self._flush(more=False)
         else:
-            await send_json(send, value, self.status, self.headers)
+            await send_json(self._send, value, self.status, self.headers)
 
-    async def _wait(self, seconds: float) -> None:
+    async def _wait(self) -> None:
         self._changed.clear()
-        timer = asyncio.get_running_loop().call_later(seconds, self._ping)
+        timer = asyncio.get_running_loop().call_later(self._web.settings.server.ping_seconds, self._ping)
         try:
             await self._changed.wait()
         finally:
@@ -111,10 +104,10 @@ class Responder:
             self.stream.ping()
         self._changed.set()
 
-    async def _flush(self, send: Send, *, more: bool) -> None:
+    async def _flush(self, *, more: bool) -> None:
         if not self._started:
             self._started = True
             headers = [(name.encode(), value.encode()) for name, value in self.headers.items()]
-            await send({"type": "http.response.start", "status": self.status, "headers": headers})
+            await self._send({"type": "http.response.start", "status": self.status, "headers": headers})
         body, self._pending = b"".join(self._pending), []
-        await send({"type": "http.response.body", "body": body, "more_body": more})
+        await self._send({"type": "http.response.body", "body": body, "more_body": more})

@@ -15,16 +15,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import Request
 
 from groundwire import Access, Web
-from groundwire.serving import (
-    ASGIApp,
-    AsgiMessage as Message,
-    Guard,
-    KeyHolder,
-    Receive,
-    Rejected,
-    Scope,
-    Send,
-)
+from groundwire.serving import ASGIApp, AsgiMessage, Guard, KeyHolder, Receive, Rejected, Scope, Send
 from groundwire_mcp.server import build_server
 
 _SESSION = "mcp-session-id"
@@ -58,7 +49,7 @@ def create_app(web: Web, **tool_options: Any) -> ASGIApp:
 
 def _with_sessions(app: ASGIApp) -> ASGIApp:
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_with_session(message: Message) -> None:
+        async def send_with_session(message: AsgiMessage) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message)[_SESSION] = secrets.token_hex(16)
             await send(message)
