@@ -10,7 +10,7 @@ from groundwire.history import Json, Tokens, ToolCall
 from groundwire_gateway.delivery import EventStream
 from groundwire_gateway.exchange import Exchange
 from groundwire_gateway.hosting.tools import HostedUse
-from groundwire_gateway.state.ids import Ids
+from groundwire_gateway.state.ids import Ids, conversation_in, locate
 from groundwire_gateway.state.memory import HostedResult, SealedState
 
 Stop = Literal["end", "tool_calls", "length", "refusal", "paused", "gave_up"]
@@ -26,8 +26,12 @@ class Writer(EventStream):
 
     call_prefix: ClassVar[str]
 
-    def __init__(self, exchange: Exchange, ids: Ids, evidence: Sequence[Evidence], *, stream: bool) -> None:
-        self._responder, self._memory, self._ids = exchange.responder, exchange.memory, ids
+    def __init__(
+        self, exchange: Exchange, evidence: Sequence[Evidence], *, stream: bool, previous: str | None = None
+    ) -> None:
+        self._responder, self._memory = exchange.responder, exchange.memory
+        self._ids = Ids(locate(previous)[0] if previous else conversation_in(exchange.raw))
+        self.conversation = exchange.caller.conversation(self._ids.conversation)
 
         self._evidence = evidence
         """What the text may cite. The loop adds to it."""
@@ -36,7 +40,7 @@ class Writer(EventStream):
         self._open: str | None = None
         self._pieces: list[str] = []
         self._succeeded: Counter[str] = Counter()
-        self._responder.headers["groundwire-conversation"] = exchange.caller.conversation(ids.conversation).id
+        self._responder.headers["groundwire-conversation"] = self.conversation.id
         if stream:
             self._responder.begin_stream(self)
 

@@ -18,7 +18,7 @@ from groundwire_gateway.messages.options import (
 )
 from groundwire_gateway.messages.writer import MessageWriter
 from groundwire_gateway.relaying.relay import Passthrough
-from groundwire_gateway.state.ids import Ids, conversation_in, holds_state
+from groundwire_gateway.state.ids import holds_state
 from groundwire_gateway.state.restoring import History, read_history
 from groundwire_gateway.vendor_storage import admit
 
@@ -40,12 +40,14 @@ async def create(exchange: Exchange) -> object:
     with reading("The history"):
         history = await read_history(exchange, "anthropic", options.messages, model, options.unanswered())
 
-    ids = Ids(conversation_in(exchange.raw))
-    conversation = exchange.caller.conversation(ids.conversation)
-    names = [spec.name for spec in specs]
-    hosted = HostedTools(conversation, _offers(exchange, options, served, history), names)
     # Claude Code's WebSearch is a request of its own, and only the text of its reply reaches the main model.
     is_subsearch = list(served) == ["web_search"] and not specs and _is_claude_code(exchange)
+    cites_pages = "web_fetch" in served and bool(served["web_fetch"].citations.get("enabled"))
+    writer = MessageWriter(
+        exchange, options, history.evidence, cites_pages=cites_pages, spells_results=is_subsearch
+    )
+    names = [spec.name for spec in specs]
+    hosted = HostedTools(writer.conversation, _offers(exchange, options, served, history), names)
     request = Request(
         messages=(),
         system=system,
@@ -60,10 +62,6 @@ async def create(exchange: Exchange) -> object:
         stop=options.stop_sequences,
         output_format=options.output_config.format,
         extra=_extra(body, model),
-    )
-    cites_pages = "web_fetch" in served and bool(served["web_fetch"].citations.get("enabled"))
-    writer = MessageWriter(
-        exchange, options, ids, history.evidence, cites_pages=cites_pages, spells_results=is_subsearch
     )
     return await HostedLoop(model, request, history, hosted, _RULES, writer).run()
 

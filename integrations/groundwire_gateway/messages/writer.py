@@ -15,7 +15,6 @@ from groundwire_gateway.hosting.writer import Stop, Writer
 from groundwire_gateway.messages.citing import BlockCutter, Cut, best_quote
 from groundwire_gateway.messages.options import MessagesBody
 from groundwire_gateway.messages.results import error_content, hit_content, page_content
-from groundwire_gateway.state.ids import Ids
 from groundwire_gateway.state.memory import HostedResult, SealedState, Stored
 
 _STOPS: dict[Stop, str] = {
@@ -41,16 +40,15 @@ class MessageWriter(Writer):
         self,
         exchange: Exchange,
         options: MessagesBody,
-        ids: Ids,
         evidence: Sequence[Evidence],
         *,
         cites_pages: bool,
         spells_results: bool,
     ) -> None:
-        super().__init__(exchange, ids, evidence, stream=options.stream)
+        super().__init__(exchange, evidence, stream=options.stream)
         self._options, self._cites_pages, self._spells_results = options, cites_pages, spells_results
         self._message: Json = {
-            "id": ids.of_reply("msg"),
+            "id": self._ids.of_reply("msg"),
             "type": "message",
             "role": "assistant",
             "model": options.model,
@@ -116,7 +114,7 @@ class MessageWriter(Writer):
     def client_call(self, call: ToolCall) -> None:
         try:
             arguments = msgspec.json.decode(call.arguments, type=Json)
-        except ValueError:
+        except (ValueError, RecursionError):
             arguments = {"invalid_json": call.arguments}
         self._whole({"type": "tool_use", "id": call.id, "name": call.name, "input": arguments})
 

@@ -71,7 +71,7 @@ class ClientTools:
             return {"type": "function_call", "call_id": call.id, **named, "arguments": call.arguments}
         try:
             arguments = msgspec.json.decode(call.arguments, type=Json)
-        except ValueError:
+        except (ValueError, RecursionError):
             arguments = {"input": call.arguments}
         if tool.type == "custom":
             return {

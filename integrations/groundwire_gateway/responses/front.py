@@ -15,7 +15,6 @@ from groundwire_gateway.responses.client_tools import ClientTools
 from groundwire_gateway.responses.options import HINTS, ResponsesBody, SearchTool, is_search
 from groundwire_gateway.responses.stored import dereferenced, items_before, stored_response
 from groundwire_gateway.responses.writer import ResponseWriter
-from groundwire_gateway.state.ids import Ids, conversation_in, locate
 from groundwire_gateway.state.restoring import History, read_history
 from groundwire_gateway.vendor_storage import admit
 
@@ -31,9 +30,8 @@ async def create(exchange: Exchange) -> object:
         return None
 
     options = checked(body, ResponsesBody)
-    previous = options.previous_response_id
     options = attrs.evolve(options, input=await dereferenced(exchange.memory, options.items))
-    items = [*await items_before(exchange.memory, previous), *options.items]
+    items = [*await items_before(exchange.memory, options.previous_response_id), *options.items]
     with reading("tools"):
         tools = ClientTools(options.tools, model)
     with reading("input"):
@@ -41,11 +39,10 @@ async def create(exchange: Exchange) -> object:
     if not history.messages:
         raise InvalidRequest("input: give the model something to answer.")
 
-    ids = Ids(locate(previous)[0] if previous else conversation_in(exchange.raw))
-    conversation = exchange.caller.conversation(ids.conversation)
+    writer = ResponseWriter(exchange, options, history.evidence, tools)
     with reading("tool_choice"):
         offers = _offers(exchange, options, history)
-        hosted = HostedTools(conversation, offers, [spec.name for spec in tools.specs])
+        hosted = HostedTools(writer.conversation, offers, [spec.name for spec in tools.specs])
         choice = tools.choose(options.tool_choice, hosted.names["web_search"] if offers else None)
     request = Request(
         messages=(),
@@ -63,7 +60,6 @@ async def create(exchange: Exchange) -> object:
     rules = Rules(
         rounds=options.rounds, max_calls=options.max_tool_calls, total_tokens=options.max_output_tokens
     )
-    writer = ResponseWriter(exchange, options, ids, history.evidence, tools)
     return await HostedLoop(model, request, history, hosted, rules, writer).run()
 
 

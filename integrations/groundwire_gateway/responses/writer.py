@@ -16,7 +16,6 @@ from groundwire_gateway.hosting.tools import HostedUse
 from groundwire_gateway.hosting.writer import Stop, Writer
 from groundwire_gateway.responses.client_tools import ClientTools
 from groundwire_gateway.responses.options import ResponsesBody
-from groundwire_gateway.state.ids import Ids
 from groundwire_gateway.state.memory import HostedResult, SealedState, Stored
 
 _INCOMPLETE = {"length": "max_output_tokens", "refusal": "content_filter", "gave_up": "max_messages"}
@@ -33,18 +32,13 @@ class ResponseWriter(Writer):
     call_prefix = "ws"
 
     def __init__(
-        self,
-        exchange: Exchange,
-        options: ResponsesBody,
-        ids: Ids,
-        evidence: Sequence[Evidence],
-        tools: ClientTools,
+        self, exchange: Exchange, options: ResponsesBody, evidence: Sequence[Evidence], tools: ClientTools
     ) -> None:
-        super().__init__(exchange, ids, evidence, stream=options.stream)
+        super().__init__(exchange, evidence, stream=options.stream, previous=options.previous_response_id)
         self._options, self._tools = options, tools
         self._output: list[Json] = []
         self._response: Json = {
-            "id": ids.of_reply("resp"),
+            "id": self._ids.of_reply("resp"),
             "object": "response",
             "created_at": int(time.time()),
             "status": "in_progress",
