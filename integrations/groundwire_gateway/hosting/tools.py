@@ -112,13 +112,20 @@ class HostedTools:
     async def _search(self, box: Toolbox, call: ToolCall, offer: Offer) -> ToolOutput:
         if not offer.sites.has_paths:
             return await box.acall(call.name, call.arguments)
-        asked, settings = search_arguments(call.arguments), self._conversation.settings.search
+        asked = search_arguments(call.arguments)
         output = await box.acall(call.name, {**asked, "count": _HITS_TO_FILTER})
         if not isinstance(found := output.data, SearchResults):
             return output
-        hits = [hit for hit in found if offer.sites.allows(hit.url)][: asked.get("count", settings.count)]
-        text, shown = render_results(hits, found.notes, settings.max_chars)
+        usual_count, max_chars = self._size(offer)
+        count = min(asked.get("count", usual_count), offer.options.get("count") or _HITS_TO_FILTER)
+        hits = [hit for hit in found if offer.sites.allows(hit.url)][:count]
+        text, shown = render_results(hits, found.notes, max_chars, mark_undated="freshness_days" in asked)
         return attrs.evolve(output, text=text, data=attrs.evolve(found, results=shown, text=text))
+
+    def _size(self, offer: Offer) -> tuple[int, int]:
+        """Return the hits and the characters of a search's result."""
+        options, usual = offer.options, self._conversation.settings.search
+        return options.get("count") or usual.count, options.get("search_chars") or usual.max_chars
 
     def _toolbox(self, kind: Kind, offer: Offer) -> Toolbox:
         view = self._conversation.limited(
@@ -127,8 +134,11 @@ class HostedTools:
             live_fetch=offer.live,
             known_urls_only=offer.known_urls is not None,
         )
-        names = ToolOptions(search_name=self.names["web_search"], fetch_name=self.names["web_fetch"])
-        box = view.toolbox(**(offer.options | names))
+        own = ToolOptions(search_name=self.names["web_search"], fetch_name=self.names["web_fetch"])
+        if offer.sites.has_paths:  # More hits are fetched than are shown, each with its usual room.
+            count, max_chars = self._size(offer)
+            own |= {"count": _HITS_TO_FILTER, "search_chars": max_chars * max(_HITS_TO_FILTER // count, 1)}
+        box = view.toolbox(**(offer.options | own))
         box = box.with_fresh_pages() if offer.fresh else box
         return box.describing_only(self.names[kind]) if len(self._offers) == 1 else box
 

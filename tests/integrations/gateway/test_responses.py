@@ -4,8 +4,18 @@ import json
 
 import pytest
 
-from tests.integrations.gateway.conftest import SEARCH, SNIPPET, WEATHER, events_of, fetching, searching, user
+from tests.integrations.gateway.conftest import (
+    PAGE,
+    SEARCH,
+    SNIPPET,
+    WEATHER,
+    events_of,
+    fetching,
+    searching,
+    user,
+)
 from tests.support.models import Say
+from tests.support.providers import Hit
 
 FUNCTION = {"type": "function", "name": "weather", "parameters": WEATHER}
 SOURCES = ["web_search_call.action.sources"]
@@ -65,6 +75,25 @@ def test_location_and_context_size_reach_the_provider(rig):
         rig.responses(tools=[SEARCH | {"search_context_size": size, "user_location": place}])
     sent = [request.query or request.json for request in rig.provider.requests]
     assert [(each["country"], int(each["count"])) for each in sent] == [("DE", 3), ("DE", 5), ("DE", 10)]
+
+
+@pytest.mark.parametrize("size", ["low", "medium", "high"])
+def test_a_path_in_a_domain_list_leaves_the_size_of_a_result_as_it_is(rig, size):
+    def hits(path):
+        return [Hit(url=f"https://leaf.example/{path}/{n}", title="Tea", snippet=PAGE * 9) for n in range(10)]
+
+    def shown(query, allowed):
+        rig.model.script = [Say(calls=[("web_search", {"query": query, "freshness_days": 7})]), "Done."]
+        tool = SEARCH | {"search_context_size": size, "filters": {"allowed_domains": [allowed]}}
+        rig.responses(tools=[tool])
+        return rig.model.asked[-1].results[0]
+
+    rig.provider.hits = hits("blog")
+    plain = shown("tea", "leaf.example")
+    rig.provider.hits = hits("shop") + hits("blog")
+    filtered = shown("green tea", "leaf.example/blog")
+    assert filtered.count("/blog/") == filtered.count("Published: undated") == plain.count("/blog/")
+    assert len(filtered) == pytest.approx(len(plain), rel=0.1)
 
 
 def test_without_external_access_search_works_and_only_cached_pages_open(rig):
