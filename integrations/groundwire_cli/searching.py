@@ -83,6 +83,7 @@ def _summary(results: "SearchResults") -> str:
 @click.option("--query", metavar="TEXT", help="Show the passages that best answer this.")
 @click.option("--find", metavar="TEXT", help="Show each match of this, in context.")
 @click.option("--start", type=int, default=0, help="Go on from this character.")
+@click.option("--full", is_flag=True, help="Show all the visible text, with every link.")
 @click.option("--max-chars", type=int, help="The most characters to show. A file or a pipe gets all.")
 @options.folder_option
 @options.fresh_option
@@ -109,6 +110,8 @@ def fetch(url: str, conversation: str | None, as_json: bool, **part: Any) -> Non
     output.show(*_with_bold_headings(page.content))
     if page.note:
         output.note(page.note)
+    if page.outline:
+        output.tell(page.outline)
 
 
 def _with_bold_headings(markdown: str) -> list[output.Span]:

@@ -31,7 +31,7 @@ FetchBody = _body(
     "FetchBody",
     "url",
     FetchOptions,
-    "A page: the passages for `query`, the matches of `find`, or its text from `start`.",
+    "A page: the passages for `query`, the matches of `find`, or its text from `start`; `full` for all.",
 )
 
 

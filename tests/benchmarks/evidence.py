@@ -15,7 +15,8 @@ from statistics import mean
 
 from groundwire import FetchError, check_claim, select_passages
 from groundwire._reader.html import read_web_page
-from groundwire._text.excerpt import excerpt
+from groundwire._text.excerpt import Excerpts
+from groundwire._text.reading import Reading
 
 BUDGET = 1500
 
@@ -82,11 +83,17 @@ def time_passages(pages):
                 sized.append((download, document))
     _, reading = cpu_ms(read, [download for download, _ in sized])
     _, selecting = cpu_ms(select_passages, [(page.content, page.title, 6000) for _, page in sized])
-    query = partial(excerpt, find=None, start=0, max_chars=6000)
-    both = [(page, read(*download, full=True).content) for download, page in sized]
-    _, fetching = cpu_ms(lambda page, whole: query(page.content, whole, query=page.title), both)
+    both = [(page, read(*download, full=True)) for download, page in sized]
+    _, fetching = cpu_ms(lambda page, whole: passages(page, whole, page.title).text, both)
     print(f"CPU ms on {len(sized)} such pages: read {reading:.2f}, select from the content {selecting:.2f},")
     print(f"select from all visible text {fetching:.2f}")
+    gaps = sum(passages(page, whole, page.title).text.count("[…]") for page, whole in both) / len(both)
+    print(f"Gaps in a result, with the title as the query: {gaps:.1f}")
+
+
+def passages(page, whole, query):
+    main, full = (Reading(each.content, each.anchors, each.terms) for each in (page, whole))
+    return Excerpts(main, 6000, full).part(query=query)
 
 
 def score_claims(rows):

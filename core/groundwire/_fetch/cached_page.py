@@ -14,13 +14,16 @@ import attrs
 from groundwire._base.addresses import AddressRules, is_private
 from groundwire._base.dates import parse_date
 from groundwire._base.domains import DomainRules
+from groundwire._base.urls import mask_credentials, unmasked
+from groundwire._base.zstd import zstd
 from groundwire._net.target import Target
-from groundwire._types.results import Document
+from groundwire._types.results import Document, Download
 from groundwire.errors import AddressRefused
 
 PAGING_SECONDS = 900
 _MOST_BYTES = 50_000_000
-_MOST_KEYS = 2000
+_MOST_KEYS = 8000
+_BYTES_A_PLACE = 150
 _KEPT = ("cache-control", "expires", "etag", "last-modified")
 _DIRECTIVE = re.compile(r'([\w-]+)(?:\s*=\s*("[^"]*"|[^,\s]*))?')
 
@@ -59,15 +62,43 @@ class FetchRules:
         return repr((allowed, sorted(self.domains.blocked), self.addresses.allowed))
 
 
+@attrs.frozen
+class PackedBody:
+    """What a page was read from, kept so that its full text needs no second request."""
+
+    data: bytes
+    content_type: str
+
+    @classmethod
+    def of(cls, download: Download) -> "PackedBody":
+        return cls(zstd.compress(download.body, 1), download.headers.get("content-type", ""))
+
+    def unpacked(self, url: str) -> Download:
+        body = zstd.decompress(self.data)
+        return Download(url=url, body=body, headers={"content-type": self.content_type})
+
+
 @attrs.frozen(kw_only=True)
 class CachedPage:
     """A page that has been read."""
 
     url: str
+    """In the cache, with a mask for each credential that the URL asked for has too."""
+
+    fragment: str = ""
+    """The one that a redirect to it named."""
+
     title: str
     content: str
-    visible_text: str | None
     note: str | None = None
+    anchors: dict[str, int] = attrs.field(factory=dict)
+    terms: tuple[tuple[int, int, int], ...] = ()
+
+    body: PackedBody | None = None
+    """Only where a second reading would give more."""
+
+    visible_text: str | None = None
+    """The full text, where a fetcher or a format gave it with the content."""
 
     published_at: str | None
     """In ISO 8601, because the cache would turn a `datetime` to UTC, and with that perhaps its day."""
@@ -94,7 +125,14 @@ class CachedPage:
     """The same for all copies of one download."""
 
     @classmethod
-    def of(cls, document: Document, url: str, fetcher: str, retrieved_at: datetime) -> "CachedPage":
+    def of(
+        cls,
+        document: Document,
+        url: str,
+        fetcher: str,
+        retrieved_at: datetime,
+        body: PackedBody | None = None,
+    ) -> "CachedPage":
         """Describe a document that was just read."""
         return cls(
             url=url,
@@ -102,6 +140,9 @@ class CachedPage:
             content=document.content,
             visible_text=document.visible_text,
             note=document.note,
+            anchors=dict(document.anchors),
+            terms=document.terms,
+            body=body,
             published_at=document.published_at.isoformat() if document.published_at else None,
             retrieved_at=retrieved_at,
             fetcher=fetcher,
@@ -109,12 +150,15 @@ class CachedPage:
 
     @property
     def size(self) -> int:
-        """The bytes that its texts take in memory."""
-        return sys.getsizeof(self.content) + sys.getsizeof(self.visible_text)
+        """The bytes that it takes in memory."""
+        places = _BYTES_A_PLACE * (len(self.anchors) + len(self.terms))
+        return places + sum(
+            map(sys.getsizeof, (self.content, self.visible_text, self.body and self.body.data))
+        )
 
     def is_from(self, url: str) -> bool:
         """Say whether it was a request for this URL that gave the page."""
-        return self.url.partition("#")[0] == url
+        return unmasked(self.url, url).partition("#")[0] == url
 
     def serves(self, rules: FetchRules) -> bool:
         """Say whether a caller with these rules would have been given the same page."""
@@ -128,6 +172,12 @@ class CachedPage:
         except AddressRefused:
             return False
         return True
+
+
+def url_to_keep(url: str, asked: str) -> str:
+    """Return a page's URL without its credentials, if the URL that was asked for can restore them."""
+    masked = mask_credentials(url)
+    return masked if unmasked(masked, asked) == url else url
 
 
 def seconds_fresh(headers: Mapping[str, str], now: float) -> float | None:

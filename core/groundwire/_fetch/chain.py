@@ -10,6 +10,7 @@ import attrs
 from propcache.api import cached_property
 
 from groundwire._base.addresses import AddressRules
+from groundwire._base.urls import mask_credentials
 from groundwire._contracts.fetcher import Fetcher, PageRequest
 from groundwire._fetch.cached_page import (
     CachedPage,
@@ -17,6 +18,7 @@ from groundwire._fetch.cached_page import (
     Hop,
     conditions,
     seconds_fresh,
+    url_to_keep,
     worth_keeping,
 )
 from groundwire._fetch.gate import CallGate
@@ -145,12 +147,16 @@ class FetcherChain:
                 entry = attrs.evolve(stale, retrieved_at=call.now())
             else:
                 final = await self._arrival(download, job)
-                document = await read(attrs.evolve(download, url=final.url), self.threads, call.deadline)
-                entry = CachedPage.of(document, final.url + final.route, name, call.now())
+                document, body = await read(
+                    attrs.evolve(download, url=final.url), self.threads, call.deadline
+                )
+                kept_url = url_to_keep(final.url + final.route, url)
+                entry = CachedPage.of(document, kept_url, name, call.now(), body)
         headers = entry.headers | dict(download.headers)
         entry = attrs.evolve(
             entry,
             usd=charge.usd,
+            fragment=mask_credentials(f"#{gate.fragment}")[1:],
             hops=tuple(dict.fromkeys((*entry.hops, *job.asked))),
             parts=tuple(gate.parts),
             only_for=job.rules.fingerprint if gate.refused_a_part else None,

@@ -58,6 +58,9 @@ class CallGate:
         self.parts: set[Hop] = set()
         self.refused_a_part = False
 
+        self.fragment = ""
+        """The last that a redirect named."""
+
         self.redirect_headers: list[Mapping[str, str]] = []
         """A page is no fresher than the redirects that lead to it."""
 
@@ -79,7 +82,7 @@ class CallGate:
             for line in download.headers.get("set-cookie", "").splitlines():
                 if (pair := line.partition(";")[0]).isascii() and pair.isprintable():
                     jar[pair.partition("=")[0]] = pair
-            target = following
+            target, self.fragment = following, following.fragment or self.fragment
 
     async def send(
         self,

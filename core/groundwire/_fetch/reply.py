@@ -10,6 +10,7 @@ import attrs
 
 from groundwire._base.clean import one_line, shorten, strip_invisible
 from groundwire._base.urls import host_of
+from groundwire._fetch.cached_page import PackedBody
 from groundwire._fetch.quotas import ThreadQuotas
 from groundwire._types.results import Document, Download
 from groundwire.errors import FetchError, GroundwireError, HttpError, NeedsBrowser, TooLarge, UnreadablePage
@@ -28,8 +29,13 @@ _ADVICE = {
 }
 
 
-async def read(download: Download, threads: ThreadQuotas, deadline: float) -> Document:
-    """Return the page's text, or raise what came instead. `deadline` is in the loop's time."""
+async def read(
+    download: Download, threads: ThreadQuotas, deadline: float, *, full: bool = False
+) -> tuple[Document, PackedBody | None]:
+    """Return the page's text and, if there is more, its body; or raise what came instead of the page.
+
+    `deadline` is in the loop's time.
+    """
     if any(download.headers.get(name) in ("challenge", "captcha") for name in _CHALLENGE_HEADERS):
         raise NeedsBrowser("The site says that it sent a bot challenge, not the page. Try another source.")
     quota = threads.pdfs if download.body.startswith(b"%PDF-") else threads.for_size(_effort(download))
@@ -37,7 +43,7 @@ async def read(download: Download, threads: ThreadQuotas, deadline: float) -> Do
     is_success = 200 <= download.status < 300
     if is_success or (download.status in _MAY_BE_CHALLENGES and download.body):
         try:
-            document = await quota.run(partial(_read, download, until))
+            reading = await quota.run(partial(_read, download, until, full))
         except FetchError as error:
             # The worker's frames hold the parsed tree, in a cycle that would wait for the collector.
             traceback.clear_frames(error.__traceback__)
@@ -45,7 +51,7 @@ async def read(download: Download, threads: ThreadQuotas, deadline: float) -> Do
                 raise
         else:
             if is_success:
-                return document
+                return reading
     raise _http_error(download)
 
 
@@ -54,38 +60,41 @@ def _effort(download: Download) -> int:
     return download.size + _BYTES_PER_TAG * download.body.count(b"<", 0, 1_000_000)
 
 
-def _read(download: Download, deadline: float) -> Document:
+def _read(download: Download, deadline: float, full: bool) -> tuple[Document, PackedBody | None]:
     from groundwire._reader.formats import read_document
 
     if given := download.document:
         content, visible_text = strip_invisible(given.content).strip(), given.visible_text
         if not content:
             raise UnreadablePage("The page is empty.")
-        return Document(
+        is_intact = content == given.content
+        document = Document(
             content=content,
             title=shorten(one_line(given.title), _LONGEST_TITLE),
             published_at=given.published_at,
             visible_text=visible_text and strip_invisible(visible_text),
+            note=given.note and one_line(given.note),
+            anchors=given.anchors if is_intact else {},
+            terms=given.terms if is_intact else (),
         )
-    read_body = partial(
-        read_document,
-        download.body,
-        download.url,
-        content_type=download.headers.get("content-type", ""),
-        status=download.status,
-        deadline=deadline,
-    )
+        return document, None
     try:
-        document = read_body()
-        if document.abridged:
-            document = attrs.evolve(document, visible_text=read_body(full=True).content)
+        document = read_document(
+            download.body,
+            download.url,
+            content_type=download.headers.get("content-type", ""),
+            status=download.status,
+            deadline=deadline,
+            full=full,
+        )
     except GroundwireError:
         raise
     except (MemoryError, RecursionError):
         raise TooLarge("The page is too large or too deeply nested to be read.") from None
     except Exception as error:
         raise UnreadablePage(f"The page could not be read ({type(error).__name__}).") from error
-    return attrs.evolve(document, title=shorten(document.title, _LONGEST_TITLE))
+    body = PackedBody.of(download) if document.abridged else None
+    return attrs.evolve(document, title=shorten(document.title, _LONGEST_TITLE)), body
 
 
 def _http_error(download: Download) -> HttpError:

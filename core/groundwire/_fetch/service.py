@@ -1,24 +1,23 @@
 """A fetch from request to page: policy, cache, fetchers, and cutting to size."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
-from functools import partial
 from typing import Any
 
 from groundwire._base.addresses import parse_address
 from groundwire._base.secrets import Secrets
-from groundwire._base.urls import MASKED
+from groundwire._base.urls import MASKED, unmasked
 from groundwire._contracts.provider import SearchProvider
 from groundwire._fetch.cached_page import PAGING_SECONDS, CachedPage, FetchRules, RecentPages
 from groundwire._fetch.chain import FetcherChain
 from groundwire._fetch.reply import read
+from groundwire._fetch.views import Views
 from groundwire._net.target import Target
 from groundwire._runtime.cache import Produced, SharedCache, cache_key, digest
 from groundwire._runtime.call import Call
 from groundwire._runtime.records import Records
 from groundwire._runtime.upstream import Upstream
 from groundwire._settings.schema import Settings
-from groundwire._text.excerpt import excerpt
 from groundwire._types.options import FetchOptions, WebRequest
 from groundwire._types.render import render_page
 from groundwire._types.results import Page
@@ -44,14 +43,17 @@ class FetchService:
         self._settings, self._caching, self._cache = settings.fetch, settings.cache, cache
         self._secrets, self._records, self._local_providers = secrets, records, local_providers
         self._recent = RecentPages(cache.clock)
+        self._views = Views(self._recent, chain.threads, secrets.redact_content, settings.fetch.max_chars)
         fetchers = [(each.name, repr(each.service.settings)) for each in chain.fetchers]
         self._identity = digest("fetchers", fetchers, self._settings.obey_robots, self._settings.user_agent)
 
     async def answer(self, call: Call, request: WebRequest[FetchOptions]) -> tuple[Page, float]:
         """Return the part of the page that was asked for."""
         url, options = request.subject, request.options
+        fragment = url.partition("#")[2]
         if url[:5].lower() == "file:":
-            return await self._page(options, await self._open_file(call, url), cached=False), 0.0
+            entry = await self._open_file(call, url)
+            return await self._page(call, options, entry, entry.url, fragment, cached=False), 0.0
         if request.by_model and (self._settings.known_urls_only or call.caller.known_urls_only):
             from groundwire._fetch.known_urls import known_spelling
 
@@ -63,27 +65,29 @@ class FetchService:
         if parse_address(target.host):
             rules.addresses.check(target.host, target.port)
 
-        key, find, fresh = self._key(target), options.get("find"), options.get("fresh", False)
-        place = (call.caller, key, find)
-        held = await self._being_read(place, key) if options.get("start") and not fresh else None
+        key, start, fresh = self._key(target), options.get("start"), options.get("fresh", False)
+        held = await self._being_read(call, key, start) if start and not fresh else None
         if held and held.serves(rules):
             entry, cached = held, True
         else:
             entry, cached = await self._entry(key, call, rules, target, fresh)
         entry = self._recent.single(entry)
-        page = await self._page(options, entry, cached=cached)
-        if page.next_start is not None:
-            self._recent.put(place, entry)
-            if not entry.is_from(target.url):  # A model goes on with the URL that it was shown.
-                self._recent.put((call.caller, self._key(Target.parse(entry.url)), find), entry)
+        url = unmasked(entry.url, target.url + target.route)
+        fragment = "" if target.route else fragment or entry.fragment
+        page = await self._page(call, options, entry, url, fragment, cached=cached)
+        if page.next_start is not None or page.outline:
+            # A model goes on with the URL that it was shown.
+            for each in {key, key if entry.is_from(target.url) else self._key(Target.parse(url))}:
+                for place in {None, page.next_start}:
+                    self._recent.put((call.caller, each, place), entry)
         return page, entry.usd if cached else 0.0
 
     def _key(self, target: Target) -> str:
         return cache_key("page", self._identity, target.url, target.route)
 
-    async def _being_read(self, place: Hashable, key: str) -> CachedPage | None:
+    async def _being_read(self, call: Call, key: str, start: int) -> CachedPage | None:
         """Return the download that a `start` refers to. It may be another process's, and stale."""
-        held = self._recent.get(place)
+        held = self._recent.get((call.caller, key, start)) or self._recent.get((call.caller, key, None))
         if held is None and self._caching.page_ttl:
             held = await self._cache.peek(key, CachedPage)
             if held and self._cache.clock() - held.retrieved_at.timestamp() > PAGING_SECONDS:
@@ -133,42 +137,32 @@ class FetchService:
         for provider in self._local_providers():
             if download := await provider.service.open(url):
                 async with provider.attempt(call, 0.0, counted=False):
-                    document = await read(download, self.chain.threads, call.deadline)
-                return CachedPage.of(document, download.url, provider.name, call.now())
+                    document, body = await read(download, self.chain.threads, call.deadline)
+                return CachedPage.of(document, download.url, provider.name, call.now(), body)
         raise PolicyRefused(
             "Only http and https URLs can be opened, and the files that a folder search lists."
         )
 
-    async def _page(self, options: FetchOptions, entry: CachedPage, *, cached: bool) -> Page:
-        redact, query, find = self._secrets.redact_content, options.get("query"), options.get("find")
-        # Keys go before the cut, since half of one would no longer be recognised.
-        cut = partial(
-            excerpt,
-            redact(entry.content),
-            entry.visible_text and redact(entry.visible_text),
-            query=query and redact(query),
-            find=find and redact(find),
-            start=options.get("start", 0),
-            max_chars=options.get("max_chars") or self._settings.max_chars,
-        )
-        part = await self.chain.threads.for_size(entry.size).run(cut) if query or find else cut()
-        note = part.note
-        if entry.note and not (query or find or options.get("start")):
-            note = f"{entry.note} {note or ''}".rstrip()
+    async def _page(
+        self, call: Call, options: FetchOptions, entry: CachedPage, url: str, fragment: str, *, cached: bool
+    ) -> Page:
+        redact = self._secrets.redact_content
+        part, total_chars = await self._views.cut(entry, url, options, fragment, call.deadline)
         if options.get("start") and not cached and not entry.storable:
-            note = f"{_READ_AGAIN} {note or ''}".rstrip()
+            part = part.noted(_READ_AGAIN)
         shown: dict[str, Any] = {
-            "url": redact(entry.url),
+            "url": redact(url),
             "title": redact(entry.title),
             "published_at": datetime.fromisoformat(entry.published_at) if entry.published_at else None,
             "retrieved_at": entry.retrieved_at,
             "content": part.text,
-            "note": note,
+            "outline": part.outline,
+            "note": part.note,
         }
         return Page(
             **shown,
             next_start=part.next_start,
-            total_chars=part.total_chars,
+            total_chars=total_chars,
             text=render_page(**shown),
             fetcher=entry.fetcher,
             cached=cached,

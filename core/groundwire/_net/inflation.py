@@ -3,7 +3,6 @@
 aiohttp's own decoders take a stream that was cut short for a whole one.
 """
 
-import sys
 import zlib
 from collections.abc import Iterator
 
@@ -73,10 +72,7 @@ class _Brotli(Inflater):
 
 class _Zstandard(Inflater):
     def feed(self, data: bytes) -> Iterator[bytes]:
-        if sys.version_info >= (3, 14):
-            from compression import zstd
-        else:
-            from backports import zstd
+        from groundwire._base.zstd import zstd
 
         while data or (self.is_midway and not self._frame.needs_input):
             if not self.is_midway:

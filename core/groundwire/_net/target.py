@@ -32,6 +32,9 @@ class Target:
     route: str = ""
     """A fragment such as `#/docs`, which chooses the page in a single-page application."""
 
+    fragment: str = ""
+    """Any other fragment, without its `#`. It names a place in the page, and is never sent."""
+
     @classmethod
     @lru_cache(maxsize=256)
     def parse(cls, url: str, base: str = "") -> "Target":
@@ -58,4 +61,5 @@ class Target:
         if "/./" in f"{path}/" or "/../" in f"{path}/":
             path = urlsplit(urljoin(origin, f"/.{path}")).path
         route = f"#{route}" if route.startswith(("/", "!")) else ""
-        return cls(f"{origin}{path or '/'}{query and '?'}{query}", origin, host, port, route)
+        fragment = "" if route else parts.fragment
+        return cls(f"{origin}{path or '/'}{query and '?'}{query}", origin, host, port, route, fragment)

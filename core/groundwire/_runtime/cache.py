@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 # Raise it when what is cached changes its meaning: old entries then simply miss. A comparison keeps its
 # evidence whatever the number, so what is cached may only gain fields that have defaults.
-_LAYOUT = 2
+_LAYOUT = 3
 
 _encode = msgspec.msgpack.Encoder(enc_hook=repr).encode
 

@@ -1,16 +1,20 @@
 """The part of a page that one fetch asks for."""
 
-from bisect import bisect_right
-from collections.abc import Iterable
+from itertools import islice
 
 import attrs
 
-from groundwire._text.phrases import Phrases
-from groundwire._text.selection import GAP, Selection, longest_unit
-from groundwire._text.units import last_edge, split_units
+from groundwire._text.blocks import Block, split_blocks
+from groundwire._text.finding import best_links, in_context, links_named, phrases_in
+from groundwire._text.outline import outline, places
+from groundwire._text.reading import Reading, Searched
+from groundwire._text.selection import GAP
+from groundwire._text.units import last_edge
 from groundwire.errors import InvalidRequest
 
-_ENOUGH_CONTEXT = 100
+_LONGEST_OUTLINE = 900
+_SHORTEST_OUTLINE = 300
+_MATCHES_AHEAD = 500
 
 
 @attrs.frozen
@@ -18,112 +22,122 @@ class Excerpt:
     """Part of a page, and what was left out."""
 
     text: str
-    """Only the page's own text, and gap marks."""
+    """Only the page's own text, and marks of where it was cut."""
 
-    next_start: int | None
+    next_start: int | None = None
 
-    note: str | None
-    """A sentence for the model: what was cut, and how to go on."""
+    note: str | None = None
+    """Sentences for the model, with none of the page's words: what was cut, and how to go on."""
 
-    total_chars: int
-    """The length of the main content."""
+    outline: str = ""
 
-
-def excerpt(
-    content: str, visible_text: str | None, *, query: str | None, find: str | None, start: int, max_chars: int
-) -> Excerpt:
-    """Return the matches of `find`, else the passages for `query`, else the content from `start` on."""
-    if max_chars < 1:
-        raise InvalidRequest(f"max_chars must be at least 1, not {max_chars}.")
-    query = query and query.strip()
-    if find and find.strip():
-        if found := _find(visible_text or content, find, start, max_chars, len(content)):
-            return found
-        missing = "No match for the text to find anywhere on the page."
-        if not query:
-            return Excerpt("", None, f"{missing} Try fewer words, or a query.", len(content))
-        return _noted(missing, _query(content, visible_text, query, max_chars))
-    if not query:
-        return _page(content, start, max_chars)
-    passages = _query(content, visible_text, query, max_chars)
-    return _noted("A query covers the whole page, so start was not used.", passages) if start else passages
+    def noted(self, note: str | None) -> "Excerpt":
+        """Return the excerpt with a sentence put before its note."""
+        return attrs.evolve(self, note=f"{note} {self.note or ''}".rstrip()) if note else self
 
 
-def _page(content: str, start: int, max_chars: int) -> Excerpt:
-    total = len(content)
-    _check_start(start, total)
-    if total - start <= max_chars:
-        note = f"Characters {start}-{total} of {total}: the end of the page." if start else None
-        return Excerpt(content[start:], None, note, total)
-    earliest = start + max_chars * 3 // 4
-    end = last_edge(content, earliest, start + max_chars)
-    last_line = content.rfind("\n", earliest, max(end - 2, 0)) + 1
-    if last_line and content.startswith("#", last_line):  # A heading goes with what follows it.
-        end = last_line
-    note = f"Characters {start}-{end} of {total}. Continue with start={end}."
-    return Excerpt(content[start:end], end, note, total)
+@attrs.frozen
+class Excerpts:
+    """Cuts one reading of a page to size."""
+
+    main: Reading
+    max_chars: int
+
+    full: Reading | None = None
+    """The full text, in which `find` and `query` look too."""
+
+    how: str = ""
+    """The arguments that a call needs before `start` to get `main`."""
+
+    def part(self, *, query: str | None = None, find: str | None = None, start: int = 0) -> Excerpt:
+        """Return the matches of `find`, else the text from a `start`, else the passages for `query`."""
+        if find:
+            if found := self._matches(find, start):
+                return found
+            missing = "No match for the text to find anywhere on the page."
+            if not query:
+                return Excerpt("", note=f"{missing} Try fewer words, or a query.")
+            return self._passages(query).noted(missing)
+        if query and not start:
+            return self._passages(query)
+        return self._read(start).noted(
+            query and "With start the page is read in order, so query was not used."
+        )
+
+    def _read(self, start: int) -> Excerpt:
+        text, total = self.main.text, len(self.main.text)
+        _check_start(start, total)
+        if not start and total <= self.max_chars:
+            return Excerpt(text)
+        blocks = list(split_blocks(text, self.main.terms))
+        room = min(max(self.max_chars // 6, _SHORTEST_OUTLINE), _LONGEST_OUTLINE) // (2 if start else 1)
+        if total - start <= self.max_chars:
+            note = f"Characters {start}-{total} of {total}: the end of the page."
+            return Excerpt(text[start:], None, note, outline(text, blocks, start, total, room, self.how))
+        end = _clean_end(text, blocks, start, start + self.max_chars)
+        note = f"Characters {start}-{end} of {total}. Continue with {self.how}start={end}."
+        return Excerpt(text[start:end], end, note, outline(text, blocks, start, end, room, self.how))
+
+    def _passages(self, query: str) -> Excerpt:
+        from groundwire._text.passages import best_passages
+
+        page = Searched(self.main, self.full, self.max_chars)
+        if not (found := best_passages(page, query, self.max_chars)):
+            return self._read(0).noted(
+                "Nothing on the page matches the query, so it is shown from the start."
+            )
+        text, starts = found
+        if text.removesuffix(GAP).strip() == self.main.text.strip():
+            return Excerpt(self.main.text)
+        note = (
+            f"The passages that best match the query, from a page of {len(self.main.text)} characters; {GAP} "
+            "marks a cut. For more, read on from one with its start, change the query, or use find."
+        )
+        return Excerpt(text, None, note, _listed("These passages are at:", places(page, starts, self.how)))
+
+    def _matches(self, phrase: str, start: int) -> Excerpt | None:
+        page = Searched(self.main, self.full, self.max_chars)
+        _check_start(start, len(page.text))
+        phrases, in_menus = phrases_in(page, phrase)
+        count, left = phrases.count(phrase), phrases.count(phrase, start)
+        links = links_named(self.full.text, phrase) if self.full and not start else []
+        if not count:
+            text = best_links(links, phrase, "", self.max_chars).lstrip()
+            return Excerpt(text, note="Only links match.") if text else None
+        matches = f"{count} match{'es' * (count > 1)}"
+        if not left:
+            return Excerpt("", note=f"The page has {matches}, all before start={start}. Leave start out.")
+        room = self.max_chars - len(best_links(links, phrase, "", self.max_chars // 2))
+        text, starts, shown, next_start = in_context(page, phrases.find(phrase, start), room)
+        text += best_links(links, phrase, text, self.max_chars - len(text))
+        if shown < count:
+            matches = f"Matches {count - left + 1}-{count - left + shown} of {count}"
+        note = f"{matches}, in context; {GAP} marks a cut. To read on from one, give its start without find."
+        if in_menus:
+            note += f" Menus have {in_menus} more, which full=true shows."
+        listed = _listed("These matches are at:", places(page, starts, self.how))
+        if next_start is not None:
+            note += f" Continue with the same find and {self.how}start={next_start}."
+            ahead = (page.unit_at(at) for at, _ in islice(phrases.find(phrase, next_start), _MATCHES_AHEAD))
+            titles = [unit.start for unit in map(page.units.__getitem__, ahead) if unit.kind == "heading"]
+            listed += _listed("\nLater matches in headings:", places(page, titles, self.how))
+        return Excerpt(text, next_start, note, listed)
 
 
-def _query(content: str, visible_text: str | None, query: str, max_chars: int) -> Excerpt:
-    from groundwire._text.passages import best_passages
-
-    main = content if visible_text and visible_text != content else None
-    text = best_passages(visible_text or content, query, max_chars, main)
-    if text is None:
-        first = _page(content, 0, max_chars)
-        advice = " Leave the query out when you do." if first.next_start else ""
-        note = f"Nothing on the page matches the query, so it is shown from the start. {first.note or ''}"
-        return attrs.evolve(first, note=note.rstrip() + advice)
-    if text in (content, visible_text):
-        return Excerpt(text, None, None, len(content))
-    note = (
-        f"The passages that best match the query, from a page of {len(content)} characters; {GAP} marks a "
-        "cut. For more, change the query, use find, or leave both out and read on with start."
-    )
-    return Excerpt(text, None, note, len(content))
+def _clean_end(text: str, blocks: list[Block], start: int, latest: int) -> int:
+    """End a part after a paragraph, before a listing or table that the next can hold, and not on a title."""
+    earliest = (start + latest) // 2
+    end = last_edge(text, earliest, latest)
+    for block in reversed(blocks):
+        if earliest < block.start < end:
+            is_cut = block.kind != "prose" and end < block.end <= block.start + latest - start
+            if is_cut or (block.kind == "heading" and not text[block.end : end].strip()):
+                end = block.start
+    return end
 
 
-def _find(text: str, phrase: str, start: int, max_chars: int, total: int) -> Excerpt | None:
-    _check_start(start, len(text))
-    phrases = Phrases(text, keep=phrase)
-    if not phrases.count(phrase):  # The phrase may be part of a link's address.
-        phrases = Phrases(text, keep=phrase + "](")
-    count, left = phrases.count(phrase), phrases.count(phrase, start)
-    if not count:
-        return None
-    matches = f"{count} match{'es' * (count > 1)}"
-    if not left:
-        return Excerpt("", None, f"The page has {matches}, all before start={start}. Use start=0.", total)
-    shown_text, shown, next_start = _in_context(text, phrases.find(phrase, start), max_chars)
-    if shown == count:
-        return Excerpt(shown_text, None, f"{matches}, in context; {GAP} marks a cut.", total)
-    note = f"Matches {count - left + 1}-{count - left + shown} of {count}, in context; {GAP} marks a cut."
-    if next_start is not None:
-        note += f" Continue with the same find and start={next_start}."
-    return Excerpt(shown_text, next_start, note, total)
-
-
-def _in_context(text: str, spans: Iterable[tuple[int, int]], max_chars: int) -> tuple[str, int, int | None]:
-    """Return as many matches as fit, their number, and where the next one starts."""
-    units = split_units(text, longest_unit(max_chars))
-    starts = [unit.start for unit in units]
-    selection = Selection(text, units, max_chars)
-    neighbours: list[int] = []
-    bare = ""
-    for shown, (start, end) in enumerate(spans):
-        first, last = (max(bisect_right(starts, at) - 1, 0) for at in (start, end - 1))
-        if bare or not all(map(selection.add, range(first, last + 1))):
-            if shown:
-                return bare or selection.render(), shown, start
-            bare = text[max(start - max(max_chars - end + start, 0) // 2, 0) :][:max_chars]
-        beside = [index for index in (last + 1, first - 1) if 0 <= index < len(units)]
-        neighbours += beside
-        if units[last].end - units[first].start < _ENOUGH_CONTEXT and units[first].kind != "row":
-            for index in beside:
-                selection.add(index)
-    for index in neighbours:
-        selection.add(index)
-    return bare or selection.render(), shown + 1, None
+def _listed(caption: str, lines: list[str]) -> str:
+    return "\n".join([caption, *lines]) if lines else ""
 
 
 def _check_start(start: int, length: int) -> None:
@@ -132,7 +146,3 @@ def _check_start(start: int, length: int) -> None:
             f"start={start} is outside the page, which has {length} characters. Use a start from 0 to "
             f"{max(length - 1, 0)}."
         )
-
-
-def _noted(note: str, part: Excerpt) -> Excerpt:
-    return attrs.evolve(part, note=f"{note} {part.note or ''}".rstrip())

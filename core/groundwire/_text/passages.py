@@ -1,23 +1,35 @@
 """The passages of a text that best answer a query."""
 
+import heapq
 import sys
-from collections.abc import Sequence
 
 import numpy as np
 
 from groundwire._base.clean import shorten
-from groundwire._text.links import without_links
 from groundwire._text.matching import Floats, match
 from groundwire._text.ranking import relevance
-from groundwire._text.selection import Selection, longest_unit
-from groundwire._text.units import Unit, split_units
+from groundwire._text.reading import Reading, Searched
+from groundwire._text.selection import Selection, Span
 from groundwire._types.options import string, whole_number
 
 # Both are in log-odds: what a unit outside the main content loses, and how far below the best one is padding.
 _ASIDE = 2.5
 _PADDING = 9.0
-_MOST_MISFITS = 15
-_SCRAP = 16
+_MOST_MISFITS = 30
+
+# A result should be a few passages and not many shreds. So a gap weighs as much as a share of the room, and
+# past a few of them only a strong piece may open another.
+_GAP_WEIGHT = 0.03
+_FEW_GAPS = 7
+_CHARS_A_GAP = 850
+
+_STRONG = 0.5
+"""The share of the best unit's chance that is worth another gap, or cutting a paragraph that does not fit."""
+
+_LENGTH_POWER = 0.7
+
+_CARRIED = [0.5, 0.05, 0.2, 0.05, 0.0]
+"""By the seam between them, how much of a passage's worth passes to what stands next to it."""
 
 
 def select_passages(text: str, query: str, max_chars: int) -> str:
@@ -29,50 +41,69 @@ def select_passages(text: str, query: str, max_chars: int) -> str:
     string("query", query)
     if len(string("text", text)) <= whole_number("max_chars", max_chars, 0, sys.maxsize):
         return text
-    return best_passages(text, query, max_chars) or shorten(text, max_chars)
+    found = best_passages(Searched(Reading(text), None, max_chars), query, max_chars)
+    return found[0] if found else shorten(text, max_chars)
 
 
-def best_passages(text: str, query: str, max_chars: int, main: str | None = None) -> str | None:
-    """Return the passages, or None if nothing matches. Lines that are also in `main` are preferred."""
-    units = split_units(text, longest_unit(max_chars))
-    matches = match(text, units, query)
+def best_passages(page: Searched, query: str, max_chars: int) -> tuple[str, list[int]] | None:
+    """Return the passages and where each begins, or None if nothing matches."""
+    text, units, own = page.text, page.units, page.own
+    # The words of the mark before what lies outside are not the page's.
+    mark = [unit._replace(end=unit.start) for unit in units[own : own + 1]]
+    matches = match(text, units[:own] + mark + units[own + 1 :], query)
     if not matches.found:
         return None
-    if main is None and len(text) <= max_chars:
-        return text
     odds = relevance(text, units, matches)
+    odds[own:] -= _ASIDE
     wanted = odds > odds.max() - _PADDING
-    if main is not None:
-        aside = _outside(main, text, units)
-        odds -= _ASIDE * aside
-        wanted = np.where(aside, odds > odds.max() - _ASIDE - 1.5, wanted | (len(main) <= max_chars))
+    wanted[own:] = odds[own:] > odds.max() - _ASIDE
+    # A menu repeats the content's words, and is worth showing only for a word that the content lacks.
+    labels, lacking = list(page.labels), ~matches.whole[:, :own].any(axis=1)
+    wanted[labels] &= matches.whole[lacking][:, labels].any(axis=0)
+    chances = wanted / (1 + np.exp(-odds))
     selection = Selection(text, units, max_chars)
-    best = int(odds.argmax())
-    if not selection.add(best):
-        return shorten(text[units[best].start : units[best].end], max_chars)
-    _fill(selection, units, np.where(wanted, odds, -np.inf), matches.whole.max(axis=0).tolist())
-    return selection.render()
+    if own:
+        selection.add(0, own - 1)  # Content that fits is shown whole.
+    _fill(selection, chances, own, max_chars)
+    if shown := selection.render():
+        return shown, list(selection.starts())
+    best = units[int(odds.argmax())]
+    return shorten(text[best.start : best.end], max_chars), [best.start]
 
 
-def _fill(selection: Selection, units: Sequence[Unit], odds: Floats, matched: list[float]) -> None:
-    """Add the units that give the most evidence for their length, until no more fit."""
-    lengths = [unit.end - unit.start for unit in units]
-    worth = 1 / (1 + np.exp(-odds)) / np.sqrt(np.array(lengths) + 20)
-    misfits = 0
-    for index in np.argsort(-worth, kind="stable")[: np.count_nonzero(worth)].tolist():
-        # Without a word of the query, a heading or a scrap such as "Share" is noise when it stands alone.
-        is_scrap = lengths[index] < _SCRAP and not selection.touches(index)
-        if not matched[index] and (is_scrap or units[index].kind == "heading"):
+def _fill(selection: Selection, chances: Floats, own: int, max_chars: int) -> None:
+    """Add the pieces that give the most evidence for their room, the best first, until no more fit."""
+    units, seams = selection.units, selection.seams
+    totals, top = [0.0, *chances.cumsum().tolist()], chances.max()
+    piece_of: dict[int, Span] = {}
+    queue: list[tuple[float, Span, float]] = []
+
+    def offer(piece: Span, carried: float = 0.0) -> None:
+        piece_of[piece[0]] = piece_of[piece[1]] = piece
+        worth = totals[piece[1] + 1] - totals[piece[0]] + carried
+        # A title comes with what stands under it, and never alone.
+        if worth > 0 and units[piece[1]].kind != "heading":
+            heapq.heappush(queue, (-worth / (selection.length(*piece) + 20) ** _LENGTH_POWER, piece, worth))
+
+    for piece in selection.pieces(0, len(units) - 1):
+        offer(piece)
+    misfits, spare_gaps = 0, max(_FEW_GAPS, max_chars // _CHARS_A_GAP)
+    while queue and misfits < _MOST_MISFITS:
+        _, (first, last), worth = heapq.heappop(queue)
+        is_strong = chances[first : last + 1].max() >= _STRONG * top
+        chars, gaps = selection.cost(first, last)
+        rank = -worth / max(chars + 20 + _GAP_WEIGHT * max_chars * gaps, 20) ** _LENGTH_POWER
+        if queue and rank > queue[0][0]:
+            heapq.heappush(queue, (rank, (first, last), worth))
+        elif (first in selection and last in selection) or (gaps > max(spare_gaps, 0) and not is_strong):
             continue
-        misfits += lengths[index] > selection.room or not selection.add(index)
-        if misfits > _MOST_MISFITS:
-            return
-
-
-def _outside(main: str, text: str, units: Sequence[Unit]) -> Floats:
-    """Return 1 for each unit that starts on a line which the main content lacks."""
-    kept = set(map(str.strip, without_links(main).split("\n")))
-    lines = text.split("\n")
-    lacking = np.array([without_links(line).strip() not in kept for line in lines], dtype=np.float64)
-    ends = np.cumsum([len(line) + 1 for line in lines])
-    return lacking[np.searchsorted(ends, [unit.start for unit in units], side="right")]
+        elif selection.add(first, last):
+            spare_gaps -= gaps
+            for beside, seam in (first - 1, seams[first]), (last + 1, seams[last + 1]):
+                if beside in piece_of and beside not in selection:
+                    offer(piece_of[beside], _CARRIED[seam] * worth * (beside < own))
+        elif first < last and is_strong:
+            for part in selection.parts(first, last):
+                offer(part)
+        else:
+            misfits += 1

@@ -1,17 +1,15 @@
 """Markdown or plain text, split into the smallest pieces that make sense alone."""
 
 import re
-from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-Kind = Literal["prose", "heading", "code", "row"]
+from groundwire._text.blocks import Block, Kind, Term, split_blocks
 
 _MOST_UNITS = 20_000
 _SHORT_SENTENCE = 30
 
 _LINE = re.compile(r"\S[^\n]*")
-FENCE = r"[ \t>]*+(?:[-*+] |\d{1,3}[.)] )?(?P<ticks>`{3,}+(?![^\n]*`)|~{3,}+)"
-"""The pattern of a line's start that opens or closes a block of code."""
 
 SENTENCE_END = (
     # After a full stop, the look-behinds pass over initials and abbreviations such as "U.S." and "Mr.".
@@ -21,23 +19,19 @@ SENTENCE_END = (
 """The pattern of a sentence's last mark, up to four closing marks, and the white space after them."""
 
 _SENTENCE_END = re.compile(SENTENCE_END)
-_BLOCK = re.compile(
-    rf"\n(?:(?P<heading>#{{1,6}}[ \t][^\n]{{1,200}}+(?![^\n]))|(?P<fence>{FENCE}[^\n]{{0,80}}+\n)"
-    r"|(?P<header>[ \t]*+\|[^\n]*+\n[ \t]*+\|[ \t:]*+-[ \t:|-]*+\r?\n)(?:[ \t]*+\|[^\n]*+\n)*+)"
-)
 _TO_END_OF_WORD = re.compile(r".*[^\w\\]", re.S)
 _EDGES = (("\n\n",), ("\n",), (". ", "? ", "! ", "。", "？", "！", "। "), (", ", "; ", "，", "、"), (" ",))
 
 
 class Unit(NamedTuple):
-    """A sentence, a short line, a heading, a table row or some lines of code."""
+    """A sentence, a short line, a heading or a term, a table row or some lines of code."""
 
     start: int
     end: int
     kind: Kind
 
     heading: int
-    """The index of the heading that it stands under, or -1."""
+    """The index of the heading or term that it stands under, or -1."""
 
     opening: str = ""
     """The fence or table header that must come first if the unit before is left out."""
@@ -46,28 +40,14 @@ class Unit(NamedTuple):
     """The fence that must follow if the unit after is left out."""
 
 
-def split_units(text: str, longest: int, whole_line: int = 240) -> list[Unit]:
+def split_units(text: str, longest: int, whole_line: int = 240, terms: Sequence[Term] = ()) -> list[Unit]:
     """Return units of at most about `longest` characters, with only white space between them.
 
     A line of up to `whole_line` characters is not split into sentences.
     """
     splitter = _Splitter(text, max(longest, len(text) // (_MOST_UNITS * 2)), whole_line)
-    # With a line end put first, a block's position in `padded` is that of its first character in `text`.
-    padded, position = f"\n{text}\n", 0
-    while len(splitter.units) < _MOST_UNITS * 4 and (block := _BLOCK.search(padded, position)):
-        splitter.add_prose(position, block.start())
-        if block["heading"]:
-            position = block.end() - 1
-            splitter.add_heading(block.start(), position)
-        elif block["header"]:
-            position = block.end() - 2
-            splitter.add_table(block.start(), position, block["header"])
-        else:
-            fence = re.compile(rf"\n[ \t>]*+{block['ticks'][0]}{{{len(block['ticks'])},}}+[ \t\r]*+(?=\n)")
-            closing = fence.search(padded, block.end() - 1)
-            position = closing.end() - 1 if closing else len(text)
-            splitter.add_code(block.start(), position, block["fence"], block["ticks"])
-    splitter.add_prose(position, len(text))
+    for block in split_blocks(text, terms):
+        splitter.add(block)
     return splitter.units
 
 
@@ -100,39 +80,38 @@ class _Splitter:
         self._whole_line = min(whole_line, longest)
         # Very many tiny lines are taken together, which bounds the work done for each unit.
         self._shortest = min(len(text) // _MOST_UNITS, longest // 2)
-        self._headings = [(0, -1)]
+        self._title_at: dict[int, int] = {}
 
-    def add_heading(self, start: int, end: int) -> None:
-        line = self._text[start:end]
-        level = len(line) - len(line.lstrip("#"))
-        while self._headings[-1][0] >= level:
-            self._headings.pop()
-        self.units.append(Unit(start, end, "heading", self._headings[-1][1]))
-        self._headings.append((level, len(self.units) - 1))
+    def add(self, block: Block) -> None:
+        heading = self._title_at[block.path[-1].start] if block.path else -1
+        if block.kind == "heading":
+            self._title_at[block.start] = len(self.units)
+            self.units.append(Unit(block.start, block.end, "heading", heading))
+        elif block.kind == "code":
+            self._add_code(block.start, block.end, block.head, heading)
+        elif block.kind == "row" and len(block.head) <= self._longest * 2:
+            self._add_table(block.start, block.end, block.head, heading)
+        else:
+            self._add_prose(block.start, block.end, heading)
 
-    def add_prose(self, start: int, end: int) -> None:
-        heading = self._headings[-1][1]
+    def _add_prose(self, start: int, end: int, heading: int) -> None:
         for first, last in self._paragraphs(start, end):
             if last - first <= self._whole_line:
                 self.units.append(Unit(first, last, "prose", heading))
             else:
                 self.units += [Unit(*span, "prose", heading) for span in self._sentences(first, last)]
 
-    def add_table(self, start: int, end: int, header: str) -> None:
-        heading, body = self._headings[-1][1], min(start + len(header), end)
-        if len(header) > self._longest * 2:
-            self.add_prose(start, end)
-            return
+    def _add_table(self, start: int, end: int, header: str, heading: int) -> None:
         self.units.append(Unit(start, start + len(header) - 1, "row", heading))
-        for row in self._paragraphs(body, end):
+        for row in self._paragraphs(start + len(header), end):
             self.units += [
                 Unit(*span, "row", heading, header)
                 for span in split_spans(self._text, self._longest * 2, *row)
             ]
 
-    def add_code(self, start: int, end: int, fence: str, ticks: str) -> None:
-        heading = self._headings[-1][1]
-        indent = re.sub(r"[^\s>]", " ", fence[: fence.index(ticks)])
+    def _add_code(self, start: int, end: int, fence: str, heading: int) -> None:
+        marker, ticks = re.split("(`+|~+)", fence, maxsplit=1)[:2]
+        indent = re.sub(r"[^\s>]", " ", marker)
         opening, closing = indent + fence[len(indent) :], f"\n{indent}{ticks}"
         self.units += [
             Unit(first, last, "code", heading, opening * (first > start), closing * (last < end))

@@ -203,7 +203,7 @@ def search_arguments(sent: object) -> dict[str, Any]:
 
 
 def fetch_arguments(sent: object) -> dict[str, Any]:
-    """Return `url`, and those of `query`, `find` and `start` that were meant."""
+    """Return `url`, and those of `query`, `find`, `start` and `full` that were meant."""
     given = _fields(sent)
     if isinstance(given.get("url"), list) and len(given["url"]) > 1:
         raise InvalidRequest("url takes one URL. Make one call for each page.")
@@ -218,6 +218,8 @@ def fetch_arguments(sent: object) -> dict[str, Any]:
         if (start := _number(sent_start)) is None:
             raise InvalidRequest("start must be a whole number, as given at the end of the previous result.")
         arguments["start"] = start
+    if given.get("full") in (True, "true", "True", "TRUE", "yes", "1"):
+        arguments["full"] = True
     return arguments
 
 

@@ -72,6 +72,12 @@ def identifier(name: str, value: object) -> str:
     return value
 
 
+def _flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise InvalidRequest(f"{name} must be true or false.")
+    return value
+
+
 def _domains(_: str, written: Iterable[str]) -> list[str] | None:
     return sorted(DomainRules.parse(None, written).blocked) or None
 
@@ -137,6 +143,7 @@ class FetchOptions(TypedDict, total=False):
     query: Annotated[str | None, _phrase]
     find: Annotated[str | None, _phrase]
     start: Annotated[int, between(0)]
+    full: Annotated[bool, _flag]
     max_chars: Annotated[int | None, between(1)]
     fresh: bool
 

@@ -128,6 +128,9 @@ class Page:
     note: str | None
     """What was left out, and how to get it."""
 
+    outline: str = ""
+    """The headings of a page that was cut, or the places of the passages, each with its `start`."""
+
     text: str
     """What a model is shown."""
 
@@ -177,6 +180,9 @@ class Document:
 
     anchors: Mapping[str, int] = attrs.field(factory=dict, hash=False)
     """For each name that a `#fragment` could give, the offset of the line in `content` where it leads."""
+
+    terms: tuple[tuple[int, int, int], ...] = ()
+    """For each defined term, the offsets in `content` of its start, its end and its definition's end."""
 
 
 _CARRY_ON = "Answer from what you have, and tell the user what could not be checked."

@@ -52,11 +52,19 @@ def tool_specs(search_name: str, fetch_name: str) -> tuple[ToolSpec, ToolSpec]:
     )
     fetch = _spec(
         fetch_name,
-        "Read a web page or PDF as text. A long page is cut: give query, find or start to see the rest.",
-        url={"type": "string", "description": "The page's URL."},
+        "Read a web page or PDF as text. A long page is cut: give query, find or start to see the rest. "
+        "Links in prose show only their words: find those words to get the URL.",
+        url={
+            "type": "string",
+            "description": "The page's URL. A #fragment opens that section; #page=3 a PDF's page.",
+        },
         query={"type": "string", "description": "Return the passages that best answer this."},
         find={"type": "string", "description": "Return each place where this exact text occurs."},
-        start={"type": "integer", "description": "Go on from here, as the previous result said."},
+        start={"type": "integer", "description": "Read on from here, as a previous result said."},
+        full={
+            "type": "boolean",
+            "description": "All visible text with every link, not only the main content.",
+        },
     )
     return search, fetch
 

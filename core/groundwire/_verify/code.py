@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from groundwire._text.units import FENCE
+from groundwire._text.blocks import FENCE
 
 Span = tuple[int, int]
 

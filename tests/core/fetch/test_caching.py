@@ -17,7 +17,7 @@ def test_a_hit_is_the_same_text_with_its_first_time_in_any_web(open_web, site):
     url, clock = site.page("/", article(head=head)), Clock()
     first = open_web(clock=clock).fetch(url)
     clock.now += DAY - 1
-    hit = open_web(clock=clock).fetch(f"{url}#section")
+    hit = open_web(clock=clock).fetch(f"{url}#top")
     assert (hit.cached, hit.text, hit.retrieved_at) == (True, first.text, first.retrieved_at)
     assert not open_web(clock=clock).fetch(url, fresh=True).cached
 

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from groundwire import InvalidRequest, select_passages
-from groundwire._text.excerpt import excerpt
+from groundwire._text.excerpt import Excerpts
+from groundwire._text.reading import Reading
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=200)
 PARTS = [
@@ -30,8 +31,9 @@ def filler(count, line="Paragraph {} talks at some length about nothing in parti
     return "\n\n".join(line.format(number) for number in range(count))
 
 
-def part(content, visible=None, *, query=None, find=None, start=0, max_chars=600):
-    return excerpt(content, visible, query=query, find=find, start=start, max_chars=max_chars)
+def part(content, visible=None, *, query=None, find=None, start=0, max_chars=600, terms=()):
+    excerpts = Excerpts(Reading(content, {}, terms), max_chars, visible and Reading(visible))
+    return excerpts.part(query=query, find=find, start=start)
 
 
 def all_parts(content, **options):
@@ -208,3 +210,52 @@ def test_a_query_takes_over_when_find_has_no_match():
     found = part(f"{filler(50)}\n\nOtters sleep afloat.", find="beaver", query="otters")
     assert "sleep afloat" in found.text
     assert found.note.startswith("No match")
+
+
+def test_paragraphs_and_listings_come_whole():
+    paragraph = (
+        f"{'A sentence of padding comes first. ' * 8}Otters sleep afloat. {'More follows it here. ' * 8}End."
+    )
+    listing = (
+        "```\n" + "\n".join(f"call_{number}(otters={number == 30})"[:30] for number in range(40)) + "\n```"
+    )
+    content = f"{filler(60)}\n\n{paragraph}\n\n{filler(60)}\n\n{listing}\n\n{filler(60)}"
+    assert paragraph in part(content, query="where do otters sleep", max_chars=1000).text
+    assert paragraph in part(content, find="sleep afloat", max_chars=1000).text
+    assert listing in part(content, find="call_30", max_chars=1500).text
+
+
+def test_a_common_word_gives_a_few_passages_and_no_bare_heading():
+    content = "\n\n".join(f"## Otters {number}\n\n{filler(6)}\n\nAn otter is here." for number in range(80))
+    text = part(content, query="paragraph 3 otters 7", max_chars=6000).text
+    assert "## Otters 7\n" in text
+    assert not re.search(r"(?m)^## .*\s+(\[…\]\s*)?(## |\Z)", text)
+    assert part(filler(400) + "\n\nOtters.", query="otters length", max_chars=6000).text.count("[…]") <= 8
+
+
+def test_a_part_does_not_end_inside_a_listing_that_the_next_can_hold():
+    listing = "```\n" + "\n\n".join(f"step_{number}()" for number in range(30)) + "\n```"
+    assert any(listing in page.text for page in all_parts(f"{filler(5)}\n\n{listing}\n\n{filler(5)}"))
+
+
+def test_a_part_that_begins_in_a_table_is_told_its_columns():
+    rows = "\n".join(f"| Lead | {number} |" for number in range(300))
+    second = all_parts(f"# Prices\n\n| Metal | Price |\n| --- | --- |\n{rows}")[1]
+    assert "begins under: Prices\nIt begins in a table of: | Metal | Price |" in second.outline
+
+
+def test_a_definition_beyond_the_matches_shown_is_pointed_out():
+    content = f"{filler(40, 'Line {} mentions otters, and then it goes on.')}\n\n## Otters\n\nMustelids."
+    assert part(content, find="otters").outline.endswith(f"headings:\n- Otters: start={content.index('##')}")
+
+
+@SEEDED
+@given(MARKDOWN, MARKDOWN, st.integers(1, 300), st.data())
+def test_every_printed_start_can_be_read_whatever_the_terms(content, rest, limit, data):
+    offsets = st.lists(st.integers(0, len(content)), min_size=3, max_size=3, unique=bool(content[2:]))
+    terms = [tuple(sorted(each)) for each in data.draw(st.lists(offsets, max_size=3))]
+    for asked in {}, {"query": "needle word"}, {"find": "word"}:
+        shown = part(content, rest + content, max_chars=limit, terms=terms, **asked)
+        assert len(shown.text) <= limit
+        for is_full, start in re.findall(r"(?m): (full=true, )?start=(\d+)$", shown.outline):
+            assert part(rest + content if is_full else content, start=int(start)).text

@@ -87,8 +87,9 @@ def test_whatever_is_sent_is_understood_or_refused_by_name(brave, site, web_on):
 
 def test_the_definitions_are_small_and_plainly_typed(make_web):
     specs = make_web().toolbox().specs
-    assert len(json.dumps([[spec.name, spec.description, spec.parameters] for spec in specs])) < 1300
+    assert len(json.dumps([[spec.name, spec.description, spec.parameters] for spec in specs])) < 1500
     assert {field["type"] for spec in specs for field in spec.parameters["properties"].values()} == {
+        "boolean",
         "string",
         "integer",
         "array",

@@ -68,6 +68,8 @@ def test_fetch_pages_through_and_finds(run, data, page):
     cut = run("fetch", page, "--query", "how long is it", "--max-chars", 300)
     assert FACT in cut.stdout
     assert cut.stderr.startswith("Note: ")
+    assert "start=0" in cut.stderr
+    assert FACT in run("fetch", page, "--full").stdout
 
 
 def test_usage(run, data):

@@ -1,33 +1,49 @@
-"""Find where in the Markdown each of a page's ids and named anchors ends up.
+"""Find where in the Markdown each of a page's ids and named anchors ends up, and each defined term.
 
 A mark is put into the first word of each, and taken out of what is written. Inside a word it cannot change
 how lines, spaces or emphasis come out.
 """
 
 import re
-from itertools import chain, islice
+from collections.abc import Iterator
+from itertools import chain, groupby, islice
 
 from groundwire._reader.html.blocks import HEADINGS
 from groundwire._reader.html.tree import Element, Text
+from groundwire._text.blocks import Term
 
 _SIGN = "\ufdd0"  # a noncharacter, which Unicode keeps for such uses
 _MARK = re.compile(f"{_SIGN}([0-9]{{1,7}}){_SIGN}")
 _WORD = re.compile(r"\w++")
 _TITLES = ", ".join((*HEADINGS, "dt"))
+_BOXES = (
+    "div[role=row], [role=comment], .admonition,"
+    " :is(.note, .tip, .warning, .caution, .important):has(> :is(h3, h4, h5))"
+)
+_RULE = "---\n\n"
+_LONGEST_BYLINE = 200
 _REACH = 200
 _MAX_NAME = 200
 
 
-def mark_anchors(body: Element) -> list[list[str]]:
+Name = str | tuple[int, int]
+"""An anchor's name; or a term's number, with 0 for its start, 1 for its end and 2 for its definition's."""
+
+
+def mark_anchors(body: Element) -> list[list[Name]]:
     """Mark the tree, and return the names that each mark stands for."""
     places: dict[Element, Text | None] = {}
     named = body.select("[id], a[name], span[name]")
     for element in reversed(named):  # so that each search can end at the next anchor
         places[element] = _place(element, places)
-    names: dict[Text, list[str]] = {}
+    names: dict[Text, list[Name]] = {}
     for element in named:
         if (text := places[element]) is not None:
             names.setdefault(text, []).extend(_names(element))
+    for number, term in enumerate(_terms(body)):
+        for part, text in enumerate(term):
+            if text is not None:
+                names.setdefault(text, []).append((number, part))
     for number, text in enumerate(names):
         mark = f"{_SIGN}{number}{_SIGN}"
         if isinstance(holder := text.parent, Element) and holder.tag in ("sup", "sub"):
@@ -37,18 +53,56 @@ def mark_anchors(body: Element) -> list[list[str]]:
     return list(names.values())
 
 
-def take_anchors(markdown: str, names: list[list[str]]) -> tuple[str, dict[str, int]]:
-    """Return the text without its marks, and for each name the start of its line."""
+def take_anchors(markdown: str, names: list[list[Name]]) -> tuple[str, dict[str, int], tuple[Term, ...]]:
+    """Return the text without its marks, for each name the start of its line, and the terms."""
     parts = _MARK.split(markdown)
-    anchors: dict[str, int] = {}
+    lines: dict[Name, int] = {}
     offset = line = 0
     for text, number in zip(parts[::2], map(int, parts[1::2]), strict=False):
         if (last_break := text.rfind("\n")) >= 0:
             line = offset + last_break + 1
         offset += len(text)
         for name in names[number] if number < len(names) else ():
-            anchors.setdefault(name, line)
-    return "".join(parts[::2]), anchors
+            lines.setdefault(name, line)
+    content = "".join(parts[::2])
+    terms = []
+    for name, start in lines.items():
+        if isinstance(name, tuple) and name[1] == 0:
+            end, until = (lines.get((name[0], part), 0) for part in (1, 2))
+            if start <= end < until:
+                end, until = content.index("\n", end), content.find("\n", until)
+                if end - start > _LONGEST_BYLINE and content.endswith(_RULE, 0, start):
+                    start, end = start - len(_RULE), start - 2  # The post opens with its text.
+                terms.append((start, end, until if until > 0 else len(content)))
+    return content, {name: line for name, line in lines.items() if isinstance(name, str)}, tuple(terms)
+
+
+def _terms(body: Element) -> Iterator[tuple[Text | None, Text | None, Text | None]]:
+    """Yield the first and last words of each term, and the last of its definition.
+
+    The first line is the term of a post, of a warning or a note, and of a row that is written as paragraphs.
+    """
+    for owner in dict.fromkeys(term.parent for term in body.iter_elements("dt")):
+        parts = (part for part in owner or () if isinstance(part, Element) and part.tag in ("dt", "dd"))
+        titles: list[Element] = []
+        for tag, run in groupby(parts, lambda part: part.tag):
+            if tag == "dt":
+                titles = list(run)
+            elif titles:
+                yield _first_words(titles[0]), _last_words(titles[-1:]), _last_words(list(run))
+    for box in body.select(_BOXES):
+        yield (first := _first_words(box)), first, _last_words([box])
+
+
+def _last_words(elements: list[Element]) -> Text | None:
+    pending: list[object] = [*elements]
+    for _ in range(_REACH):
+        node = pending.pop() if pending else None
+        if type(node) is Text and _WORD.search(node.data):
+            return node
+        if type(node) is Element:
+            pending += node
+    return None
 
 
 def _names(element: Element) -> list[str]:

@@ -72,6 +72,7 @@ def set_apart(body: Element, thread: Thread) -> None:
             rule = Element("p")
             rule.text = "---"
             post.element.insert_before(rule)
+            post.element.attrs["role"] = "comment"
     for score in reversed(body.select(_SCORES)):
         if _NUMBER.fullmatch(number := score.text.strip()):
             line = score.closest("div, td, p, li")

@@ -1,6 +1,6 @@
 """The steps from a parsed tree to a document."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from groundwire._reader.html.anchors import mark_anchors, take_anchors
 from groundwire._reader.html.blocks import outline, prune
@@ -51,10 +51,7 @@ def read_main(tree: Tree, url: str, network: Network, *, sparing: bool) -> MainC
         if thread:
             set_apart(root, thread)
     add_stated_offer(root, page.metadata)
-    content, anchors = _write(root, linking)
-    document = Document(
-        content=content, title=title, published_at=published_at, abridged=True, note=note, anchors=anchors
-    )
+    document = _write(root, linking, title=title, published_at=published_at, abridged=True, note=note)
     return MainContent(document, prose)
 
 
@@ -68,14 +65,14 @@ def read_all(tree: Tree, url: str) -> Document:
     else:
         published_at = find_date(page.metadata, blocks, page.features(blocks, url).headline)
     put_back(page.labels)
-    content, anchors = _write(page.body, linking)
-    return Document(content=content, title=title, published_at=published_at, anchors=anchors)
+    return _write(page.body, linking, title=title, published_at=published_at)
 
 
-def _write(root: Element, linking: Linking) -> tuple[str, dict[str, int]]:
+def _write(root: Element, linking: Linking, **facts: Any) -> Document:
     mend(root, linking)
     names = mark_anchors(root)
-    return take_anchors(write_mended(root), names)
+    content, anchors, terms = take_anchors(write_mended(root), names)
+    return Document(content=content, anchors=anchors, terms=terms, **facts)
 
 
 def _is_huge(body: Element) -> bool:

@@ -16,11 +16,13 @@ def unwrap_layout_tables(body: Element) -> None:
 
 
 def _unwrap(table: Element) -> None:
-    pending = [table]
+    pending, has_header = [table], bool(_children(table, ("thead",)))
     while pending:
         part = pending.pop()
         if part.tag not in ("td", "th", "caption"):
             pending += _children(part, _PARTS)
+        if has_header and part.tag == "tr":
+            part.attrs["role"] = "row"  # Its paragraphs still belong together.
         part.tag = "div"
 
 

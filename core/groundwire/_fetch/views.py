@@ -1,0 +1,99 @@
+"""Which text of a page a call is shown, and from where: the main content, or the full text read on demand."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from itertools import accumulate
+from typing import TypeVar
+from weakref import WeakValueDictionary
+
+import attrs
+
+from groundwire._fetch.cached_page import CachedPage, RecentPages
+from groundwire._fetch.quotas import ThreadQuotas
+from groundwire._fetch.reply import read
+from groundwire._text.excerpt import Excerpt, Excerpts
+from groundwire._text.fragments import locate, same_line
+from groundwire._text.reading import Reading
+from groundwire._types.options import FetchOptions
+from groundwire.errors import FetchError
+
+T = TypeVar("T")
+
+_QUICK_CHARS = 100_000
+_NO_SUCH_PLACE = "The page has no place that the URL's #fragment names, so it is shown from the start."
+
+
+class Views:
+    """Cuts pages to what calls ask for."""
+
+    def __init__(
+        self, recent: RecentPages, threads: ThreadQuotas, redact: Callable[[str], str], max_chars: int
+    ) -> None:
+        self._recent, self._threads, self._redact, self._max_chars = recent, threads, redact, max_chars
+        self._turns: WeakValueDictionary[bytes, asyncio.Lock] = WeakValueDictionary()
+
+    async def cut(
+        self, page: CachedPage, url: str, options: FetchOptions, fragment: str, deadline: float
+    ) -> tuple[Excerpt, int]:
+        """Return the part that was asked for, and the length of the text that it is from."""
+        query, find = (self._redact(text or "") for text in (options.get("query"), options.get("find")))
+        start, is_full = options.get("start"), options.get("full", False)
+        main, full = self._reading(await self._in_full(page, url, deadline) if is_full else page), None
+        if fragment.lower() == "top" and "top" not in main.anchors:
+            fragment = ""
+        off_loop = partial(self._off_loop, page)
+        at = await off_loop(locate, main, fragment) if fragment else 0
+        if not is_full and (query or find or at is None):
+            with suppress(FetchError):  # The main content is still worth searching.
+                full = self._reading(await self._in_full(page, url, deadline))
+        if at is None and full and (outside := await off_loop(locate, full, fragment)) is not None:
+            at = await off_loop(same_line, main.text, full.text, outside)
+            if at is None:
+                main, full, at, is_full = full, None, outside, True
+
+        max_chars = options.get("max_chars") or self._max_chars
+        excerpts = Excerpts(main, max_chars, full, "full=true, " * is_full)
+        if query or find:
+            cut = partial(excerpts.part, query=query, find=find, start=start or 0)
+            return await off_loop(cut), len(main.text)
+        cut = partial(excerpts.part, start=start or at or 0)
+        part = cut() if len(main.text) < _QUICK_CHARS else await off_loop(cut)
+        if page.note and not (start or is_full):
+            part = part.noted(f"{page.note} Use full=true to see all of the page.")
+        return part.noted(_NO_SUCH_PLACE if at is None and not start else None), len(main.text)
+
+    async def _off_loop(self, page: CachedPage, job: Callable[..., T], *arguments: object) -> T:
+        return await self._threads.for_size(page.size).run(partial(job, *arguments))
+
+    async def _in_full(self, page: CachedPage, url: str, deadline: float) -> CachedPage:
+        """Return the page with all its visible text as the content. Its body is read again only once."""
+        if page.body is None:
+            return (
+                attrs.evolve(page, content=page.visible_text, anchors={}, terms=())
+                if page.visible_text
+                else page
+            )
+        async with self._turns.setdefault(page.id, asyncio.Lock()):
+            if (full := self._recent.get(page.id)) is None:
+                download = await self._off_loop(page, page.body.unpacked, url)
+                document, _ = await read(download, self._threads, deadline, full=True)
+                full = CachedPage.of(document, page.url, page.fetcher, page.retrieved_at)
+            self._recent.put(page.id, full)
+        return full
+
+    def _reading(self, page: CachedPage) -> Reading:
+        """Keys go before the cut, since half of one would no longer be recognised."""
+        text = self._redact(page.content)
+        if text == page.content:
+            return Reading(text, page.anchors, page.terms)
+        moved = dict(zip(_line_edges(page.content), _line_edges(text), strict=False))
+        anchors = {name: moved.get(at, 0) for name, at in page.anchors.items()}
+        terms = [(moved[a], moved[b], moved[c]) for a, b, c in page.terms if {a, b, c} <= moved.keys()]
+        return Reading(text, anchors, terms)
+
+
+def _line_edges(text: str) -> list[int]:
+    """Return where each line begins and ends."""
+    return [0, *accumulate(step for line in text.split("\n") for step in (len(line), 1))]

@@ -1,0 +1,89 @@
+"""Lists of places in a page, each with the `start` that reads on from it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from groundwire._base.clean import shorten
+from groundwire._text.blocks import Block
+from groundwire._text.links import without_links
+from groundwire._text.reading import Searched
+
+_TITLE_CHARS = 60
+_MOST_PLACES = 12
+_PDF_PAGE = re.compile(r"## Page \d+\n")
+_MARKUP = re.compile(r"^[\s#=>-]+|\n[=-]+\s*$|\\(?=\W|_)|(?<![\w*])\*{1,2}(?=\w)([^*\n]+)\*{1,2}")
+_PARAMETERS = re.compile(r"(?<=\w)\([^)].*")
+
+
+def outline(text: str, blocks: Sequence[Block], start: int, end: int, room: int, how: str) -> str:
+    """Say where a part begins, and list the headings beyond it, as deep as there is room for."""
+    here = next((block for block in blocks if block.end > start), blocks[-1])
+    lines = []
+    if here.path and start:
+        lines.append(f"This part begins under: {_path(text[each.start : each.end] for each in here.path)}")
+    if here.kind == "row" and here.start < start:
+        lines.append(f"It begins in a table of: {shorten(here.head.strip().splitlines()[0], 300)}")
+    titles = [block for block in blocks if block.kind == "heading"]
+    # A PDF's pages open by their numbers, so its own headings say more. Nor does one "Note" of many help.
+    counts = Counter(text[title.start : title.end] for title in titles)
+    titles = [title for title in titles if counts[text[title.start : title.end]] < 3] or titles
+    titles = [title for title in titles if not _PDF_PAGE.match(text, title.start)] or titles
+    titles = [title for title in titles if title.start >= end] or [
+        each for each in titles if each.start < start
+    ]
+    chosen = _shallowest(titles, room // 36)
+    if chosen:
+        lines.append("Other sections:" if len(chosen) == len(titles) else "Some of the other sections:")
+    top = min(map(_depth, chosen), default=0)
+    for title in chosen:
+        name = _name(text[title.start : title.end])
+        lines.append(f"{'  ' * min(_depth(title) - top, 4)}- {name}: {how}start={title.start}")
+    return "\n".join(lines)
+
+
+def places(page: Searched, starts: Iterable[int], how: str) -> list[str]:
+    """Return a line for each passage, with the titles that it stands under. A section gets only one."""
+    lines: dict[tuple[int, ...], str] = {}
+    for start in starts:
+        index = page.unit_at(start)
+        path = [index] if page.units[index].kind == "heading" else []
+        while (index := page.units[index].heading) >= 0:
+            path.insert(0, index)
+        if len(path) > 1 and page.units[path[0]].start == 0 and not _PDF_PAGE.match(page.text):
+            del path[0]  # The page's title is shown anyway.
+        titles = [page.text[page.units[index].start : page.units[index].end] for index in path]
+        name = _path(titles[-4:]) or _name(page.text[start : start + 500].partition("\n")[0].replace("|", ""))
+        is_outside = page.unit_at(start) >= page.own
+        opening = f"full=true, start={max(start - page.border, 0)}" if is_outside else f"{how}start={start}"
+        lines.setdefault(tuple(path) or (start,), f"- {name}: {opening}")
+        if len(lines) == _MOST_PLACES:
+            break
+    return list(lines.values())
+
+
+def _shallowest(titles: list[Block], most: int) -> list[Block]:
+    """Return whole levels of titles. If those are too few to find the way by, add some of the next level."""
+    chosen: list[Block] = []
+    for depth in sorted(set(map(_depth, titles))):
+        level = [title for title in titles if _depth(title) == depth]
+        if len(level) > (spare := most - len(chosen)):
+            if len(chosen) <= most // 4:
+                chosen += (level[len(level) * step // spare] for step in range(spare))
+            break
+        chosen += level
+    return sorted(chosen, key=lambda title: title.start)
+
+
+def _depth(title: Block) -> int:
+    """Terms come after headings of any level."""
+    return title.level or 6 + len([outer for outer in title.path if not outer.level]) + 1
+
+
+def _path(titles: Iterable[str]) -> str:
+    return " > ".join(filter(None, map(_name, titles)))
+
+
+def _name(title: str) -> str:
+    name = " ".join(_MARKUP.sub(r"\1", without_links(title).replace("`", "")).split())
+    return shorten(_PARAMETERS.sub("(…)", name) if len(name) > _TITLE_CHARS // 2 else name, _TITLE_CHARS)
