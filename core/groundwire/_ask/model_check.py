@@ -17,6 +17,7 @@ from groundwire.errors import ConfigError, InvalidRequest, ModelError
 Layer = Literal["settings", "api", "gateway", "model"]
 
 _QUESTION = "What is today's groundwire check word? You cannot know it: use the search tool, then tell me."
+_STAGES = ("", "With tools: ", "Streamed: ", "With a result: ")
 _CALL_AS_TEXT = re.compile(r'<[^<>]{0,20}(tool_call|function|invoke)|\[TOOL_CALLS\]|"name":\s?"web_search"')
 
 
@@ -60,12 +61,7 @@ async def round_trip(name: str, client_for: Callable[[str], ModelClient], search
     except ConfigError as error:
         layer, message = "settings", str(error)
     except ModelError as error:
-        stage = (
-            {"reply": "With tools: ", "call": "Streamed: "}.get(passed[-1], "With a result: ")
-            if passed
-            else ""
-        )
-        layer, message = "api", f"{stage}{error}"
+        layer, message = "api", f"{_STAGES[len(passed)]}{error}"
     except _Fault as fault:
         layer, message = fault.args
     return ModelCheck(model=name, passed=tuple(passed), layer=layer, message=message)

@@ -1,19 +1,43 @@
-"""The three ways of answering."""
+"""Where `ask` begins, and its three ways of answering."""
 
-from collections.abc import Awaitable, Callable
 from itertools import zip_longest
 
 from groundwire._ask import prompts
-from groundwire._ask.answer import Limit
+from groundwire._ask.answer import Answer, AskOptions, Limit
 from groundwire._ask.research import Research
 from groundwire._base.urls import canonical_url
+from groundwire._base.wording import suggestion
 from groundwire._models.tool_loop import is_silent
 from groundwire._types.exchange import Reply
+from groundwire._types.options import checked, string
+from groundwire.errors import InvalidRequest
 
 Outcome = tuple[Reply, Limit | None]
 
+_LONGEST_QUESTION = 1_000_000
 _LONGEST_QUERY = 400
 _SUB_QUESTIONS = 5
+
+
+def checked_options(question: str, model: str, mode: str, options: AskOptions) -> AskOptions:
+    """Refuse a bad argument of `ask` before anything is spent."""
+    if not string("question", question).strip():
+        raise InvalidRequest("The question is empty. Say what to find out.")
+    if len(question) > _LONGEST_QUESTION:
+        raise InvalidRequest(f"A question may have at most {_LONGEST_QUESTION:,} characters.")
+    if mode not in tuple(MODES):
+        raise InvalidRequest(f"There is no mode {mode!r}. {suggestion(mode, MODES)}")
+    string("model", model)
+    return checked(AskOptions, options)
+
+
+async def answer(research: Research, question: str, mode: str) -> Answer:
+    """Do the work in one of the modes."""
+    # A shell hands over bytes that it cannot decode as surrogates, which JSON cannot hold.
+    question = research.model.secrets.redact_content(question.encode(errors="replace").decode())
+    await research.begin(question)
+    reply, limit = await MODES[mode](research, question)
+    return await research.finish(reply, mode, limit)
 
 
 async def quick(research: Research, question: str) -> Outcome:
@@ -65,8 +89,4 @@ async def _rounds(research: Research, usual: int) -> Outcome:
     return await research.conclude(), limit
 
 
-MODES: dict[str, Callable[[Research, str], Awaitable[Outcome]]] = {
-    "quick": quick,
-    "agentic": agentic,
-    "deep": deep,
-}
+MODES = {"quick": quick, "agentic": agentic, "deep": deep}

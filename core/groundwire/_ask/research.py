@@ -2,9 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from hashlib import blake2b
 from typing import Any
 
@@ -14,7 +15,7 @@ import msgspec
 from groundwire._ask import prompts
 from groundwire._ask.answer import Action, Answer, AskOptions, Limit, Step, StepKind
 from groundwire._ask.journal import Journal
-from groundwire._base.clean import shorten, strip_invisible
+from groundwire._base.clean import one_line, shorten
 from groundwire._base.urls import canonical_url
 from groundwire._base.values import plain
 from groundwire._models.client import ModelClient
@@ -22,6 +23,7 @@ from groundwire._models.masking import without_keys
 from groundwire._models.pairing import CallIds
 from groundwire._models.tool_loop import Refusals, ToolLoop, results_of
 from groundwire._runtime.budget import Caller
+from groundwire._runtime.loop import Send
 from groundwire._runtime.records import ConversationRecords
 from groundwire._settings.schema import Budget
 from groundwire._text.links import urls_in
@@ -33,13 +35,11 @@ from groundwire._types.results import ToolOutput
 from groundwire._verify.references import find_citations
 from groundwire.errors import ConfigError, ConversionError, InvalidRequest, ModelError
 
-Emit = Callable[[Step | str], None]
-
 _CHARS_PER_TOKEN = 3
 
 
 class Research(ToolLoop):
-    """The steps that the modes are made of. It lives on the background loop."""
+    """The steps that the modes are made of. They run on the background loop, and send back the callbacks."""
 
     def __init__(
         self,
@@ -47,10 +47,10 @@ class Research(ToolLoop):
         toolbox: Toolbox,
         records: ConversationRecords,
         options: AskOptions,
-        emit: Emit,
+        send: Send,
     ) -> None:
         super().__init__(client, [spec.name for spec in toolbox.specs])
-        self.options, self.toolbox, self._records, self._emit = options, toolbox, records, emit
+        self.options, self.toolbox, self._records, self._send = options, toolbox, records, send
         if options.get("max_usd") and self.model.cost(Tokens()) is None:
             raise ConfigError(
                 f"max_usd needs the model's prices. Set usd_per_million_input and usd_per_million_output "
@@ -103,7 +103,8 @@ class Research(ToolLoop):
 
     def step(self, kind: StepKind, detail: str) -> None:
         """Report progress in words that are safe to print."""
-        self._emit(Step(kind, shorten(" ".join(strip_invisible(detail).split()), 500)))
+        if (on_event := self.options.get("on_event")) is not None:
+            self._send(partial(on_event, Step(kind, shorten(one_line(detail), 500))))
 
     def tell(self, instruction: str) -> None:
         """Say something to the model on the user's behalf."""
@@ -114,8 +115,8 @@ class Research(ToolLoop):
         return Request(messages=self.journal.messages, tools=self.toolbox.specs)
 
     def show(self, event: StreamEvent) -> None:
-        if isinstance(event, TextDelta):
-            self._emit(self._gap + event.text)
+        if isinstance(event, TextDelta) and (on_text := self.options.get("on_text")) is not None:
+            self._send(partial(on_text, self._gap + event.text))
             self._gap, self._has_spoken = "", True
 
     async def plan(self, question: str, most: int) -> list[str]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import operator
 import os
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from functools import partial
@@ -26,14 +27,13 @@ from groundwire._types.options import (
 )
 from groundwire._types.records import Evidence, Spent, distinct_sources
 from groundwire._types.results import Page, SearchResults, Source
-from groundwire._web.batch import Outcome, Progress, batch
+from groundwire._web.batch import Outcome, Progress, Relayed, batch
 from groundwire._web.engine import Engine, EngineHandle
 
 if TYPE_CHECKING:
     import httpx
 
     from groundwire._ask.answer import Answer, AskOptions
-    from groundwire._ask.question import Question
     from groundwire._contracts.adapter import ProtocolAdapter
     from groundwire._models.client import ModelClient
     from groundwire._tools.runner import Tools
@@ -226,19 +226,13 @@ class Conversation(Access):
         self, question: str, *, model: str, mode: str = "agentic", **options: Unpack["AskOptions"]
     ) -> "Answer":
         """Have a model answer with the two tools, going on from this conversation's earlier questions."""
-        from groundwire._ask.question import Question
-
-        asked = Question(question, model, mode, options)
-        return loop.relay(partial(self._answer, asked), asked.call_back)
+        return loop.relay(self._asking(question, model, mode, options), operator.call)
 
     async def aask(
         self, question: str, *, model: str, mode: str = "agentic", **options: Unpack["AskOptions"]
     ) -> "Answer":
         """Like `ask`."""
-        from groundwire._ask.question import Question
-
-        asked = Question(question, model, mode, options)
-        return await loop.arelay(partial(self._answer, asked), asked.call_back)
+        return await loop.arelay(self._asking(question, model, mode, options), operator.call)
 
     def allow_urls(self, text: str) -> None:
         """Let the model open the URLs in the user's text where `known_urls_only` is on."""
@@ -291,7 +285,19 @@ class Conversation(Access):
 
         return await loop.arun(on_loop())
 
-    async def _answer(self, asked: "Question", send: loop.Send) -> "Answer":
-        engine, toolbox = self._engine, self.toolbox(**asked.tool_options)
-        records, page_chars = ConversationRecords(engine.records, self.id), engine.settings.fetch.max_chars
-        return await asked.answer(engine.model(asked.model), toolbox, records, page_chars, send)
+    def _asking(self, question: str, model: str, mode: str, given: "AskOptions") -> Relayed["Answer"]:
+        """Check the arguments now, and return the work."""
+        from groundwire._ask.modes import answer, checked_options
+        from groundwire._ask.research import Research
+
+        options = checked_options(question, model, mode, given)
+        for_tools = {name: value for name, value in options.items() if name in ToolOptions.__annotations__}
+
+        async def work(send: loop.Send) -> "Answer":
+            engine, toolbox = self._engine, Toolbox(self._handle, self._caller, for_tools)
+            options.setdefault("fetch_chars", engine.settings.fetch.max_chars)
+            records = ConversationRecords(engine.records, self.id)
+            research = Research(engine.model(model), toolbox, records, options, send)
+            return await answer(research, question, mode)
+
+        return work

@@ -2,15 +2,17 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
-from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import attrs
 
+from groundwire._runtime.loop import Send
 from groundwire._types.options import SearchOptions, checked, whole_number
 from groundwire._types.results import SearchResults
 from groundwire.errors import GroundwireError
 
+T = TypeVar("T")
+Relayed = Callable[[Send], Coroutine[Any, Any, T]]
 Outcome = SearchResults | GroundwireError
 
 
@@ -29,36 +31,28 @@ def batch(
     queries: Iterable[str],
     concurrency: int,
     options: SearchOptions,
-) -> Callable[[Callable[[Progress], None]], Coroutine[Any, Any, list[Outcome]]]:
+) -> Relayed[list[Outcome]]:
     """Check the arguments now, and return the work, which gives each query's results or error in order."""
-    listed, workers = (
-        [queries] if isinstance(queries, str) else list(queries),
-        whole_number("concurrency", concurrency, 1),
-    )
-    return partial(_search_all, partial(search, **checked(SearchOptions, options)), listed, workers)
-
-
-async def _search_all(
-    search: Callable[[str], Awaitable[SearchResults]],
-    queries: list[str],
-    concurrency: int,
-    on_progress: Callable[[Progress], None],
-) -> list[Outcome]:
+    listed = [queries] if isinstance(queries, str) else list(queries)
+    at_once = min(whole_number("concurrency", concurrency, 1), len(listed))
+    options, waiting = checked(SearchOptions, options), enumerate(listed)
     outcomes: dict[int, Outcome] = {}
-    waiting = iter(enumerate(queries))
 
-    async def work() -> None:
+    async def search_next(send: Send) -> None:
         for place, query in waiting:
             try:
-                outcomes[place] = await search(query)
+                outcomes[place] = await search(query, **options)
             except GroundwireError as error:
                 outcomes[place] = error
-            on_progress(Progress(len(outcomes), len(queries), query, outcomes[place]))
+            send(Progress(len(outcomes), len(listed), query, outcomes[place]))
 
-    workers = [asyncio.create_task(work()) for _ in range(min(concurrency, len(queries)))]
-    try:
-        await asyncio.gather(*workers)
-    finally:
-        for worker in workers:
-            worker.cancel()
-    return [outcomes[place] for place in range(len(queries))]
+    async def search_all(send: Send) -> list[Outcome]:
+        workers = [asyncio.create_task(search_next(send)) for _ in range(at_once)]
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            for worker in workers:
+                worker.cancel()
+        return [outcomes[place] for place in range(len(listed))]
+
+    return search_all
