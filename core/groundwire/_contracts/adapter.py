@@ -6,17 +6,15 @@ Adapters keep no state between calls, so any thread may use them.
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import attrs
 
 from groundwire._contracts.plugin import Context, Plugin, S
 from groundwire._types.exchange import ReasoningDelta, Reply, Request, StopReason, TextDelta
 from groundwire._types.messages import Json, Message, ToolCall
-
-if TYPE_CHECKING:
-    from groundwire._types.results import ToolOutput
-    from groundwire._types.tools import ToolSpec
+from groundwire._types.results import ToolOutput
+from groundwire._types.tools import ToolSpec
 
 
 @attrs.frozen(kw_only=True)
@@ -40,7 +38,7 @@ class ProtocolAdapter(Plugin[S], ABC):
     """All that `tools(protocol)` needs."""
 
     @abstractmethod
-    def definitions(self, tools: Sequence["ToolSpec"]) -> list[Json]:
+    def definitions(self, tools: Sequence[ToolSpec]) -> list[Json]:
         """Return the tools as a request lists them."""
 
     @abstractmethod
@@ -48,7 +46,7 @@ class ProtocolAdapter(Plugin[S], ABC):
         """Read a copy of a reply, made of JSON values. `CallIds` mends missing and repeated ids."""
 
     @abstractmethod
-    def results(self, answered: Sequence[tuple[ToolCall, "ToolOutput"]]) -> list[Json]:
+    def results(self, answered: Sequence[tuple[ToolCall, ToolOutput]]) -> list[Json]:
         """Return the messages that answer one turn's calls."""
 
 

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 import attrs
 
@@ -12,10 +12,8 @@ from groundwire._base.clean import html_to_text
 from groundwire._base.dates import parse_date
 from groundwire._contracts.service import HttpService, ServiceSettings, dig
 from groundwire._types.options import Location
+from groundwire._types.results import Download
 from groundwire.errors import Outage
-
-if TYPE_CHECKING:
-    from groundwire._types.results import Download
 
 
 @attrs.frozen
@@ -145,7 +143,7 @@ class SearchProvider(HttpService[S], ABC):
         """Return the list price of this request in dollars."""
         return self.capabilities.usd_per_call
 
-    async def open(self, url: str) -> "Download | None":
+    async def open(self, url: str) -> Download | None:
         """Read one of a local provider's own hits; None for any other URL."""
         return None
 
@@ -160,13 +158,11 @@ def find_rows(body: Any, path: str, *, or_only: Sequence[str] = ()) -> list[Any]
     rows = dig(holder, name)
     if isinstance(rows, list):
         return rows
-    if isinstance(holder, dict):
-        is_empty = rows is None and (name in holder or _holds_any(body, or_only))
-    else:
-        is_empty = holder is None and _holds_any(body, or_only)
-    if not is_empty:
-        raise Outage(f"answered without a list of results at {path!r}; check its base_url and any proxy")
-    return []
+    is_null = isinstance(holder, dict) and name in holder
+    may_lack_it = isinstance(holder, dict | None) and any(dig(body, field) is not None for field in or_only)
+    if rows is None and (is_null or may_lack_it):
+        return []
+    raise Outage(f"answered without a list of results at {path!r}; check its base_url and any proxy")
 
 
 def read_hits(
@@ -202,10 +198,6 @@ def read_hits(
     if rows and not hits:
         raise Outage(f"answered with results that have no {url!r}; its API may have changed")
     return hits
-
-
-def _holds_any(body: Any, paths: Sequence[str]) -> bool:
-    return any(dig(body, path) is not None for path in paths)
 
 
 def _first_text(row: dict[str, Any], names: Sequence[str]) -> str:

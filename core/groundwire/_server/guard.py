@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from groundwire._base.urls import host_of
-from groundwire._server.keys import KeyHolder, Keyring, is_loopback
+from groundwire._server.keys import KeyHolder, digest, is_loopback, key_holders
 from groundwire._web.web import Web
 from groundwire.errors import GroundwireError
 
@@ -49,7 +49,7 @@ class Guard:
     ) -> None:
         self._app = app
         self._settings = web.settings.server
-        self._keys = Keyring(web)
+        self._holders, self._anyone = key_holders(web), KeyHolder(None, web)
         self._describe = describe
         self._open_paths = open_paths
         self._hosts = {host_of(f"http://{host}") for host in self._settings.allowed_hosts}
@@ -73,7 +73,7 @@ class Guard:
     def _check_host(self, header: str) -> None:
         host = host_of(f"http://{header}")
         # A hostile page can point its own name at this server, but never a bare address.
-        by_address = self._keys.anyone is None and _ADDRESS.fullmatch(host)
+        by_address = self._holders and _ADDRESS.fullmatch(host)
         if not (is_loopback(host) or by_address or self._hosts & {host, "*"}):
             raise Rejected(f"This server is not known as {header[:100]!r}. See server.allowed_hosts.", 421)
 
@@ -84,12 +84,12 @@ class Guard:
             )
 
     def _identify(self, scope: Scope, headers: Mapping[str, str]) -> KeyHolder:
-        if self._keys.anyone:
+        if not self._holders:
             # Someone else's ASGI server may listen anywhere, so the rule of `check_address` is held here too.
             peer = (scope.get("client") or ("",))[0]
             if _ADDRESS.fullmatch(peer) and not is_loopback(peer):
                 raise Rejected("Without [server.keys], only this machine is served.", 403)
-            return self._keys.anyone
+            return self._anyone
         scheme, _, token = headers.get("authorization", "").partition(" ")
         offered = (
             token if scheme.lower() == "bearer" else "",
@@ -97,7 +97,7 @@ class Guard:
             headers.get("api-key"),
         )
         for key in offered:
-            if key and (caller := self._keys.find(key.strip())):
+            if key and (caller := self._holders.get(digest(key.strip()))):
                 return caller
         raise Rejected(
             "The API key is missing or wrong. Send it as a bearer token, x-api-key or api-key.", 401

@@ -33,20 +33,14 @@ class KeyHolder:
         return self.access.conversation(f"{self.name}/{name}" if self.name else name)
 
 
-class Keyring:
-    """The keys of `[server.keys]`."""
-
-    def __init__(self, web: Web) -> None:
-        self._callers: dict[bytes, KeyHolder] = {}
-        for key, name in read_client_keys(web.settings.server).items():
-            entry = web.settings.server.keys[name]
-            view = web.limited(account=name, budget=entry.budget)
-            self._callers[_digest(key)] = KeyHolder(name, view, not entry.vendor_storage)
-        self.anyone = None if self._callers else KeyHolder(None, web)
-
-    def find(self, key: str) -> KeyHolder | None:
-        """Return the key's holder. Digests are compared, so the time taken says nothing of a key."""
-        return self._callers.get(_digest(key))
+def key_holders(web: Web) -> dict[bytes, KeyHolder]:
+    """Return the holders of `[server.keys]` by digest, so that the time of a lookup says nothing of a key."""
+    holders = {}
+    for key, name in read_client_keys(web.settings.server).items():
+        entry = web.settings.server.keys[name]
+        view = web.limited(account=name, budget=entry.budget)
+        holders[digest(key)] = KeyHolder(name, view, not entry.vendor_storage)
+    return holders
 
 
 def is_loopback(host: str) -> bool:
@@ -67,5 +61,5 @@ def check_address(web: Web, host: str) -> None:
         )
 
 
-def _digest(key: str) -> bytes:
+def digest(key: str) -> bytes:
     return hashlib.sha256(key.encode()).digest()

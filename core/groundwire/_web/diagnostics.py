@@ -33,18 +33,9 @@ from groundwire.errors import ConfigError, GroundwireError, StoreError
 log = logging.getLogger("groundwire")
 
 
-def check_start(engine: Engine) -> None:
-    """Raise the first fault that should stop a program from starting.
-
-    A cache that is down is none, and nor is a missing key of a model, which this program may never ask.
-    """
-    for problem in loop.run(_try_each_part(engine, thorough=False)):
-        raise problem
-
-
 def find_problems(web: Access) -> list[GroundwireError]:
     """Return each fault that `web.check` raises for, and also a cache that is down and any missing key."""
-    return loop.run(_try_each_part(web._engine, thorough=True))
+    return loop.run(try_each_part(web._engine, thorough=True))
 
 
 def check_model(web: Access, name: str) -> ModelCheck:
@@ -54,10 +45,8 @@ def check_model(web: Access, name: str) -> ModelCheck:
 
 async def probe_providers(engine: Engine) -> list[Attempt]:
     """Make one small request of each provider, past the cache, and say how it went."""
-    search, cache = (
-        attrs.evolve(engine.settings.search, retries=0),
-        attrs.evolve(engine.settings.cache, search_ttl=0),
-    )
+    search = attrs.evolve(engine.settings.search, retries=0)
+    cache = attrs.evolve(engine.settings.cache, search_ttl=0)
     settings, ledger = attrs.evolve(engine.settings, search=search, cache=cache), engine.records.ledger
     request = WebRequest("search", "weather", {"count": 1, "fresh": True, "probe": True})
 
@@ -81,7 +70,8 @@ class _Probe(SearchService):
         return await super().answer(call, request)
 
 
-async def _try_each_part(engine: Engine, *, thorough: bool) -> list[GroundwireError]:
+async def try_each_part(engine: Engine, *, thorough: bool) -> list[GroundwireError]:
+    """Unless `thorough`, a cache that is down is no fault, nor a model's missing key: it may go unused."""
     problems: dict[str, GroundwireError] = {}
     settings = engine.settings
 

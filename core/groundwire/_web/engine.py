@@ -172,7 +172,6 @@ class EngineHandle:
     def __init__(self, recipe: Recipe, make_engine: MakeEngine, identity: bytes | None = None) -> None:
         self._recipe, self._make_engine = recipe, make_engine
         self._environ = dict(os.environ) if recipe.reads_environment else {}
-        self._configuration: Configuration | None = None
         self._id, self._key = identity or os.urandom(16), object()
         _by_id[self._id] = self
         weakref.finalize(self, _close, self._key).atexit = False
@@ -180,11 +179,10 @@ class EngineHandle:
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (self._recipe.without(self.engine.is_secret), self._make_engine, self._id)
 
-    @property
+    @cached_property
     def configuration(self) -> Configuration:
         """Read when first asked for: an error while unpickling would break a whole pool."""
-        self._configuration = self._configuration or Configuration(self._recipe, self._environ)
-        return self._configuration
+        return Configuration(self._recipe, self._environ)
 
     @property
     def engine(self) -> Engine:

@@ -144,9 +144,10 @@ class Web(Access):
 
     def check(self) -> None:
         """Try the settings, the fetchers and the stores, and raise the first fault. Nothing is sent."""
-        from groundwire._web.diagnostics import check_start
+        from groundwire._web.diagnostics import try_each_part
 
-        check_start(self._engine)
+        for problem in loop.run(try_each_part(self._engine, thorough=False)):
+            raise problem
 
     def probe(self) -> list[Attempt]:
         """Make one small, uncached search of each provider, and say how each went."""
