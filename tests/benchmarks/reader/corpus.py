@@ -4,7 +4,7 @@ import json
 import lzma
 import re
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from statistics import fmean
 from urllib.parse import urlsplit
 
@@ -43,12 +43,36 @@ def ngrams(tokens, n):
     return list(zip(*(tokens[start:] for start in range(n)), strict=False))
 
 
+def _tokens(text):
+    """Words, or characters in Chinese and Japanese."""
+    return words(re.sub("([\u3040-\u30ff\u3400-\u9fff])", r" \1 ", text))
+
+
+def _counts(page, output, n):
+    return [Counter(ngrams(_tokens(text), n)) for text in (output, page["text"])]
+
+
 def page_f1(page, output):
-    found, wanted = (
-        Counter(ngrams(words(text), NGRAM.get(page["corpus"], 1))) for text in (output, page["text"])
-    )
+    found, wanted = _counts(page, output, NGRAM.get(page["corpus"], 1))
     total = found.total() + wanted.total()
     return 2 * (found & wanted).total() / total if total else 1.0
+
+
+def losses(pages, documents):
+    """What F1 hides: losses of half a text with no note, and lines that are missing amid others."""
+    figures = defaultdict(list)
+    for page, document in zip(pages, documents, strict=True):
+        if page["text"] and document.content:
+            found, wanted = _counts(page, document.content, 1)
+            recall = (found & wanted).total() / max(wanted.total(), 1)
+            letters = "".join(_tokens(document.content))
+            lines = [line for line in map(_tokens, page["text"].split("\n")) if len(line) >= 10]
+            kept = "".join("01"["".join(line)[:40] in letters] for line in lines)
+            figures["recall"].append(recall)
+            figures["holes"].append("0" in kept.strip("0"))
+            figures["silent losses"].append(recall < 0.5 and not document.note)
+            figures["needless notes"] += [bool(document.note)] * (recall >= 0.98)
+    return {name: fmean(values) for name, values in figures.items() if values}
 
 
 def corpus_f1(pages, outputs):

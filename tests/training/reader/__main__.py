@@ -9,7 +9,7 @@ import numpy as np
 from groundwire._reader.html.network import Network
 from groundwire._reader.html.reader import read_main
 from groundwire._reader.html.tree import parse
-from tests.benchmarks.reader.corpus import CORPORA, FOLDS, corpus_f1, fold_of, load
+from tests.benchmarks.reader.corpus import CORPORA, FOLDS, corpus_f1, fold_of, load, losses
 from tests.training.reader.fitting import Recipe, fit
 from tests.training.reader.labels import example_of
 
@@ -22,13 +22,12 @@ def cross_validate(pages, examples):
     ]
     for corpus in CORPORA:
         own = [page for page in pages if page["corpus"] == corpus]
-        outputs = [
-            read_main(
-                parse(page["html"]), page["url"], networks[fold_of(page)], sparing=True
-            ).document.content
+        documents = [
+            read_main(parse(page["html"]), page["url"], networks[fold_of(page)], sparing=True).document
             for page in own
         ]
-        print(f"{corpus:6} F1 {corpus_f1(own, outputs):.3f}")
+        figures = {"F1": corpus_f1(own, [each.content for each in documents]), **losses(own, documents)}
+        print(f"{corpus:6}", ", ".join(f"{name} {value:.3f}" for name, value in figures.items()))
 
 
 def main():

@@ -19,22 +19,27 @@ _BOXES = ("div", "p", "aside", "section", "ul", "li", "figure", "figcaption", "b
 _LONG_NAME = 300
 _SHARE_OF_TEXT = 0.9
 _SHARE_OF_INDEX = 0.15
+_QUESTION = 25
 _SENTENCE = 40
 _SOME_CHANCE = 0.1
 _SLIGHT_CHANCE = 0.01
 _SURE = 0.95
 # The chance that prose, links and a label need amid kept text, by how sure the network is of that text.
-_LEAST_IF_SURE = 0.03, 0.12, 0.4
-_LEAST_IF_UNSURE = 0.01, 0.01, 0.2
+_LEAST_IF_SURE = 0.03, 0.1, 0.4
+_LEAST_IF_UNSURE = 0.005, 0.005, 0.2
 
 
 def complete(page: Outline, features: Features, chances: Floats, keep: Flags, kind: str) -> Flags:
     """Return the choice with its holes filled, and with the rest of each unit that it has a part of."""
     inside = _container(features, keep)
-    added = _holes(features, chances, keep, inside) | _wholes(page, features, keep)
+    kept = features.sizes * keep
+    is_sure = bool(chances @ kept > _SURE * kept.sum())
+    holes = _holes(features, chances, between(keep & inside if is_sure else keep), is_sure=is_sure)
+    added = holes | _wholes(page, features, keep) | _index(page, features, chances, keep, inside)
     added |= _figures(page, features, between(keep & inside), is_news="newsarticle" in kind)
-    added |= _index(page, features, chances, keep, inside)
     keep = keep | _by_names(page, keep, added & ~keep, inside & ~keep)
+    if not is_sure:  # on a shop's or a firm's page, what is named a promotion is often the content
+        keep |= holes & (chances > _SOME_CHANCE) & (features.sizes >= _SENTENCE)
     return keep | _supporting(page, features, chances, keep)
 
 
@@ -47,13 +52,11 @@ def _container(features: Features, keep: Flags) -> Flags:
     return inside
 
 
-def _holes(features: Features, chances: Floats, keep: Flags, inside: Flags) -> Flags:
+def _holes(features: Features, chances: Floats, amid: Flags, *, is_sure: bool) -> Flags:
     """Amid the text, only what is most likely an advertisement or a control stays out."""
-    kept = features.sizes * keep
-    is_sure = chances @ kept > _SURE * kept.sum()
     prose, links, label = _LEAST_IF_SURE if is_sure else _LEAST_IF_UNSURE
     least = np.where(features.sizes < _SENTENCE, label, np.where(features.linked > 0.5, links, prose))
-    return np.asarray(between(keep & inside if is_sure else keep) & (chances > least) & ~features.is_copy)
+    return np.asarray(amid & (chances > least) & ~features.is_copy)
 
 
 def _wholes(page: Outline, features: Features, keep: Flags) -> Flags:
@@ -66,12 +69,14 @@ def _wholes(page: Outline, features: Features, keep: Flags) -> Flags:
 def _figures(page: Outline, features: Features, amid: Flags, *, is_news: bool) -> Flags:
     """The tables, terms and captions amid the text. The network judges the captions of news photographs."""
     captions = () if is_news else ("figcaption",)
-    return np.asarray(amid & page.tagged("table", "dt", "dd", *captions) & (features.linked < 0.5))
+    return np.asarray(
+        amid & ((page.tagged("table", "dd", *captions) & (features.linked < 0.5)) | page.tagged("dt"))
+    )
 
 
 def _index(page: Outline, features: Features, chances: Floats, keep: Flags, inside: Flags) -> Flags:
     """The lists of links that a short text is there to introduce."""
-    lists = inside & ~keep & (chances > _SLIGHT_CHANCE) & page.tagged("menu")
+    lists = inside & ~keep & (chances > _SLIGHT_CHANCE) & page.tagged("menu", "dt")
     return np.asarray(lists & (features.sizes @ lists > _SHARE_OF_INDEX * (features.sizes @ keep)))
 
 
@@ -99,7 +104,11 @@ def _read_names(names: str) -> tuple[bool, bool]:
 def _supporting(page: Outline, features: Features, chances: Floats, keep: Flags) -> Flags:
     """The subheadings and terms over kept blocks, the code near them, and what their colons announce."""
     before_kept, after_kept, amid = np.append(keep[1:], False), np.append(False, keep[:-1]), between(keep)
-    titles = ((features.is_heading & amid & (chances > _SOME_CHANCE)) | page.tagged("dt")) & before_kept
+    # An answer in an accordion needs its question, which is often a button.
+    terms = page.tagged("dt", "summary") | (
+        page.tagged("button") & (features.is_heading | (features.sizes > _QUESTION))
+    )
+    titles = (terms | (features.is_heading & amid & (chances > _SOME_CHANCE))) & before_kept
     announced = after_kept & ~keep & (chances > _SOME_CHANCE)
     for index in announced.nonzero()[0].tolist():
         announced[index] = page.texts[index - 1].endswith((":", "："))

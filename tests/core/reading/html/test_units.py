@@ -89,6 +89,7 @@ def test_menus_alone_need_no_note():
     [
         ('<aside class="callout"><b>Warning</b> Do not anchor.</aside>', "Do not anchor."),
         ('<div role="note">Closed in May.</div>', "Closed in May."),
+        ('<div class="faq"><h3><button>Dogs?</button></h3></div>', "### Dogs?"),
         ("<figure><img src=a><figcaption>Figure 2</figcaption></figure>", "Figure 2"),
         ('<dl><dt><a href="/b">BUOY</a><dd>The size of the buoy, in metres above the water.</dl>', "BUOY"),
         ('<div class="box"><table><tr><td>Dover<td>6<tr><td>Deal<td>5</table></div>', "| Deal | 5 |"),
