@@ -8,7 +8,8 @@ from collections import Counter, defaultdict
 from statistics import fmean
 from urllib.parse import urlsplit
 
-CORPORA = ("wcxb", "news", "mixed", "forums", "world")
+TRAINED_ON = ("wcxb", "news", "mixed")
+CORPORA = (*TRAINED_ON, "forums", "world")
 FOLDS = 5
 NGRAM = {"news": 4}
 

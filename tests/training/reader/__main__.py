@@ -9,7 +9,7 @@ import numpy as np
 from groundwire._reader.html.network import Network
 from groundwire._reader.html.reader import read_main
 from groundwire._reader.html.tree import parse
-from tests.benchmarks.reader.corpus import CORPORA, FOLDS, corpus_f1, fold_of, load, losses
+from tests.benchmarks.reader.corpus import CORPORA, FOLDS, TRAINED_ON, corpus_f1, fold_of, load, losses
 from tests.training.reader.fitting import Recipe, fit
 from tests.training.reader.labels import example_of
 
@@ -36,7 +36,7 @@ def main():
     parser.add_argument("--cross-validate", action="store_true", help="print scores and write nothing")
     arguments = parser.parse_args()
     pages = [page for corpus in CORPORA for page in load(arguments.data, corpus)]
-    examples = list(filter(None, map(example_of, pages)))
+    examples = list(filter(None, (example_of(page) for page in pages if page["corpus"] in TRAINED_ON)))
     if arguments.cross_validate:
         cross_validate(pages, examples)
     else:

@@ -28,7 +28,7 @@ BLOCKS, GROUPS, NAMES, WORDS, PAGES = 2048, 768, 14336, 4096, 32
 
 @attrs.frozen
 class Recipe:
-    epochs: int = 40
+    epochs: int = 30
     width: int = 32
     group_width: int = 24
     near_width: int = 8
@@ -40,7 +40,7 @@ class Recipe:
     decay: float = 0.1
     word_dropout: float = 0.4
     f1_weight: float = 4.0
-    news_weight: float = 6.0
+    news_weight: float = 4.0
     mixed_weight: float = 0.7
     tolerance: float = 2.0
     noise: float = 0.35
@@ -118,11 +118,11 @@ def _common(examples, field, min_hosts):
 
 
 def _encode(examples, names, words, recipe):
-    corpus_weights = {"news": recipe.news_weight, "mixed": recipe.mixed_weight}
+    corpus_weights = {"wcxb": 1, "news": recipe.news_weight, "mixed": recipe.mixed_weight}
     pages_on = Counter(example.host for example in examples)
     pages = []
     for example in examples:
-        page, weight = example.features, corpus_weights.get(example.corpus, 1) / pages_on[example.host] ** 0.3
+        page, weight = example.features, corpus_weights[example.corpus] / pages_on[example.host] ** 0.3
         named, worded = bags_of(page, names, words)
         labels = example.targets, example.weights * weight, example.shares
         pages.append(Batch(graph_of(page), named, worded, *labels, None, weight * example.shares.any()))

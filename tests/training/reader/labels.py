@@ -27,9 +27,7 @@ class Example:
 
 
 def example_of(row):
-    """Return None for a page without text, or whose labelled text is missing."""
-    if row["text"] == "":
-        return None
+    """Return None for a page without text."""
     page = visible_page(parse(row["html"]))
     blocks = outline(page.body)
     if not blocks.texts:
