@@ -64,6 +64,9 @@ class HttpService(Plugin[S]):
     advice: ClassVar[Mapping[type[ProviderError], str]] = {}
     """What to do about a kind of error, where the usual advice does not fit."""
 
+    wait_field: ClassVar[str] = ""
+    """The dotted path at which an error gives the seconds to wait, for when its headers do not."""
+
     stated_rate: float | None = None
     """Set it to the requests a second that the service's headers allow, and the core slows to that."""
 
@@ -152,9 +155,12 @@ class HttpService(Plugin[S]):
             if secret:
                 said = said.replace(secret, MASK)
         said = shorten(one_line(said[: 10 * _LONGEST_QUOTATION]).rstrip("."), _LONGEST_QUOTATION)
+        wait = seconds_to_wait(reply.headers, self.context.clock())
+        if wait is None and isinstance(stated := dig(body, self.wait_field), int | float):
+            wait = max(0, stated)
         return kind(
             f"{what} (HTTP {reply.status_code}{said and ': '}{said}); {self.advice.get(kind, advice)}",
-            retry_after=seconds_to_wait(reply.headers, self.context.clock()),
+            retry_after=wait,
         )
 
     def _headers(

@@ -1,13 +1,10 @@
 """Jina Reader: https://github.com/jina-ai/reader"""
 
 import re
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import ClassVar
 
-from groundwire import Document, NeedsBrowser, Outage, ProviderError
+from groundwire import Document, NeedsBrowser, Outage
 from groundwire.plugin import Context, Download, Fetcher, PageRequest, ServiceSettings, dig, parse_date
-
-if TYPE_CHECKING:
-    import httpx
 
 _USD_PER_TOKEN = 0.05 / 1e6
 _USUAL_TOKENS = 10_000
@@ -17,6 +14,7 @@ _TARGET_STATUS = re.compile(r"^Target URL returned error (\d{3})", re.MULTILINE)
 class Jina(Fetcher[ServiceSettings]):
     base_url = "https://r.jina.ai"
     third_party: ClassVar[bool] = True
+    wait_field = "retryAfter"
 
     def __init__(self, context: Context[ServiceSettings]) -> None:
         super().__init__(context)
@@ -50,13 +48,3 @@ class Jina(Fetcher[ServiceSettings]):
             document=Document(content=content, title=title, published_at=published_at),
             usd=tokens * _USD_PER_TOKEN if self.settings.api_key and isinstance(tokens, int) else None,
         )
-
-    def failure(self, reply: "httpx.Response", body: Any) -> ProviderError | None:
-        failure = super().failure(reply, body)
-        if (
-            failure
-            and failure.retry_after is None
-            and isinstance(wait := dig(body, "retryAfter"), int | float)
-        ):
-            failure.retry_after = max(0, wait)
-        return failure

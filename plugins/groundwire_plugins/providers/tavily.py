@@ -1,15 +1,12 @@
 """Tavily, with a key and without: https://docs.tavily.com/documentation/api-reference/endpoint/search"""
 
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import attrs
 
-from groundwire import BadKey, NoCredit, Outage, ProviderError, Throttled
-from groundwire.plugin import Capabilities, Context, Hit, ProviderSettings, Query, dig, find_rows, read_hits
+from groundwire import BadKey, NoCredit, Outage, Throttled
+from groundwire.plugin import Capabilities, Context, Hit, ProviderSettings, Query, find_rows, read_hits
 from groundwire_plugins.providers import filters
-
-if TYPE_CHECKING:
-    import httpx
 
 
 @attrs.frozen(kw_only=True)
@@ -35,6 +32,7 @@ class Tavily(filters.Vendor[TavilySettings]):
         burst=100,
     )
     errors: ClassVar = {432: NoCredit, 433: NoCredit, 434: Outage}
+    wait_field = "error.retry_after_seconds"
 
     def __init__(self, context: Context[TavilySettings]) -> None:
         super().__init__(context)
@@ -61,12 +59,6 @@ class Tavily(filters.Vendor[TavilySettings]):
         )
         rows = find_rows(body, "results", or_only=["query", "response_time"])
         return read_hits(rows, snippet="content", date="published_date")
-
-    def error(self, kind: type[ProviderError], reply: "httpx.Response", body: Any) -> ProviderError:
-        failure = super().error(kind, reply, body)
-        if isinstance(wait := dig(body, "error.retry_after_seconds"), int | float):
-            failure.retry_after = max(0, wait)
-        return failure
 
 
 class KeylessTavily(Tavily):
