@@ -23,7 +23,6 @@ from groundwire.history import (
     Text,
     Tokens,
     ToolCall,
-    ToolChoice,
     ToolResult,
 )
 from groundwire.plugin import HistoryAdapter, dig
@@ -43,10 +42,13 @@ class Quirks:
     sampling: bool = True
     effort: bool = True
 
-    def choice(self, request: Request) -> ToolChoice | None:
-        """Return the tool choice to send. `auto` need not be sent."""
-        allowed = self.tool_choice and (self.forced_tool_choice or request.tool_choice == "none")
-        return request.tool_choice if allowed and request.tools and request.tool_choice != "auto" else None
+    def choice(self, request: Request, named: Callable[[str], Json]) -> str | Json | None:
+        """Return the tool choice to send, where `named` spells that of one tool. `auto` need not be sent."""
+        choice = request.tool_choice
+        allowed = self.tool_choice and (self.forced_tool_choice or choice == "none")
+        if not allowed or not request.tools or choice == "auto":
+            return None
+        return choice if isinstance(choice, str) else named(choice.name)
 
 
 Q = TypeVar("Q", bound=Quirks)

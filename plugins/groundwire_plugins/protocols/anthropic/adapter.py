@@ -12,7 +12,6 @@ from groundwire.history import (
     CallIds,
     Json,
     Message,
-    NamedTool,
     ReasoningDelta,
     Request,
     StopReason,
@@ -211,11 +210,9 @@ class Anthropic(ModelProtocol[AnthropicSettings]):
         )
 
     def _tool_choice(self, request: Request) -> Json | None:
-        choice = self.settings.choice(request)
-        if isinstance(choice, NamedTool):
-            written: Json = {"type": "tool", "name": choice.name}
-        else:
-            written = {"type": "any" if choice == "required" else choice or "auto"}
+        choice = self.settings.choice(request, lambda name: {"type": "tool", "name": name}) or "auto"
+        kind = "any" if choice == "required" else choice
+        written: Json = choice if isinstance(choice, dict) else {"type": kind}
         if request.parallel_tool_calls is False and request.tools and choice != "none":
             written["disable_parallel_tool_use"] = True
         return None if written == {"type": "auto"} else written

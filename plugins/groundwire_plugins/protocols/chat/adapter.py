@@ -11,7 +11,6 @@ from groundwire.history import (
     CallIds,
     Json,
     Message,
-    NamedTool,
     ReasoningDelta,
     Reply,
     Request,
@@ -230,13 +229,12 @@ class Chat(ModelProtocol[ChatQuirks]):
         for tool in tools:
             if tool["function"]["name"] in request.strict_tools:
                 tool["function"]["strict"] = True
-        choice: Any = quirks.choice(request)
-        if isinstance(choice, NamedTool):
-            choice = {"type": "function", "function": {"name": choice.name}}
         return {
             "messages": self.write_history([Message("system", (Text(request.system),)), *request.messages]),
             "tools": tools or None,
-            "tool_choice": choice,
+            "tool_choice": quirks.choice(
+                request, lambda name: {"type": "function", "function": {"name": name}}
+            ),
             "parallel_tool_calls": request.parallel_tool_calls if tools else None,
             quirks.max_tokens_field: request.max_tokens,
             "reasoning_effort": (quirks.effort_with_tools if tools else None)

@@ -10,7 +10,6 @@ from groundwire.history import (
     CallIds,
     Json,
     Message,
-    NamedTool,
     ReasoningDelta,
     Request,
     StopReason,
@@ -147,14 +146,11 @@ class Responses(ModelProtocol[ResponsesQuirks]):
     def request_fields(self, request: Request, stream: bool) -> Json:
         quirks, wanted = self.settings, output_format(request)
         tools = [{**t, "strict": t["name"] in request.strict_tools} for t in self.definitions(request.tools)]
-        choice: Any = quirks.choice(request)
-        if isinstance(choice, NamedTool):
-            choice = {"type": "function", "name": choice.name}
         return {
             "instructions": request.system or None,
             "input": self.write_history(request.messages),
             "tools": tools or None,
-            "tool_choice": choice,
+            "tool_choice": quirks.choice(request, lambda name: {"type": "function", "name": name}),
             "parallel_tool_calls": request.parallel_tool_calls,
             # The API refuses less.
             "max_output_tokens": request.max_tokens and max(request.max_tokens, 16),
