@@ -1,6 +1,7 @@
 """OpenTelemetry spans and metrics. Pass `OpenTelemetry()` in `plugins`, or set `GROUNDWIRE_OTEL=1`."""
 
 import os
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from groundwire import Attempt, CallRecord
@@ -37,17 +38,10 @@ class OpenTelemetry:
         self._destination = id(tracer_provider), id(meter_provider)
         self._tracer = trace.get_tracer("groundwire", tracer_provider=tracer_provider)
         meter = metrics.get_meter("groundwire", meter_provider=meter_provider)
-        self._calls = meter.create_histogram(
-            "groundwire.call.duration",
-            "s",
-            "Searches and fetches",
-            explicit_bucket_boundaries_advisory=_SECONDS,
-        )
-        self._attempts = meter.create_histogram(
-            "groundwire.attempt.duration",
-            "s",
-            "Requests to providers and fetchers",
-            explicit_bucket_boundaries_advisory=_SECONDS,
+        durations = partial(meter.create_histogram, unit="s", explicit_bucket_boundaries_advisory=_SECONDS)
+        self._calls = durations("groundwire.call.duration", description="Searches and fetches")
+        self._attempts = durations(
+            "groundwire.attempt.duration", description="Requests to providers and fetchers"
         )
         self._cost = meter.create_counter("groundwire.cost", "{USD}", "What requests cost")
         self._saved = meter.create_counter("groundwire.cost.saved", "{USD}", "What cached answers first cost")

@@ -82,8 +82,8 @@ class RedisCache(CacheBackend[RedisSettings]):
 
     async def swap(self, key: str, expected: bytes | None, value: bytes | None, ttl: float) -> bool:
         key, life = self.settings.prefix + key, _milliseconds(ttl)
-        if self._runs_scripts:
-            with self._errors_explained():
+        with self._errors_explained():
+            if self._runs_scripts:
                 reply = await self._commands.submit(
                     ("EVAL", _SWAP, 1, key, _marked(expected), _marked(value), life)
                 )
@@ -91,8 +91,7 @@ class RedisCache(CacheBackend[RedisSettings]):
                     return bool(reply)
                 if not isinstance(reply, NoPermissionError) and "unknown command" not in str(reply):
                     raise reply
-            self._runs_scripts = False
-        with self._errors_explained():
+                self._runs_scripts = False
             return await self._watched_swaps.submit((key, expected, value, life))
 
     async def aclose(self) -> None:
