@@ -101,7 +101,6 @@ def _tell_what_is_kept(comparison: "Comparison") -> None:
 
 def _run(comparison: "Comparison", concurrency: int) -> "ComparisonReport":
     """Show a bar for each model on a terminal, and elsewhere a line for each answer."""
-    from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
     bars = Progress(
@@ -109,7 +108,7 @@ def _run(comparison: "Comparison", concurrency: int) -> "ComparisonReport":
         BarColumn(),
         MofNCompleteColumn(),
         TimeRemainingColumn(),
-        console=Console(stderr=True, markup=False, highlight=False, emoji=False),
+        console=output.console(sys.stderr),
         transient=True,
     )
     left = {model: len(comparison.left_for(model)) for model in comparison.models}

@@ -3,8 +3,8 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from enum import IntEnum
 from functools import cache
@@ -107,17 +107,14 @@ def show_table(
         )
     for row in rows:
         table.add_row(*(_styled([cell]) for cell in row))
-    _console(sys.stdout).print(table)
+    console(sys.stdout).print(table)
 
 
-@contextmanager
-def working(message: str) -> Iterator[None]:
+def working(message: str) -> AbstractContextManager[object]:
     """Show a spinner on a terminal for as long as the block runs."""
     if not sys.stderr.isatty():
-        yield
-        return
-    with _console(sys.stderr).status(_styled([(message, "dim")]), spinner="line"):
-        yield
+        return nullcontext()
+    return console(sys.stderr).status(_styled([(message, "dim")]), spinner="line")
 
 
 def _write(stream: TextIO, spans: Sequence[Span], indent: int, *, wrap: bool = True) -> None:
@@ -127,7 +124,7 @@ def _write(stream: TextIO, spans: Sequence[Span], indent: int, *, wrap: bool = T
     from rich.padding import Padding
 
     text = _styled(spans)
-    _console(stream).print(
+    console(stream).print(
         Padding(text, (0, 0, 0, indent), expand=False) if indent else text, soft_wrap=not wrap
     )
 
@@ -143,7 +140,8 @@ def _styled(spans: Sequence[Span]) -> "Text":
 
 
 @cache
-def _console(stream: TextIO) -> "Console":
+def console(stream: TextIO) -> "Console":
+    """Return the console of a stream. It takes no text for markup."""
     from rich.console import Console
 
     return Console(file=stream, highlight=False, markup=False, emoji=False)

@@ -3,8 +3,8 @@
 import io
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, TextIO
@@ -187,17 +187,12 @@ def _show_heading(record: "CallRecord") -> None:
         output.show((record.error or record.outcome, "red"), indent=2)
 
 
-@contextmanager
-def _utf8(path: str | None) -> Iterator[TextIO]:
+def _utf8(path: str | None) -> AbstractContextManager[TextIO]:
     if path is None or path == "-":
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", newline="")
-        yield sys.stdout
-        return
-    with open(
-        path, "w", encoding="utf-8", newline="", opener=lambda p, flags: os.open(p, flags, 0o600)
-    ) as file:
-        yield file
+        return nullcontext(sys.stdout)
+    return open(path, "w", encoding="utf-8", newline="", opener=lambda p, flags: os.open(p, flags, 0o600))
 
 
 @click.command()
