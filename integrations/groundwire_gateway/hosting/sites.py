@@ -1,5 +1,7 @@
 """Anthropic's domain lists, whose entries may have a path such as `example.com/*/news`."""
 
+import posixpath
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import Annotated
@@ -9,8 +11,11 @@ import attrs
 from msgspec import Meta
 
 from groundwire import canonical_url
+from groundwire.plugin import strip_invisible
 
 Domains = Annotated[tuple[str, ...], Meta(max_length=100)]
+
+_SCHEME = re.compile(r"\w+://")
 
 
 @attrs.frozen
@@ -33,9 +38,19 @@ class Sites:
         return any(path for _, path in map(_split, (*self.allowed, *self.blocked)))
 
     def allows(self, url: str) -> bool:
-        """Say whether a URL passes both lists."""
-        is_allowed = not self.allowed or any(_covers(entry, url) for entry in self.allowed)
-        return is_allowed and not any(_covers(entry, url) for entry in self.blocked)
+        """Say whether a URL passes both lists, however it is spelt."""
+        url = strip_invisible(url).strip().replace("\\", "/")
+        try:
+            page = urlsplit(canonical_url(url if _SCHEME.match(url) else f"https://{url.lstrip('/')}"))
+            # Servers differ on whether an escaped slash divides a path, so both readings must pass.
+            path = unquote(_resolved(page.path))
+            return all(self._passes(page.hostname or "", each) for each in (path, _resolved(path)))
+        except ValueError:
+            return False
+
+    def _passes(self, host: str, path: str) -> bool:
+        is_allowed = not self.allowed or any(_covers(entry, host, path) for entry in self.allowed)
+        return is_allowed and not any(_covers(entry, host, path) for entry in self.blocked)
 
 
 def _split(entry: str) -> tuple[str, str]:
@@ -43,9 +58,13 @@ def _split(entry: str) -> tuple[str, str]:
     return host, path.strip("/")
 
 
-def _covers(entry: str, url: str) -> bool:
-    host, path = _split(entry)
-    site, page = urlsplit(canonical_url(f"https://{host.lstrip('*.')}")), urlsplit(canonical_url(url))
-    if not f".{page.hostname}".endswith(f".{site.hostname}"):
+def _resolved(path: str) -> str:
+    return posixpath.normpath(f"/{path.lstrip('/')}")
+
+
+def _covers(entry: str, host: str, path: str) -> bool:
+    name, pattern = _split(entry)
+    site = urlsplit(canonical_url(f"https://{name.lstrip('*.')}")).hostname
+    if not f".{host}".endswith(f".{site}"):
         return False
-    return not path or fnmatchcase(f"{unquote(page.path)}/", f"/{unquote(path).replace('[', '[[]')}/*")
+    return not pattern or fnmatchcase(f"{path}/", f"/{unquote(pattern).replace('[', '[[]')}/*")

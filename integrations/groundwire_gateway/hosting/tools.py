@@ -155,7 +155,7 @@ async def _fetch(box: Toolbox, call: ToolCall, offer: Offer) -> ToolOutput:
 
 
 def _check_path(sites: Sites, url: str) -> None:
-    if sites.has_paths and not sites.allows(url if "://" in url else f"https://{url}"):
+    if sites.has_paths and not sites.allows(url):
         raise PolicyRefused("The request's domain list does not allow this URL.")
 
 

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from groundwire import Evidence, Source
+from groundwire_gateway.hosting.sites import Sites
 from groundwire_gateway.messages.citing import BlockCutter, Cut
 from tests.integrations.gateway.conftest import (
     SERVER_FETCH,
@@ -76,6 +77,26 @@ def test_domain_lists(rig, lists, paths):
     [hits] = results(rig.messages(tools=[SERVER_SEARCH | lists]))
     assert [hit["url"].rpartition("/")[2] for hit in hits] == paths
     assert rig.model.asked[-1].results[0].count("URL: ") == len(paths)
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://leaf.example/blog/../shop/pots",
+        "https://leaf.example/blog/%2e%2e/shop/pots",
+        "https://leaf.example/blog/..%2Fshop/pots",
+        "https://leaf.example/shop/pots%2F..%2F..%2Fblog",
+        "https://leaf.example/blog\\..\\shop",
+        "https://leaf.example//shop",
+        "https://leaf.example/sh\u200bop",
+        "leaf.example/shop?from=https://leaf.example/blog",
+        "https://[leaf.example/blog",
+    ],
+)
+def test_no_spelling_gets_past_a_path_in_a_domain_list(url):
+    for sites in Sites(allowed=["leaf.example/blog"]), Sites(blocked=["leaf.example/shop"]):
+        assert not sites.allows(url)
+        assert sites.allows("leaf.example/shop/../blog/a%2Fb")
 
 
 def test_fetch_opens_only_urls_that_are_in_the_conversation(rig):
