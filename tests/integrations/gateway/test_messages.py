@@ -99,6 +99,15 @@ def test_no_spelling_gets_past_a_path_in_a_domain_list(url):
         assert sites.allows("leaf.example/shop/../blog/a%2Fb")
 
 
+def test_arguments_too_deep_to_parse_reach_the_client_as_text(rig):
+    deep = '{"city": ' + "[" * 100_000
+    rig.model.script = [Say(calls=[("weather", deep)])] * 2
+    reply = rig.messages(tools=[{"name": "weather", "input_schema": {"type": "object"}}])
+    assert reply.json()["content"][-1]["input"] == {"invalid_json": deep}
+    reply = rig.responses(tools=[{"type": "custom", "name": "weather"}])
+    assert reply.json()["output"][-1]["input"] == deep
+
+
 def test_fetch_opens_only_urls_that_are_in_the_conversation(rig):
     secret = f"{rig.page}?secret=1"
     rig.model.script = [
