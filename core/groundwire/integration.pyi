@@ -5,7 +5,6 @@ from ._base.secrets import (
     shifted as shifted,
 )
 from ._base.wording import counted as counted, dollars as dollars, duration as duration
-from ._models.endpoints import bearer_token as bearer_token
 from ._models.response import ModelResponse as ModelResponse, refuses_streams as refuses_streams
 from ._models.storage import dump_messages as dump_messages, load_messages as load_messages
 from ._models.tool_loop import (

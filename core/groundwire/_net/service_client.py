@@ -55,7 +55,9 @@ class ServiceTransport(httpx.AsyncBaseTransport):
         except (aiohttp.ClientError, ValueError) as error:
             raise _translate(error, request) from None
         _latest_url.set(request.url)
-        return httpx.Response(reply.status, headers=_headers(reply), stream=_ReplyBody(reply, request))
+        reason = {"reason_phrase": (reply.reason or "").encode(errors="replace")}
+        body = _ReplyBody(reply, request)
+        return httpx.Response(reply.status, headers=_headers(reply), stream=body, extensions=reason)
 
     async def exchange(self, method: str, url: str, headers: dict[str, str], content: bytes) -> RawReply:
         """Make a plain request without httpx's objects, which cost as much CPU as the exchange itself."""
@@ -83,6 +85,7 @@ class ServiceTransport(httpx.AsyncBaseTransport):
             headers=headers,
             data=content or None,
             allow_redirects=False,
+            skip_auto_headers=None if content else ("Content-Type",),
             proxy=self._proxies.for_url(address),
             ssl=tls_context() if address.scheme == "https" else True,
             timeout=timeout,

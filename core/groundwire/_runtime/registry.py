@@ -1,5 +1,6 @@
 """Finding plugins, and importing the ones that are chosen."""
 
+import inspect
 import logging
 import pkgutil
 from collections.abc import Iterable
@@ -69,16 +70,16 @@ class Registry:
     def load(self, kind: Kind, name: str) -> type[Plugin[Any]]:
         """Import a plugin's class."""
         spec = self.spec(kind, name)
-        if not isinstance(spec.target, str):
-            return spec.target
         owner = self._owner(self._offers[kind][name][1])
         try:
             with requires(spec.extra, owner) if spec.extra else nullcontext():
-                loaded: type[Plugin[Any]] = pkgutil.resolve_name(spec.target)
+                loaded = pkgutil.resolve_name(spec.target) if isinstance(spec.target, str) else spec.target
         except GroundwireError:
             raise
         except Exception as error:
             raise PluginError(f"{name!r} of {owner} did not load: {error!r}") from error
+        if not (isinstance(loaded, type) and issubclass(loaded, Plugin)):
+            raise PluginError(f"{name!r} of {owner} is {loaded!r}, which is not a plugin's class.")
         return loaded
 
     def describe(self) -> list[PluginInfo]:
@@ -122,6 +123,8 @@ class Registry:
                     f"{self._owner(name)} declares {caller.name} as a wrapper, which groundwire does not "
                     "support. Make it a plain hook."
                 )
+            if any(inspect.iscoroutinefunction(hook.function) for hook in caller.get_hookimpls()):
+                raise PluginError(f"{self._owner(name)} declares {caller.name} async. Make it a plain hook.")
 
     def _collect(self, kind: Kind) -> dict[str, tuple[Spec, str]]:
         offers: dict[str, tuple[Spec, str]] = {}

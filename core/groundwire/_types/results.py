@@ -8,7 +8,7 @@ import attrs
 import msgspec
 
 from groundwire import errors
-from groundwire._base.clean import shorten, strip_invisible
+from groundwire._base.clean import one_line, shorten
 from groundwire._base.urls import host_of
 from groundwire.errors import GroundwireError
 
@@ -218,7 +218,7 @@ class ToolOutput:
     def of_error(cls, error: GroundwireError, arguments: dict[str, Any] | None = None) -> "ToolOutput":
         """Tell the model what failed and what to try."""
         advice = next(advice for kind, advice in _ADVICE if isinstance(error, kind))
-        said = shorten(" ".join(strip_invisible(str(error)).split()), 1000)
+        said = shorten(one_line(str(error)), 1000)
         return cls(text=f"Error: {said.rstrip('.')}. {advice}", error=error, arguments=arguments or {})
 
     @property

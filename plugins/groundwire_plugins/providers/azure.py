@@ -6,8 +6,7 @@ from typing import ClassVar
 import attrs
 
 from groundwire import BadKey, BadRequest, ConfigError
-from groundwire.integration import bearer_token
-from groundwire.plugin import Capabilities, Context
+from groundwire.plugin import Capabilities, Context, bearer_token
 from groundwire_plugins.providers.openai import HostedSearch, HostedSettings
 
 

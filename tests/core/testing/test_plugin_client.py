@@ -241,3 +241,12 @@ def test_what_one_plugin_does_to_its_client_never_reaches_another(make_web, site
     make_web(providers=tables, plugins=plugins, search={"strategy": "fuse"}).search("tea")
     keys = {request.path: request.headers.get("X-Key") for request in site.requests}
     assert keys == {"/first": "meddling", "/second": None, "/third": None}
+
+
+def test_a_post_without_a_body_has_no_type_and_the_reason_is_the_servers(as_plugin, site):
+    async def odd(request):
+        return web.Response(reason="Fine", text=request.headers.get("Content-Type", "none"))
+
+    site.routes["/odd"] = odd
+    reply = as_plugin(lambda plugin: plugin.context.http.post(f"{site.url}/odd"))
+    assert (reply.text, reply.reason_phrase) == ("none", "Fine")

@@ -237,3 +237,23 @@ async def test_a_job_that_timed_out_keeps_its_thread_until_it_ends():
     await asyncio.sleep(0.02)
     released.set()
     assert await waiting
+
+
+def test_an_async_hook_is_refused_by_name(make_web):
+    class Watcher:
+        @hookimpl
+        async def groundwire_on_event(self, event):
+            pass
+
+    with pytest.raises(PluginError, match=r"Watcher.* declares groundwire_on_event async"):
+        make_web(plugins=[Watcher()]).search("tea")
+
+
+def test_a_spec_that_names_no_plugin_is_refused(make_web):
+    class Offer:
+        @hookimpl
+        def groundwire_search_providers(self):
+            return [Spec("mine", "json:loads")]
+
+    with pytest.raises(PluginError, match="not a plugin's class"):
+        make_web(providers={"mine": {}}, plugins=[Offer()]).search("tea")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from groundwire._base.dates import MONTHS
 from groundwire._reader.html.blocks import Flags, Outline, totals
 from groundwire._reader.html.features import Features
 from groundwire._reader.html.tree import Element
@@ -20,7 +21,7 @@ _POST_NAME = re.compile(
     r"(?:post|comment|answer|reply|message|question)(?:[-_]{0,2}(?:item|container|wrapper|bit|row))?(?![\w-])",
     re.IGNORECASE,
 )
-_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}+\.?"
+_MONTH = rf"(?:{'|'.join(sorted(MONTHS))}|mär|okt|dez)\b\.?"
 _MOMENT = re.compile(
     rf"\d(?:\d{{3}}[-/.年] ?\d\d?[-/.月] ?\d|[-/.]\d\d?[-/.]\d\d|:\d\d|(?:\w\w|\.)? {_MONTH}\b"
     rf"| ?(?:\w++\.? ago\b|[^\W\d]{{1,3}}前))|\b(?:{_MONTH} '?\d|(?:an?|last) (?:hour|day|week|month|year)\b"

@@ -12,6 +12,7 @@ import attrs
 from groundwire._reader.html.labels import WRITTEN_LABELS
 from groundwire._reader.html.tree import Element, Tree
 from groundwire._reader.html.visibility import has_text
+from groundwire._text.links import MARKDOWN_LINK, without_links
 from groundwire._types.results import Document
 from groundwire.errors import LoginRequired, NeedsBrowser, UnreadablePage
 
@@ -92,7 +93,7 @@ _LANDMARKS = ("header", "nav", "aside", "footer")
 _BESIDE = f"{', '.join(_LANDMARKS)}, [role=banner], #header, .header, #sidebar, .sidebar, .widget, .modal"
 _NOTICES = "div:is([class*=cookie i], [id*=cookie i], [class*=consent i], [id*=consent i])"
 _FIELDS = f"input:is(:not([type]), [type=text i], [type=email i], [type=tel i]):not(:is({_BESIDE}) *)"
-_LINK = re.compile(r"\[([^\[\]\n]*+)\]\([^\s)\[]*+\)")
+_LINK = re.compile(MARKDOWN_LINK)
 _INFORMS = re.compile(r"\d|[.!?。！？؟।]$")
 _NOT_LETTERS = re.compile(r"\W+")
 _FEW = 5
@@ -212,7 +213,7 @@ def _read_wording(title: str, markdown: str, prose: int, signs: Signs) -> _Wordi
         for line in _LINK.sub("", markdown).splitlines()
         if _NOT_LETTERS.sub("", line) not in furniture and "©" not in line
     ]
-    return _Wording(title, _LINK.sub(r"\1", markdown), prose, lines, list(filter(_is_statement, lines)))
+    return _Wording(title, without_links(markdown), prose, lines, list(filter(_is_statement, lines)))
 
 
 def _is_statement(line: str) -> bool:

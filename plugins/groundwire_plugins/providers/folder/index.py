@@ -29,7 +29,7 @@ _PART_BITS = 12
 
 
 @attrs.frozen
-class Reading:
+class FileStep:
     """A step in reading one file: a part of it, or else its end."""
 
     name: str
@@ -76,7 +76,7 @@ def forget(names: Iterable[str], connection: sqlite3.Connection) -> None:
             _remove(name, connection)
 
 
-def keep(readings: Sequence[Reading], connection: sqlite3.Connection) -> None:
+def keep(readings: Sequence[FileStep], connection: sqlite3.Connection) -> None:
     """Add or replace files. Other processes may be adding the same parts, or those of another version."""
     with transaction(connection):
         for reading in readings:

@@ -87,8 +87,8 @@ class Indexer:
         self.progress = IndexProgress(len(files), len(unread), unlisted)
         return [name for name in known if name in changed or name not in files], unread
 
-    def _batches(self, unread: list[tuple[str, FileStamp]]) -> Iterator[list[index.Reading]]:
-        batch: list[index.Reading] = []
+    def _batches(self, unread: list[tuple[str, FileStamp]]) -> Iterator[list[index.FileStep]]:
+        batch: list[index.FileStep] = []
         until = time.monotonic() + _BATCH_SECONDS
         for name, stamp in unread:
             # A PDF may take long, and must not keep what is read already out of the index.
@@ -103,12 +103,12 @@ class Indexer:
         if batch:
             yield batch
 
-    def _read(self, name: str, stamp: FileStamp) -> Iterator[index.Reading]:
+    def _read(self, name: str, stamp: FileStamp) -> Iterator[index.FileStep]:
         # A file with a stamp that matches nothing is read again whether or not it changes.
         version, parts, problem = hash(stamp) if stamp.is_settled() else secrets.randbits(63), 0, None
         try:
             for part in self._parts(name):
-                yield index.Reading(name, version, parts, part)
+                yield index.FileStep(name, version, parts, part)
                 parts += 1
         except OSError as error:
             version, parts, problem = secrets.randbits(63), 0, error.strerror or str(error)
@@ -116,7 +116,7 @@ class Indexer:
             problem = str(error)
         except Exception as error:  # One file that trips a reader must not take the folder with it.
             problem = f"its reader failed with {type(error).__name__}"
-        yield index.Reading(name, version, parts, problem=problem)
+        yield index.FileStep(name, version, parts, problem=problem)
 
     def _parts(self, name: str) -> Iterator[Part]:
         kind = media_type(name)
