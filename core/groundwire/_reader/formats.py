@@ -69,7 +69,7 @@ def read_document(
     if deadline is None:
         deadline = time.monotonic() + _DEFAULT_SECONDS
     if kind == "pdf":
-        from groundwire._reader.pdf import read_pdf
+        from groundwire._reader.pdf.reader import read_pdf
 
         document = read_pdf(body, deadline)
     else:

@@ -10,13 +10,13 @@ from itertools import groupby, islice
 import pypdfium2  # type: ignore[import-untyped]
 
 from groundwire._base.dates import parse_date
-from groundwire._reader.pdf_columns import flows_of
-from groundwire._reader.pdf_fonts import install_stand_in
-from groundwire._reader.pdf_headings import title_key, write_pages
-from groundwire._reader.pdf_margins import NEARBY, Margins, margins_of, running
-from groundwire._reader.pdf_prose import PdfBlock, blocks_of
-from groundwire._reader.pdf_tables import tables_in
-from groundwire._reader.pdf_words import Run, read_runs
+from groundwire._reader.pdf.columns import flows_of
+from groundwire._reader.pdf.fonts import install_stand_in
+from groundwire._reader.pdf.headings import title_key, write_pages
+from groundwire._reader.pdf.margins import NEARBY, Margins, margins_of, running
+from groundwire._reader.pdf.prose import PdfBlock, blocks_of
+from groundwire._reader.pdf.tables import tables_in
+from groundwire._reader.pdf.words import Run, read_runs
 from groundwire._types.results import Document
 from groundwire.errors import TooLarge, UnreadablePage, UnsupportedContent
 

@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 
-from groundwire._reader.pdf_prose import PdfBlock
-from groundwire._reader.pdf_words import SPLIT
+from groundwire._reader.pdf.prose import PdfBlock
+from groundwire._reader.pdf.words import SPLIT
 
 _TOP_LEVEL = 3
 """Pages are at level 2, so that the headings above any passage give its page."""

@@ -7,7 +7,7 @@ from statistics import mode
 
 import attrs
 
-from groundwire._reader.pdf_words import Run, main_size, rows_of
+from groundwire._reader.pdf.words import Run, main_size, rows_of
 
 NEARBY = 4
 """How many pages on either side are compared."""

@@ -15,7 +15,7 @@ from contextlib import suppress
 
 import msgspec
 
-from groundwire._reader.pdf_worker import Job, Outcome, receive, send
+from groundwire._reader.pdf.worker import Job, Outcome, receive, send
 from groundwire._types.results import Document
 from groundwire.errors import DeadlineExceeded, TooLarge, UnreadablePage, UnsupportedContent
 
@@ -29,7 +29,7 @@ class _Worker:
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         environment["PYTHONPATH"] = os.pathsep.join(str(entry) for entry in sys.path if entry)
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "groundwire._reader.pdf_worker"],
+            [sys.executable, "-P", "-m", "groundwire._reader.pdf.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -7,7 +7,7 @@ from statistics import median
 
 import attrs
 
-from groundwire._reader.pdf_words import SPLIT, Run
+from groundwire._reader.pdf.words import SPLIT, Run
 
 LEADER = re.compile(r" ?\.(?: ?\.){5,}+ ?")
 

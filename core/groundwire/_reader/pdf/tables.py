@@ -8,8 +8,8 @@ from math import isclose
 
 import attrs
 
-from groundwire._reader.pdf_prose import LEADER, is_code, join_wrapped
-from groundwire._reader.pdf_words import Run, rows_of
+from groundwire._reader.pdf.prose import LEADER, is_code, join_wrapped
+from groundwire._reader.pdf.words import Run, rows_of
 
 _MARKER = re.compile(r"\W|\(?(?:\d{1,3}|[a-zA-Z]|[ivx]+)[.)]|(?:\d+\.){2,}|\[\w{1,12}\]")
 _TAG = re.compile(r"\(\d\d?(?:\.\d+)?[a-z]?\)|\[[A-Z][a-zA-Z ]+\]")

@@ -69,7 +69,7 @@ def _limit_memory(extra: int | None) -> None:
 
 
 def _work(job: Job) -> Outcome:
-    from groundwire._reader.pdf_text import extract
+    from groundwire._reader.pdf.text import extract
 
     # Ends a hung worker whose parent is no longer there to do it.
     faulthandler.dump_traceback_later(job.seconds + 1, exit=True)

@@ -8,7 +8,7 @@ from collections import Counter
 from itertools import groupby, pairwise
 from statistics import median
 
-from groundwire._reader.pdf_words import Run, rows_of
+from groundwire._reader.pdf.words import Run, rows_of
 
 _TALL = 8
 """A leap upwards by more than this opens a column. A smaller one is to the next cell, or in a formula."""
