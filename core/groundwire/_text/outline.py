@@ -12,7 +12,7 @@ from groundwire._text.reading import Searched
 _TITLE_CHARS = 60
 _MOST_PLACES = 12
 _PDF_PAGE = re.compile(r"## Page \d+\n")
-_MARKUP = re.compile(r"^[\s#=>-]+|\n[=-]+\s*$|\\(?=\W|_)|(?<![\w*])\*{1,2}(?=\w)([^*\n]+)\*{1,2}")
+_MARKUP = re.compile(r"^[\s#=>-]+|\\(?=\W|_)|(?<![\w*])\*{1,2}(?=\w)([^*\n]+)\*{1,2}")
 _PARAMETERS = re.compile(r"(?<=\w)\([^)].*")
 
 
@@ -21,7 +21,8 @@ def outline(text: str, blocks: Sequence[Block], start: int, end: int, room: int,
     here = next((block for block in blocks if block.end > start), blocks[-1])
     lines = []
     if here.path and start:
-        lines.append(f"This part begins under: {_path(text[each.start : each.end] for each in here.path)}")
+        path = [text[title.start : title.end] for title in here.path]
+        lines.append(f"This part begins under: {_path(path + _running_on(text, here.path[-1].start))}")
     if here.kind == "row" and here.start < start:
         lines.append(f"It begins in a table of: {shorten(here.head.strip().splitlines()[0], 300)}")
     titles = [block for block in blocks if block.kind == "heading"]
@@ -35,10 +36,10 @@ def outline(text: str, blocks: Sequence[Block], start: int, end: int, room: int,
     chosen = _shallowest(titles, room // 36)
     if chosen:
         lines.append("Other sections:" if len(chosen) == len(titles) else "Some of the other sections:")
-    top = min(map(_depth, chosen), default=0)
+    depths = sorted(set(map(_depth, chosen)))
     for title in chosen:
         name = _name(text[title.start : title.end])
-        lines.append(f"{'  ' * min(_depth(title) - top, 4)}- {name}: {how}start={title.start}")
+        lines.append(f"{'  ' * depths.index(_depth(title))}- {name}: {how}start={title.start}")
     return "\n".join(lines)
 
 
@@ -53,7 +54,9 @@ def places(page: Searched, starts: Iterable[int], how: str) -> list[str]:
         if len(path) > 1 and page.units[path[0]].start == 0 and not _PDF_PAGE.match(page.text):
             del path[0]  # The page's title is shown anyway.
         titles = [page.text[page.units[index].start : page.units[index].end] for index in path]
-        name = _path(titles[-4:]) or _name(page.text[start : start + 500].partition("\n")[0].replace("|", ""))
+        if path:
+            titles += _running_on(page.text, page.units[path[-1]].start)
+        name = _path(titles[-4:]) or _name(page.text[start : start + 500].replace("|", ""))
         is_outside = page.unit_at(start) >= page.own
         opening = f"full=true, start={max(start - page.border, 0)}" if is_outside else f"{how}start={start}"
         lines.setdefault(tuple(path) or (start,), f"- {name}: {opening}")
@@ -62,13 +65,19 @@ def places(page: Searched, starts: Iterable[int], how: str) -> list[str]:
     return list(lines.values())
 
 
+def _running_on(text: str, title: int) -> list[str]:
+    """Return the heading whose section runs on to a PDF's page, if the title at this offset is a page's."""
+    at = text.rfind("\n###", 0, title) if _PDF_PAGE.match(text, title) else -1
+    return [text[at + 1 : text.index("\n", at + 1)]] if at >= 0 else []
+
+
 def _shallowest(titles: list[Block], most: int) -> list[Block]:
     """Return whole levels of titles. If those are too few to find the way by, add some of the next level."""
     chosen: list[Block] = []
     for depth in sorted(set(map(_depth, titles))):
         level = [title for title in titles if _depth(title) == depth]
         if len(level) > (spare := most - len(chosen)):
-            if len(chosen) <= most // 4:
+            if len(chosen) <= most // 2:
                 chosen += (level[len(level) * step // spare] for step in range(spare))
             break
         chosen += level
@@ -85,5 +94,6 @@ def _path(titles: Iterable[str]) -> str:
 
 
 def _name(title: str) -> str:
-    name = " ".join(_MARKUP.sub(r"\1", without_links(title).replace("`", "")).split())
+    line = _MARKUP.sub(r"\1", without_links(title).replace("`", "")).partition("\n")[0]
+    name = " ".join(line.split())
     return shorten(_PARAMETERS.sub("(…)", name) if len(name) > _TITLE_CHARS // 2 else name, _TITLE_CHARS)

@@ -4,17 +4,21 @@ import heapq
 import sys
 
 import numpy as np
+from numpy.typing import NDArray
 
 from groundwire._base.clean import shorten
-from groundwire._text.matching import Floats, match
+from groundwire._text.matching import Floats, Matches, match
 from groundwire._text.ranking import relevance
 from groundwire._text.reading import Reading, Searched
 from groundwire._text.selection import Selection, Span
 from groundwire._types.options import string, whole_number
 
-# Both are in log-odds: what a unit outside the main content loses, and how far below the best one is padding.
+# In log-odds: what a unit outside the main content loses, how far below the best one it is still a rival,
+# and how far below that any unit is padding.
 _ASIDE = 2.5
+_RIVAL = 1.5
 _PADDING = 9.0
+_SCRAP = 30
 _MOST_MISFITS = 30
 
 # A result should be a few passages and not many shreds. So a gap weighs as much as a share of the room, and
@@ -56,10 +60,7 @@ def best_passages(page: Searched, query: str, max_chars: int) -> tuple[str, list
     odds = relevance(text, units, matches)
     odds[own:] -= _ASIDE
     wanted = odds > odds.max() - _PADDING
-    wanted[own:] = odds[own:] > odds.max() - _ASIDE
-    # A menu repeats the content's words, and is worth showing only for a word that the content lacks.
-    labels, lacking = list(page.labels), ~matches.whole[:, :own].any(axis=1)
-    wanted[labels] &= matches.whole[lacking][:, labels].any(axis=0)
+    wanted[own:] = ((odds > odds.max() - _ASIDE - _RIVAL) & _says_more(page, matches))[own:]
     chances = wanted / (1 + np.exp(-odds))
     selection = Selection(text, units, max_chars)
     if own:
@@ -69,6 +70,18 @@ def best_passages(page: Searched, query: str, max_chars: int) -> tuple[str, list
         return shown, list(selection.starts())
     best = units[int(odds.argmax())]
     return shorten(text[best.start : best.end], max_chars), [best.start]
+
+
+def _says_more(page: Searched, matches: Matches) -> NDArray[np.bool_]:
+    """Say which units outside the content are worth showing. Menus only repeat its words."""
+    is_long = [len(word.text) > 2 or not word.text.isascii() for word in matches.words]
+    lacking = ~matches.whole[:, : page.own].any(axis=1) & (np.array(is_long) | (not any(is_long)))
+    is_new = matches.whole[lacking].any(axis=0)
+    is_text = np.array([unit.end - unit.start > _SCRAP and unit.kind != "heading" for unit in page.units])
+    is_text[list(page.labels)] = False
+    under_new = np.append(is_new, False)[[unit.heading for unit in page.units]]
+    worthy: NDArray[np.bool_] = is_new | under_new | (is_text & matches.whole.any(axis=0))
+    return worthy
 
 
 def _fill(selection: Selection, chances: Floats, own: int, max_chars: int) -> None:
@@ -92,10 +105,11 @@ def _fill(selection: Selection, chances: Floats, own: int, max_chars: int) -> No
         _, (first, last), worth = heapq.heappop(queue)
         is_strong = chances[first : last + 1].max() >= _STRONG * top
         chars, gaps = selection.cost(first, last)
+        is_shred = gaps > 0 and (gaps > spare_gaps or selection.length(first, last) < _SCRAP)
         rank = -worth / max(chars + 20 + _GAP_WEIGHT * max_chars * gaps, 20) ** _LENGTH_POWER
         if queue and rank > queue[0][0]:
             heapq.heappush(queue, (rank, (first, last), worth))
-        elif (first in selection and last in selection) or (gaps > max(spare_gaps, 0) and not is_strong):
+        elif (first in selection and last in selection) or (is_shred and not is_strong):
             continue
         elif selection.add(first, last):
             spare_gaps -= gaps

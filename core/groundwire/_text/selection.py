@@ -85,12 +85,13 @@ class Selection:
         return self._after[-1] + "".join(map(self._written, self._chosen[1:-1]))
 
     def starts(self) -> Iterator[int]:
-        """Yield where each unbroken passage begins, which is at its title if that is right above it."""
-        for before, index in pairwise(self._chosen[:-1]):
-            if before < 0 or not self._adjoin(before, index):
-                if 0 <= self.units[index].heading == index - 1:
-                    index -= 1
-                yield self.units[index].start
+        """Yield where each section's part of each passage begins: at its title, if that is right above it."""
+        for before, index in pairwise(
+            [-1, *(i for i in self._chosen[1:-1] if self.units[i].kind != "heading")]
+        ):
+            title = self.units[index].heading
+            if before < 0 or title != self.units[before].heading or not self._adjoin(before, index):
+                yield self.units[title if 0 <= title == index - 1 else index].start
 
     def _around(self, first: int, last: int) -> list[int]:
         return self._chosen[bisect_left(self._chosen, first) - 1 : bisect_right(self._chosen, last) + 1]

@@ -169,6 +169,21 @@ def test_each_place_reads_on_from_what_was_shown(web, url, asked):
         assert following.partition("\n")[0] in page.content
 
 
+def test_a_match_in_a_thread_stands_under_its_own_post(web, site):
+    posts = "".join(
+        f'<article class="post"><p class="author">{name}</p><time>Mar 3, 2031</time>{text}</article>'
+        for name, text in [
+            ("marit", f"<h2>My fix</h2>{FILLER}"),
+            ("jon", FILLER),
+            ("ada", f"{FILLER}<p>Reboot.</p>"),
+        ]
+    )
+    url = site.page("/forum/thread/7", f"<html><body><main><h1>Stuck</h1>{posts}</main></body></html>")
+    page = web.fetch(url, find="reboot")
+    assert list(printed(page.outline)) == ["ada"]
+    assert "My fix" not in page.content
+
+
 def test_a_sidebar_is_counted_and_not_shown(web, url):
     page = web.fetch(url, find="stop()")
     assert "Task.stop" not in page.content

@@ -259,3 +259,18 @@ def test_every_printed_start_can_be_read_whatever_the_terms(content, rest, limit
         assert len(shown.text) <= limit
         for is_full, start in re.findall(r"(?m): (full=true, )?start=(\d+)$", shown.outline):
             assert part(rest + content if is_full else content, start=int(start)).text
+
+
+def test_a_reply_that_was_left_out_is_shown_and_a_row_of_tags_is_not():
+    content = "The worker fails with a style error whenever it parses a page."
+    reply = "The worker no longer fails with that style error after an upgrade to 2.1."
+    tags = "[worker](https://example.com/w) [style](https://example.com/s) [error](https://example.com/e)"
+    text = part(content, f"{tags}\n\n{content}\n\n{reply}", query="worker fails style error").text
+    assert text.startswith(content)
+    assert (reply in text, "example.com" in text, text.count(content)) == (True, False, 1)
+
+
+def test_a_place_in_a_pdf_names_the_section_that_runs_on_to_its_page():
+    content = f"## Page 1\n\n### Diet\n\n{filler(20)}\n\n## Page 2\n\n{filler(20)}\n\nThey eat urchins."
+    assert "- Page 2 > Diet: start=" in part(content, find="urchins").outline
+    assert "begins under: Page 2 > Diet" in part(content, start=len(content) - 17).outline

@@ -46,7 +46,9 @@ def mark_anchors(body: Element) -> list[list[Name]]:
                 names.setdefault(text, []).append((number, part))
     for number, text in enumerate(names):
         mark = f"{_SIGN}{number}{_SIGN}"
-        if isinstance(holder := text.parent, Element) and holder.tag in ("sup", "sub"):
+        if isinstance(holder := text.parent, Element) and (
+            holder.tag in ("sup", "sub") or holder.attr("href") == text.data.strip()
+        ):
             holder.insert_after(Text(mark))  # these are written by what they hold
         else:
             text.data = _WORD.sub(rf"\g<0>{mark}", text.data, count=1)

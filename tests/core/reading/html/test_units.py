@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from groundwire._reader.html import read_web_page
+from groundwire._reader.html import read_html, read_web_page
 from tests.core.reading.html.pages import PROSE, SENTENCES, fetch, in_template, page, visible
 
 ISSUE = "https://example.com/tide/issues/41"
@@ -159,3 +159,10 @@ def test_a_product_keeps_its_price_and_stock():
     offer = '<div class="price">£12.00</div><form><p>Sold out</p><button>Add to basket</button></form>'
     html = in_site(PROSE).replace("</h1>", f"</h1>{offer}")
     assert "# Tides of the estuary\n\n£12.00\n\nSold out" in fetch(html).content
+
+
+def test_finding_a_definition_does_not_change_how_its_links_are_written():
+    address = "https://tides.example/tables"
+    page = read_html(f'<main><dl><dt>ebb</dt><dd>See <a href="{address}">{address}</a></dd></dl></main>')
+    assert page.content == f"ebb\n\nSee <{address}>"
+    assert page.terms == ((0, 3, len(page.content)),)
