@@ -47,8 +47,9 @@ class _UnpooledTransport(httpx.AsyncBaseTransport):
         async with AsyncExitStack() as opened:
             transport = await opened.enter_async_context(ServiceTransport())
             reply = await opened.enter_async_context(aclosing(await transport.handle_async_request(request)))
+            body, extensions = _Body(reply, opened.pop_all()), reply.extensions
             return httpx.Response(
-                reply.status_code, headers=reply.headers, stream=_Body(reply, opened.pop_all())
+                reply.status_code, headers=reply.headers, stream=body, extensions=extensions
             )
 
     async def exchange(self, *request: Any) -> RawReply:

@@ -50,7 +50,7 @@ _CODE_LINE = re.compile(
 )
 
 
-class _Listing(NamedTuple):
+class _FencedCode(NamedTuple):
     start: int
     body: int
     end: int
@@ -113,7 +113,7 @@ def inline_code(text: str) -> Iterator[Span]:
             yield start, end
 
 
-def _blocks(answer: str, first: int, last: int) -> Iterator[_Listing]:
+def _blocks(answer: str, first: int, last: int) -> Iterator[_FencedCode]:
     """Pair the fences. Those around Markdown are yielded alone, so that code may nest between them."""
     opening: re.Match[str] | None = None
     wrapper, wraps_all = "", False
@@ -138,15 +138,15 @@ def _blocks(answer: str, first: int, last: int) -> Iterator[_Listing]:
         else:
             opening = fence
             continue
-        yield _Listing(fence.start(), fence.start("rest"), fence.start("rest"), label, is_closed=True)
+        yield _FencedCode(fence.start(), fence.start("rest"), fence.start("rest"), label, is_closed=True)
     if opening:
         yield _block(opening, len(answer), is_closed=False)
 
 
-def _block(opening: re.Match[str], end: int, *, is_closed: bool) -> _Listing:
+def _block(opening: re.Match[str], end: int, *, is_closed: bool) -> _FencedCode:
     if _POINTS.search(opening["rest"]) or re.match(r" [^\s=]++ ", opening["rest"]):  # It goes on as prose.
-        return _Listing(opening.start(), opening.end("ticks"), end, "", is_closed)
-    return _Listing(opening.start(), opening.end(), end, (opening["label"] or "").lower(), is_closed)
+        return _FencedCode(opening.start(), opening.end("ticks"), end, "", is_closed)
+    return _FencedCode(opening.start(), opening.end(), end, (opening["label"] or "").lower(), is_closed)
 
 
 def _is_the_answer(label: str, lines: list[str]) -> bool:
