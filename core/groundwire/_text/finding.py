@@ -12,6 +12,7 @@ from groundwire._text.selection import PARAGRAPH, SECTION, Selection, Span
 
 _LINKS = "\n\n[Links that match]"
 _MOST_LINKS = 6
+_LONGEST_LINK = 2500
 _ENOUGH_CONTEXT = 100
 _MATCHES_FOR_LINKS = 200
 
@@ -37,7 +38,10 @@ def links_named(full: str, phrase: str) -> list[str]:
     if not phrases.count(phrase):
         phrases = Phrases(full, keep=phrase + "](")
     for start, end in islice(phrases.find(phrase), _MATCHES_FOR_LINKS):
-        for link in re.compile(MARKDOWN_LINK).finditer(full, max(start - 2000, 0), end + 2500):
+        line = full.rfind("\n", max(start - _LONGEST_LINK, 0), start) + 1 or max(start - _LONGEST_LINK, 0)
+        if full.find("[", line, end) < 0:
+            continue
+        for link in re.compile(MARKDOWN_LINK).finditer(full, line, end + _LONGEST_LINK):
             if link.start() < end and start < link.end():
                 links.setdefault(link["target"] or link["angled"], link[0])
     return list(links.values())

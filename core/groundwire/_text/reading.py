@@ -49,7 +49,7 @@ class Searched:
         return max(bisect_right(self.units, position, key=lambda unit: unit.start) - 1, 0)
 
     def _add_rest(self, full: Reading) -> None:
-        known = set(bare_words(self.text).split("\n"))
+        verbatim, known = set(self.text.split("\n")), set(bare_words(self.text).split())
         units = split_units(full.text, self._longest, terms=full.terms)
         kept: set[int] = set()
         labels, line_start, line_end, is_new, is_label = set(), 0, -1, False, False
@@ -58,7 +58,7 @@ class Searched:
                 line_start = full.text.rfind("\n", 0, unit.start) + 1
                 line_end = end if (end := full.text.find("\n", unit.end)) >= 0 else len(full.text)
                 line = full.text[line_start:line_end]
-                is_new = not known.issuperset(filter(None, bare_words(line).split("\n")))
+                is_new = line not in verbatim and not known.issuperset(bare_words(line).split())
                 is_label = is_new and unit.kind in ("prose", "heading") and _is_label(line)
             if is_new and is_label:
                 labels.add(index)

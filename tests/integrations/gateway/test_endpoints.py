@@ -19,6 +19,7 @@ def test_search_and_fetch_answer_as_the_openapi_document_says(rig):
     assert found["text"] == rig.web.search("tea", count=2, location="DE").text
     assert PAGE in call("/v1/fetch", {"url": rig.page, "conversation": "ticket"}, "200")["content"]
     assert [source.url for source in rig.web.conversation("ticket").sources()] == [rig.page]
+    assert PAGE in call("/v1/fetch", {"url": rig.page, "full": True}, "200")["content"]
     assert call("/v1/fetch", {"url": f"{rig.site.url}/absent"}, "default")["error"]["code"] == "http_error"
 
 

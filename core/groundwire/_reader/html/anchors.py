@@ -15,6 +15,7 @@ from groundwire._text.blocks import Term
 _SIGN = "\ufdd0"  # a noncharacter, which Unicode keeps for such uses
 _MARK = re.compile(f"{_SIGN}([0-9]{{1,7}}){_SIGN}")
 _WORD = re.compile(r"\w++")
+_SIGNS = re.compile(r"[^\s`]++")
 _TITLES = ", ".join((*HEADINGS, "dt"))
 _BOXES = (
     "div[role=row], [role=comment], .admonition,"
@@ -51,7 +52,9 @@ def mark_anchors(body: Element) -> list[list[Name]]:
         ):
             holder.insert_after(Text(mark))  # these are written by what they hold
         else:
-            text.data = _WORD.sub(rf"\g<0>{mark}", text.data, count=1)
+            text.data = (_WORD if _WORD.search(text.data) else _SIGNS).sub(
+                rf"\g<0>{mark}", text.data, count=1
+            )
     return list(names.values())
 
 
@@ -91,9 +94,16 @@ def _terms(body: Element) -> Iterator[tuple[Text | None, Text | None, Text | Non
             if tag == "dt":
                 titles = list(run)
             elif titles:
-                yield _first_words(titles[0]), _last_words(titles[-1:]), _last_words(list(run))
+                first = _first_words(titles[0]) or _operator(titles[0])
+                yield first, _last_words(titles[-1:]) or _operator(titles[-1]), _last_words(list(run))
     for box in body.select(_BOXES):
         yield (first := _first_words(box)), first, _last_words([box])
+
+
+def _operator(term: Element) -> Text | None:
+    """Return the code of a term that has no word, such as `*`."""
+    code = term.find("code")
+    return next((node for node in code.descendants if type(node) is Text), None) if code is not None else None
 
 
 def _last_words(elements: list[Element]) -> Text | None:

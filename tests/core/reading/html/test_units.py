@@ -166,3 +166,8 @@ def test_finding_a_definition_does_not_change_how_its_links_are_written():
     page = read_html(f'<main><dl><dt>ebb</dt><dd>See <a href="{address}">{address}</a></dd></dl></main>')
     assert page.content == f"ebb\n\nSee <{address}>"
     assert page.terms == ((0, 3, len(page.content)),)
+
+
+def test_an_operator_is_a_term_too():
+    page = read_html("<main><dl><dt><code>*?</code></dt><dd>Repeats as little as it can.</dd></dl></main>")
+    assert [page.content[start:end] for start, end, _ in page.terms] == ["`*?`"]
