@@ -5,6 +5,7 @@ import logging
 import pkgutil
 from collections.abc import Iterable
 from contextlib import nullcontext
+from functools import partial
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, Literal
 
@@ -70,16 +71,16 @@ class Registry:
     def load(self, kind: Kind, name: str) -> type[Plugin[Any]]:
         """Import a plugin's class."""
         spec = self.spec(kind, name)
-        owner = self._owner(self._offers[kind][name][1])
+        owner = partial(self._owner, self._offers[kind][name][1])  # It parses a file, so only at need.
         try:
-            with requires(spec.extra, owner) if spec.extra else nullcontext():
+            with requires(spec.extra, owner()) if spec.extra else nullcontext():
                 loaded = pkgutil.resolve_name(spec.target) if isinstance(spec.target, str) else spec.target
         except GroundwireError:
             raise
         except Exception as error:
-            raise PluginError(f"{name!r} of {owner} did not load: {error!r}") from error
+            raise PluginError(f"{name!r} of {owner()} did not load: {error!r}") from error
         if not (isinstance(loaded, type) and issubclass(loaded, Plugin)):
-            raise PluginError(f"{name!r} of {owner} is {loaded!r}, which is not a plugin's class.")
+            raise PluginError(f"{name!r} of {owner()} is {loaded!r}, which is not a plugin's class.")
         return loaded
 
     def describe(self) -> list[PluginInfo]:

@@ -12,6 +12,7 @@ from groundwire._text.ranking import relevance
 from groundwire._text.units import Unit, split_units
 from groundwire._text.words import fold, unspaced_runs
 from groundwire._types.options import string
+from groundwire._verify.entries import absent_identifiers, part_about
 from groundwire._verify.facts import Token, missing_facts, says_the_opposite, tokens
 from groundwire._verify.lexicon import FUNCTION_WORDS
 
@@ -94,11 +95,13 @@ def weigh(findings: Findings) -> ClaimCheck:
 
 def compare(claim: str, text: str, units: Sequence[Unit]) -> Findings:
     """Find the units that bear on the claim, and what of the claim they and the whole text hold."""
-    claimed = tokens(claim)
+    claimed, whole = tokens(claim), text
+    if any(token.figure for token in claimed) and (text := part_about(claim, whole)) is not whole:
+        units = sentences_of(text)
     matches = match(text, units, claim, most_words=_LONGEST)
     if not matches.found:
         return Findings(
-            passage="", missing=tuple(missing_facts(claimed, [[]], text)), negated=False, features={}
+            passage="", missing=tuple(missing_facts(claimed, [[]], whole)), negated=False, features={}
         )
     order = np.argsort(-relevance(text, units, matches), kind="stable")[:_EVIDENCE_UNITS]
     weights = _weights(matches, claimed)
@@ -127,7 +130,7 @@ def compare(claim: str, text: str, units: Sequence[Unit]) -> Findings:
     }
     return Findings(
         passage=best,
-        missing=tuple(missing_facts(claimed, evidence, text)),
+        missing=(*absent_identifiers(claim, whole), *missing_facts(claimed, evidence, whole)),
         negated=says_the_opposite(claimed, evidence[0]),
         features={"bias": 1.0, **shares},
     )
