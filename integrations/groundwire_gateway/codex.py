@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from datetime import UTC, datetime
 
 import attrs
@@ -16,7 +17,11 @@ from groundwire_gateway.responses.options import SearchTool
 _CHARS_A_TOKEN = 4
 _SIZES = {"short": "low", "long": "high"}
 _SEARCHES = ("search_query", "literature_search_query")
-_HINT = "To open a page or find in it, give its URL as ref_id. Cite with Markdown links."
+_HINT = (
+    "To open a page or find in it, give its URL as ref_id. Where a result names full or start, write them "
+    'after the URL, as in "URL full=true, start=120". Cite with Markdown links.'
+)
+_ARGUMENT = re.compile(r"(?:,?\s|(?<=\sfull=true),)(full|start)=(\w+)")
 
 
 @attrs.frozen(kw_only=True)
@@ -74,8 +79,10 @@ def _call(name: str, command: Json) -> ToolCall | str:
         return f"Error: {name} is not available. Use search_query, open or find."
     if "." not in command["ref_id"]:
         return "Error: ref_id must be the page's URL."
-    # A long page says from where to go on, and `lineno` is the only field that can carry it.
-    asked = {"url": command["ref_id"], "find": command.get("pattern"), "start": command.get("lineno")}
+    # Codex has no field for `full`, nor one for `start` in its `find`, so they may follow the URL.
+    url, *written = _ARGUMENT.split(command["ref_id"])
+    asked = {"url": url, "find": command.get("pattern"), "start": command.get("lineno")}
+    asked |= zip(written[::3], written[1::3], strict=True)
     return ToolCall("", "web_fetch", json.dumps(asked))
 
 

@@ -1,8 +1,8 @@
 """Which text of a page a call is shown, and from where: the main content, or the full text read on demand."""
 
 import asyncio
+import re
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from itertools import accumulate
 from typing import TypeVar
@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 _QUICK_CHARS = 100_000
 _NO_SUCH_PLACE = "The page has no place that the URL's #fragment names, so it is shown from the start."
+_MAIN_ONLY = "The rest of the page could not be read, so only its main content was searched."
 
 
 class Views:
@@ -45,9 +46,12 @@ class Views:
             fragment = ""
         off_loop = partial(self._off_loop, page)
         at = await off_loop(locate, main, fragment) if fragment else 0
+        unsearched = None
         if not is_full and (query or find or at is None):
-            with suppress(FetchError):  # The main content is still worth searching.
+            try:
                 full = self._reading(await self._in_full(page, url, deadline))
+            except FetchError:
+                unsearched = _MAIN_ONLY
         if at is None and full and (outside := await off_loop(locate, full, fragment)) is not None:
             at = await off_loop(same_line, main.text, full.text, outside)
             if at is None:
@@ -57,12 +61,16 @@ class Views:
         excerpts = Excerpts(main, max_chars, full, "full=true, " * is_full)
         if query or find:
             cut = partial(excerpts.part, query=query, find=find, start=start or 0)
-            return await off_loop(cut), len(main.text)
+            return _past_fragment(await off_loop(cut), at).noted(unsearched), len(main.text)
         cut = partial(excerpts.part, start=start or at or 0)
         part = cut() if len(main.text) < _QUICK_CHARS else await off_loop(cut)
-        if page.note and not (start or is_full):
-            part = part.noted(f"{page.note} Use full=true to see all of the page.")
-        return part.noted(_NO_SUCH_PLACE if at is None and not start else None), len(main.text)
+        if page.note and not start:
+            if not (page.body or page.visible_text):
+                part = part.noted(page.note)
+            elif not is_full:
+                part = part.noted(f"{page.note} Use full=true to see all of the page.")
+        part = part.noted(_NO_SUCH_PLACE if at is None and not start else None)
+        return _past_fragment(part, at), len(main.text)
 
     async def _off_loop(self, page: CachedPage, job: Callable[..., T], *arguments: object) -> T:
         return await self._threads.for_size(page.size).run(partial(job, *arguments))
@@ -92,6 +100,13 @@ class Views:
         anchors = {name: moved.get(at, 0) for name, at in page.anchors.items()}
         terms = [(moved[a], moved[b], moved[c]) for a, b, c in page.terms if {a, b, c} <= moved.keys()]
         return Reading(text, anchors, terms)
+
+
+def _past_fragment(part: Excerpt, at: int | None) -> Excerpt:
+    """Models send `start=0` out of habit, so it yields to a fragment. The way to the top has to say so."""
+    if not at:
+        return part
+    return attrs.evolve(part, outline=re.sub(r"(?m)start=0$", r"\g<0>, without the #fragment", part.outline))
 
 
 def _line_edges(text: str) -> list[int]:

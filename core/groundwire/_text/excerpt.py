@@ -93,7 +93,8 @@ class Excerpts:
             f"The passages that best match the query, from a page of {len(self.main.text)} characters; {GAP} "
             "marks a cut. For more, read on from one with its start, change the query, or use find."
         )
-        return Excerpt(text, None, note, _listed("These passages are at:", places(page, starts, self.how)))
+        listed = _listed("These passages are at:", places(page, starts, _LONGEST_OUTLINE, self.how))
+        return Excerpt(text, None, note, listed)
 
     def _matches(self, phrase: str, start: int) -> Excerpt | None:
         page = Searched(self.main, self.full, self.max_chars)
@@ -115,12 +116,13 @@ class Excerpts:
         note = f"{matches}, in context; {GAP} marks a cut. To read on from one, give its start without find."
         if in_menus:
             note += f" Menus have {in_menus} more, which full=true shows."
-        listed = _listed("These matches are at:", places(page, starts, self.how))
+        listed = _listed("These matches are at:", places(page, starts, _LONGEST_OUTLINE, self.how))
         if next_start is not None:
             note += f" Continue with the same find and {self.how}start={next_start}."
             ahead = (page.unit_at(at) for at, _ in islice(phrases.find(phrase, next_start), _MATCHES_AHEAD))
             titles = [unit.start for unit in map(page.units.__getitem__, ahead) if unit.kind == "heading"]
-            listed += _listed("\nLater matches in headings:", places(page, titles, self.how))
+            later = places(page, titles, _LONGEST_OUTLINE - len(listed), self.how)
+            listed += _listed("\nLater matches in headings:", later)
         return Excerpt(text, next_start, note, listed)
 
 

@@ -12,8 +12,9 @@ from groundwire._text.reading import Searched
 _TITLE_CHARS = 60
 _MOST_PLACES = 12
 _PDF_PAGE = re.compile(r"## Page \d+\n")
-_MARKUP = re.compile(r"^[\s#=>-]+|\\(?=\W|_)|(?<![\w*])\*{1,2}(?=\w)([^*\n]+)\*{1,2}")
-_PARAMETERS = re.compile(r"(?<=\w)\([^)].*")
+_MARKUP = re.compile(r"^(?:[#=>-]*+\s)++|\\(?=\W|_)|(?<![\w*])\*{1,2}(?=\w)([^*\n]+)\*{1,2}")
+_NAMED = re.compile(r"[\s#*]*+\S")
+_PARAMETERS = re.compile(r"(?<=[\w>\]])\([^)].*")
 
 
 def outline(text: str, blocks: Sequence[Block], start: int, end: int, room: int, how: str) -> str:
@@ -23,9 +24,12 @@ def outline(text: str, blocks: Sequence[Block], start: int, end: int, room: int,
     if here.path and start:
         path = [text[title.start : title.end] for title in here.path]
         lines.append(f"This part begins under: {_path(path + _running_on(text, here.path[-1].start))}")
+    elif not text.startswith("###", here.end + 2) and (section := _running_on(text, start)):
+        lines.append(f"This part begins under: {_path(section)}")
     if here.kind == "row" and here.start < start:
         lines.append(f"It begins in a table of: {shorten(here.head.strip().splitlines()[0], 300)}")
     titles = [block for block in blocks if block.kind == "heading"]
+    titles = [title for title in titles if _NAMED.match(text, title.start, title.end)]
     # A PDF's pages open by their numbers, so its own headings say more. Nor does one "Note" of many help.
     counts = Counter(text[title.start : title.end] for title in titles)
     titles = [title for title in titles if counts[text[title.start : title.end]] < 3] or titles
@@ -43,9 +47,9 @@ def outline(text: str, blocks: Sequence[Block], start: int, end: int, room: int,
     return "\n".join(lines)
 
 
-def places(page: Searched, starts: Iterable[int], how: str) -> list[str]:
-    """Return a line for each passage, with the titles that it stands under. A section gets only one."""
-    lines: dict[tuple[int, ...], str] = {}
+def places(page: Searched, starts: Iterable[int], room: int, how: str) -> list[str]:
+    """Return a line for each section with a passage, naming as many of its titles as there is room for."""
+    found: dict[tuple[int, ...], tuple[list[str], str]] = {}
     for start in starts:
         index = page.unit_at(start)
         path = [index] if page.units[index].kind == "heading" else []
@@ -56,13 +60,19 @@ def places(page: Searched, starts: Iterable[int], how: str) -> list[str]:
         titles = [page.text[page.units[index].start : page.units[index].end] for index in path]
         if path:
             titles += _running_on(page.text, page.units[path[-1]].start)
-        name = _path(titles[-4:]) or _name(page.text[start : start + 500].replace("|", ""))
+        names = [*filter(None, map(_name, titles))] or [
+            _name(page.text[start : start + 500].replace("|", ""))
+        ]
         is_outside = page.unit_at(start) >= page.own
         opening = f"full=true, start={max(start - page.border, 0)}" if is_outside else f"{how}start={start}"
-        lines.setdefault(tuple(path) or (start,), f"- {name}: {opening}")
-        if len(lines) == _MOST_PLACES:
+        found.setdefault(tuple(path) or (start,), (names, opening))
+        if len(found) == _MOST_PLACES:
             break
-    return list(lines.values())
+    for depth in 4, 2, 1:
+        lines = [f"- {' > '.join(names[-depth:])}: {opening}" for names, opening in found.values()]
+        if sum(map(len, lines)) <= room:
+            break
+    return lines
 
 
 def _running_on(text: str, title: int) -> list[str]:

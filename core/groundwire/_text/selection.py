@@ -91,7 +91,7 @@ class Selection:
         ):
             title = self.units[index].heading
             if before < 0 or title != self.units[before].heading or not self._adjoin(before, index):
-                yield self.units[title if 0 <= title == index - 1 else index].start
+                yield self.units[title if title >= 0 and self._adjoin(title, index) else index].start
 
     def _around(self, first: int, last: int) -> list[int]:
         return self._chosen[bisect_left(self._chosen, first) - 1 : bisect_right(self._chosen, last) + 1]

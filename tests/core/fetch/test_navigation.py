@@ -222,3 +222,29 @@ def test_the_cache_keeps_no_token_of_the_url(open_web, site, tmp_path):
     stored = b"".join(file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
     assert b"A crate holds" in stored
     assert token.encode() not in stored
+
+
+def test_the_way_to_the_top_says_to_drop_the_fragment(web, url):
+    top = "- Tasks: start=0"
+    assert f"{top}, without the #fragment" in web.fetch(f"{url}#stop", max_chars=99_999).outline
+    assert top in web.fetch(url, start=500, max_chars=99_999).outline.splitlines()
+
+
+def test_a_search_of_only_the_main_content_says_so(web, url, monkeypatch):
+    web.fetch(url)
+    monkeypatch.setattr(formats, "read_document", lambda *_, **__: 1 / 0)
+    assert "only its main content was searched" in web.fetch(url, find="phone").note
+
+
+def test_a_note_offers_the_full_text_only_if_there_is_one(open_web, url):
+    class Cuts(Fetcher):
+        async def fetch(self, request):
+            return Download(url=request.url, document=Document(content="Body.", note="The end is missing."))
+
+    class Plugin:
+        @hookimpl
+        def groundwire_fetchers(self):
+            return [Spec("cuts", Cuts)]
+
+    web = open_web(plugins=[Plugin()], fetch={"fetchers": ["cuts"]})
+    assert web.fetch(url).note == web.fetch(url, full=True).note == "The end is missing."

@@ -7,6 +7,7 @@ from textwrap import wrap
 import pytest
 
 from groundwire import read_document
+from groundwire._text.blocks import split_blocks
 from tests.support.pdfs import laid_out, unembedded_pdf
 
 FIRST = (
@@ -211,3 +212,15 @@ def test_absurd_sizes_and_places_do_not_stop_the_rest(number):
         (50, 320, "so big", number, "code"),
     ]
     assert FIRST in read(prose(FIRST), odd)
+
+
+def test_a_subsection_lies_below_its_section_whatever_its_type():
+    page = [(50, 150, "2.7. Tides", 14), (50, 180, "2.7.1. Floods", 14), *prose(FIRST)]
+    assert read(page).split("\n\n") == ["### 2.7. Tides", "#### 2.7.1. Floods", FIRST]
+
+
+@pytest.mark.parametrize("mark", "-=")
+def test_an_underlined_line_does_not_outrank_its_page(mark):
+    content = read([(50, 150, "Moorings"), (50, 162, mark * 8), *prose(FIRST)])
+    assert mark * 8 in content
+    assert "heading" not in [block.kind for block in split_blocks(content)]

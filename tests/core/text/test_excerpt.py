@@ -274,3 +274,29 @@ def test_a_place_in_a_pdf_names_the_section_that_runs_on_to_its_page():
     content = f"## Page 1\n\n### Diet\n\n{filler(20)}\n\n## Page 2\n\n{filler(20)}\n\nThey eat urchins."
     assert "- Page 2 > Diet: start=" in part(content, find="urchins").outline
     assert "begins under: Page 2 > Diet" in part(content, start=len(content) - 17).outline
+
+
+def test_a_pdf_page_says_which_section_runs_on_to_it():
+    content = "## Page 1\n\n### Diet\n\nFish.\n\n## Page 2\n\nUrchins.\n\n## Page 3\n\n### Dens\n\nHolts."
+    assert "begins under: Diet" in part(content, start=content.index("## Page 2")).outline
+    assert "begins under" not in part(content, start=content.index("## Page 3")).outline
+
+
+def test_long_paths_give_way_to_their_nearest_titles():
+    above = "".join(f"{'#' * level} {'Far above ' * 6}\n\n" for level in (2, 3, 4))
+    content = above + filler(200, "##### fn fold{}<B, F>(self, first: B, step: F) -> B\n\nFolds.")
+    outline = part(content, find="fold", max_chars=2000).outline
+    assert "- fn fold0<B, F>(…): start=" in outline
+    assert len(outline) < 1200
+
+
+def test_a_place_keeps_the_dashes_of_an_option_and_always_has_a_name():
+    content = f"{filler(20)}\n\n## --indent\n\nWide.\n\n##  \n\nNarrow."
+    assert part(content).outline == f"Other sections:\n- --indent: start={content.index('##')}"
+    assert "- Narrow.: start=" in part(content, find="narrow").outline
+
+
+def test_a_place_outside_is_not_that_of_a_heading_far_above():
+    content = f"# Quay\n\n{filler(30)}"
+    outline = part(content, f"{content}\n\nPhone 555 0100.", find="phone").outline
+    assert outline.endswith(f"full=true, start={len(content) + 2}")

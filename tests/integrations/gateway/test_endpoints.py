@@ -1,5 +1,7 @@
 """The plain endpoints, and Codex's own search."""
 
+import re
+
 import jsonschema
 import pytest
 
@@ -62,3 +64,19 @@ def test_codex_commands(rig, live):
     assert "ref_id must be the page's URL" in output
     assert "weather is not available" in output
     assert len(rig.web.conversation("codex-a").sources()) == 3
+
+
+def test_codex_follows_the_places_that_it_is_shown(make_rig):
+    rig = make_rig(fetch={"max_chars": 300, "allow_private": ["127.0.0.1"]})
+    crates = "".join(f"<p>Crate {number} holds what the last ship brought in.</p>" for number in range(30))
+    url = rig.site.page("/quay", f"<main><h1>Quay</h1>{crates}</main><footer><p>Phone 555 0100.</p></footer>")
+
+    def run(name, **command):
+        return rig.post("/v1/alpha/search", {"commands": {name: [command]}}).json()["output"]
+
+    place = re.search(r"full=true, start=\d+", run("find", ref_id=url, pattern="phone"))[0]
+    for written in f" {place}", f", {place}", f" {place.replace(' ', '')}":
+        assert "555 0100" in run("open", ref_id=url + written)
+    following = re.search(r"same find and (start=\d+)", run("find", ref_id=url, pattern="crate"))[1]
+    later = run("find", ref_id=f"{url} {following}", pattern="crate")
+    assert ("Crate 0 " in later, "Matches " in later) == (False, True)

@@ -12,13 +12,14 @@ _LEVELS = 4
 _LARGER = 1.12
 _LONGEST_BOLD = 90
 _NUMBER = re.compile(r"(?:(?:chapter|appendix|part) )?(?:\d+|[A-Z](?=[. ]))(?:\.\d+)*\.? ", re.I)
+_SECTION = re.compile(r"(?:\d+|[A-Z])(?:\.\d+)*(?=\.? )")
 _NO_HEADING = re.compile(
     r"^(?:note|tip|warning|caution|important)$|^(?:fig(?:ure|\.)|table) ?\d"
     r"|^[•◦▪‣●■]|[,;，。]$|^\W*+\w?\W*+$|^[\W\d]*+$",
     re.I,
 )
 _SPLIT_WORD = re.compile(rf"(?<!\w)(\w*+){SPLIT}(\w*+)")
-_MARKDOWN_BLOCK = re.compile(r"^(?=#{1,6} |```|~~~)", re.M)
+_MARKDOWN_BLOCK = re.compile(r"^(?=#{1,6} |```|~~~|(?:={3,}|-{3,})$)", re.M)
 
 
 def title_key(title: str) -> str:
@@ -39,12 +40,16 @@ def write_pages(
                 if depth is not None or _stands_out(block, body_size):
                     headings[page, place] = (block.size, depth)
     levels = _levels(list(headings.values()))
-    written = []
+    written, numbered = [], dict[str, int]()
     for page, blocks in enumerate(pages):
         parts = []
         for place, block in enumerate(blocks):
             if heading := headings.get((page, place)):
                 level = levels[heading[0]] if heading[1] is None else heading[1]
+                if number := _SECTION.match(block.text):
+                    # Whatever its type, 2.7.1 lies below 2.7.
+                    level = max(level, numbered.get(number[0].rpartition(".")[0], -1) + 1)
+                    numbered[number[0]] = level
                 parts.append(f"{'#' * (_TOP_LEVEL + min(level, _LEVELS - 1))} {' '.join(block.text.split())}")
             else:
                 parts.append(block.text if block.is_verbatim else _MARKDOWN_BLOCK.sub(r"\\", block.text))
