@@ -38,6 +38,6 @@ def read_web_page(
     # So little text is rare, and is worth a second parse to save every other page a look for walls.
     tree = parse(body, charset)
     signs = note_signs(tree)
-    whole = whole or read_all(tree, url)
+    whole = whole or read_all(tree, url, bylines=not main.content)
     refuse_walls(main, whole.content, signs, body, status)
     return main if main.content and not full else whole

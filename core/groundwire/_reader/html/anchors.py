@@ -51,10 +51,8 @@ def mark_anchors(body: Element) -> list[list[Name]]:
             holder.tag in ("sup", "sub") or holder.attr("href") == text.data.strip()
         ):
             holder.insert_after(Text(mark))  # these are written by what they hold
-        else:
-            text.data = (_WORD if _WORD.search(text.data) else _SIGNS).sub(
-                rf"\g<0>{mark}", text.data, count=1
-            )
+        elif word := _WORD.search(data := text.data) or _SIGNS.search(data):
+            text.data = f"{data[: word.end()]}{mark}{data[word.end() :]}"
     return list(names.values())
 
 

@@ -58,6 +58,9 @@ class Outline:
     """Each element's tag, or `menu` for one that holds nothing but short links."""
     starts: Indices
     ends: Indices
+    first: Indices
+    last: Indices
+    """Each element's first block, and the one after its last."""
     images: Indices
     """The piece that follows each image."""
 
@@ -79,7 +82,7 @@ class Outline:
 
     def spans(self, chosen: Flags | slice) -> tuple[Indices, Indices]:
         """Return the first block of each chosen element, and the one after its last."""
-        return self.block_of(self.starts[chosen]), self.block_of(self.ends[chosen] - 1) + 1
+        return self.first[chosen], self.last[chosen]
 
     def is_whole_blocks(self) -> Flags:
         """Return which elements begin and end where blocks do."""
@@ -123,8 +126,9 @@ class Outline:
 
     def holding(self, blocks: Flags) -> Flags:
         """Return which elements hold any of these blocks' text."""
-        chosen = self.pieces_of(blocks).nonzero()[0]
-        return np.asarray(chosen.searchsorted(self.ends) > chosen.searchsorted(self.starts))
+        before = np.zeros(len(blocks) + 1, np.intp)
+        np.add.accumulate(blocks, dtype=np.intp, out=before[1:])
+        return np.asarray(before[self.last] > before[self.first])
 
     def pieces_of(self, blocks: Flags) -> Flags:
         """Return which pieces are in these blocks."""
@@ -161,6 +165,7 @@ def outline(body: Element) -> Outline:
     walk.visit(body, "body", 0, 0, walk.cuts)
     bounds, strings = sorted(walk.cuts), walk.strings
     block_starts, piece_tags = np.array(bounds, np.intp), np.array(walk.around, np.int64)
+    starts, ends = np.array(walk.starts, np.intp), np.array(walk.ends, np.intp)
     return Outline(
         pieces=walk.pieces,
         piece_sizes=np.fromiter(map(len, strings), np.intp, len(strings)),
@@ -171,8 +176,10 @@ def outline(body: Element) -> Outline:
         elements=walk.elements,
         element_tags=np.fromiter(map(_BITS.get, walk.tags, repeat(0)), np.int64, len(walk.tags)),
         tags=walk.tags,
-        starts=np.array(walk.starts, np.intp),
-        ends=np.array(walk.ends, np.intp),
+        starts=starts,
+        ends=ends,
+        first=block_starts.searchsorted(starts, side="right") - 1,
+        last=block_starts.searchsorted(ends),
         images=np.array(walk.images, np.intp),
     )
 
@@ -208,7 +215,7 @@ class _Walk:
                 elif type(node) is Element:
                     if (name := node.tag) == "img":
                         self.images.append(len(pieces))
-                    elif len(node) or name in BLOCK_TAGS:
+                    elif name in BLOCK_TAGS or len(node):
                         self.visit(node, name, depth + 1, around, inner_cuts)
         end = len(pieces)
         if tag in BLOCK_TAGS:

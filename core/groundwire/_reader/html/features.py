@@ -1,5 +1,6 @@
 """Describe a page's blocks, and the groups that elements make of them, in numbers and words."""
 
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -75,12 +76,12 @@ class Features:
     words: list[bytes]
     """The opening words of the text, block by block."""
 
-    @property
+    @cached_property
     def unlinked(self) -> Floats:
         """The length of each block's text outside links."""
         return self.sizes * (1 - self.linked)
 
-    @property
+    @cached_property
     def is_heading(self) -> Flags:
         """Which blocks are headings. The first counts as one."""
         return np.asarray(self.headings == np.arange(len(self.headings)))
@@ -89,7 +90,7 @@ class Features:
 def describe(page: Outline, title: str, description: str, kind: str) -> Features:
     """Describe a page that has at least one block. `kind` holds words for what sort of page it is."""
     count = len(page.texts)
-    first, last = page.block_of(page.starts), page.block_of(page.ends - 1) + 1
+    first, last = page.first, page.last
     is_group = last - first > 1
     is_group[-1] = True
     # Wrappers around the same blocks make one group. Groups are sorted by start, the widest first.
@@ -106,7 +107,7 @@ def describe(page: Outline, title: str, description: str, kind: str) -> Features
     names[-1] += f" {kind}"
     distinct_names, name_numbers = _numbered(names)
     repeats = _repeats(name_numbers, owners)
-    text = _Measures(page, first, title, description)
+    text = _Measures(page, title, description)
     return Features(
         blocks=text.of_blocks(repeats[:count]),
         groups=text.of_groups(starts, ends, repeats[count:]),
@@ -167,8 +168,8 @@ def _table(counts: list[Any], shares: list[Any]) -> Floats:
 class _Measures:
     """Counts over each block's text, none of which depends on its language."""
 
-    def __init__(self, page: Outline, first: Indices, title: str, description: str) -> None:
-        texts, count = page.texts, len(page.texts)
+    def __init__(self, page: Outline, title: str, description: str) -> None:
+        texts, count, first = page.texts, len(page.texts), page.first
         self.place = place = np.arange(count)
         lengths = np.fromiter(map(len, texts), np.intp, count)
         kinds = _KINDS.take(
@@ -197,8 +198,11 @@ class _Measures:
         self.prose = np.maximum(self.sizes * (1 - self.linked) - 40, 0) * ~self.is_copy + 0.01
 
         opening = description[:40]
-        self.is_summary = np.array([opening in text for text in texts]) & (len(opening) > 20)
-        self.is_title = np.array([text in title for text in texts]) & (lengths * 3 > len(title))
+        self.is_summary, self.is_title = np.zeros((2, count), bool)
+        for index in (lengths >= len(opening)).nonzero()[0].tolist() if len(opening) > 20 else ():
+            self.is_summary[index] = opening in texts[index]
+        for index in ((lengths * 3 > len(title)) & (lengths <= len(title))).nonzero()[0].tolist():
+            self.is_title[index] = texts[index] in title
         likeness = 2.0 * self.is_title
         likeness[first[page.having("h1")]] += 1.5
         likeness *= 1 - 0.5 * self.linked

@@ -55,12 +55,12 @@ def read_main(tree: Tree, url: str, network: Network, *, sparing: bool) -> MainC
     return MainContent(document, prose)
 
 
-def read_all(tree: Tree, url: str) -> Document:
-    """Read all the visible text, with every link, taking the tree apart."""
+def read_all(tree: Tree, url: str, *, bylines: bool = True) -> Document:
+    """Read all the visible text, with every link, taking the tree apart. `bylines` seeks a date in it."""
     linking = Linking(base_url(tree, url), url)
     page = visible_page(tree)
     title = find_title(page.body, page.metadata, url)
-    if _is_huge(page.body) or not (blocks := outline(page.body)).texts:
+    if not bylines or _is_huge(page.body) or not (blocks := outline(page.body)).texts:
         published_at = find_date(page.metadata)
     else:
         published_at = find_date(page.metadata, blocks, page.features(blocks, url).headline)
