@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from itertools import islice, pairwise
 
 from groundwire._reader.html.blocks import BLOCK_TAGS
+from groundwire._reader.html.classes import Classes
 from groundwire._reader.html.tabs import label_tabs
 from groundwire._reader.html.tree import Element, Text
 
 _CANDIDATES = (
-    "pre, code, kbd, samp, table, xmp, listing, [style*=white-space], div[class*=code i], "
-    "div[class]:is(.syntaxhighlighter, .cm-content, .view-lines, .ace_text-layer, .crayon-pre, .enlighter, "
-    ".urvanov-syntax-highlighter-pre, .fragment)"
-)
+    "pre", "code", "kbd", "samp", "table", "xmp", "listing", "[style*=white-space]", "div[class*=code i]",
+    "div.syntaxhighlighter", "div.cm-content", "div.view-lines", "div.ace_text-layer", "div.crayon-pre",
+    "div.enlighter", "div.urvanov-syntax-highlighter-pre", "div.fragment",
+)  # fmt: skip
 _EDITOR = re.compile(
     r"(?<!\S)(?:cm-content|CodeMirror-code|view-lines|ace_text-layer|crayon-pre|enlighter|react-code-lines"
     r"|urvanov-syntax-highlighter-pre|syntaxhighlighter|w3-code)(?!\S)"
@@ -64,15 +65,16 @@ _MAX_JOINED = 100
 _MAX_WRAPPERS = 5
 
 
-def prepare_code(body: Element) -> None:
+def prepare_code(body: Element, classes: Classes) -> None:
     """Find the listings in what is visible, and take from them all that is not their source."""
     listings: list[Element] = []
     taken: set[Element] = set()
-    for element in body.select(_CANDIDATES):
+    candidates = classes.narrow(_CANDIDATES)
+    for element in body.select(candidates):
         if element in taken:
             continue
         if element.tag == "pre" or _is_listing(element):
-            taken.update(element.select(_CANDIDATES))
+            taken.update(element.select(candidates))
             listings += _flavours(element)
         elif element.tag in _SPANS_OF_CODE:
             _unwrap_lines(element)

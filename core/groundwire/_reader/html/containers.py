@@ -1,34 +1,35 @@
 """Know the element in which a documentation generator or a wiki puts a page's own text."""
 
+from groundwire._reader.html.classes import Classes
 from groundwire._reader.html.tree import Element
 from groundwire._reader.html.visibility import text_size
 
-_CONTAINERS = ", ".join(
-    (
-        "div.body[role=main], .rst-content [itemprop=articleBody], #furo-main-content, .bd-article",  # Sphinx
-        ".md-content__inner",  # Material for MkDocs
-        ".theme-doc-markdown",  # Docusaurus
-        ".vp-doc, .theme-default-content",  # VitePress, VuePress
-        ".sl-markdown-content",  # Starlight
-        ".page > .content > main",  # mdBook
-        ".rustdoc #main-content",
-        ".apidoc #apicontent",  # Node.js
-        ".navheader + div",  # DocBook
-        "article.doc",  # Antora
-        ".devsite-article-body",
-        ".reference-layout__body, .main-page-content",  # MDN
-        "#mw-content-text",  # MediaWiki
-    )
-)
+_CONTAINERS = (
+    "div.body[role=main]", ".rst-content [itemprop=articleBody]",  # Sphinx
+    "#furo-main-content", ".bd-article",  # its Furo and PyData themes
+    ".md-content__inner",  # Material for MkDocs
+    ".theme-doc-markdown",  # Docusaurus
+    ".vp-doc", ".theme-default-content",  # VitePress, VuePress
+    ".sl-markdown-content",  # Starlight
+    ".page > .content > main",  # mdBook
+    ".rustdoc #main-content",
+    ".apidoc #apicontent",  # Node.js
+    ".navheader + div",  # DocBook
+    "article.doc",  # Antora
+    ".devsite-article-body",
+    ".reference-layout__body", ".main-page-content",  # MDN
+    "#mw-content-text",  # MediaWiki
+)  # fmt: skip
+_BOXES = ("div", "main", "article", "section")
 _CONTROLS = (
     ".mw-editsection, .mw-jump-link, .mw-cite-backlink, .navbox, .printfooter, div.noprint, #toc.toc, "
     ".rustdoc a.src, #copy-path, summary.hideme, .md-feedback, .md-content__button, .copy-button"
 )
 
 
-def known_container(body: Element) -> Element | None:
+def known_container(body: Element, classes: Classes) -> Element | None:
     """Return the container, without its generator's controls, if the page has just one and is about it."""
-    found = body.select(f":is(div, main, article, section):is({_CONTAINERS})")
+    found = [each for each in classes.select(body, _CONTAINERS) if each.tag in _BOXES]
     if not found or any(found[0] not in each.ancestors for each in found[1:]):
         return None
     container = found[0]

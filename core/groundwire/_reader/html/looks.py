@@ -4,15 +4,17 @@ import re
 from itertools import islice
 
 from groundwire._reader.html.blocks import BLOCK_TAGS
+from groundwire._reader.html.classes import Classes
 from groundwire._reader.html.tables import holds_data
 from groundwire._reader.html.tree import Element, Text
 
 _STRUCK_TAGS = ("s", "del", "strike")
 _MARKED_TAGS = ("sup", "sub", "ol", "dt", "input", *_STRUCK_TAGS)
-_NOTE_LINKS = "a:is([role=doc-noteref], .footnote-anchor)"
+_NOTE_LINKS = ("a[role=doc-noteref]", "a.footnote-anchor")
 _MAYBE_MARKED = (
-    f"[class*=trike], .line-through, [class*=rice], [style*=-through], [data-a-strike], {_NOTE_LINKS}"
-)
+    "[class*=trike]", ".line-through", "[class*=rice]", "[style*=-through]", "[data-a-strike]",
+    *_NOTE_LINKS,
+)  # fmt: skip
 _STRUCK_CLASS = re.compile(
     r"(?<!\S)(?:[\w-]*[-_])?(?:line-through|strike(?:d|-?through|d?-?out)?)(?!\S)"
     r"|(?<![a-z])(?:(?:old|was|compare(?:[-_]?at)?)[-_]*price"
@@ -92,12 +94,12 @@ def _label_cell(cell: Element) -> None:
             return
 
 
-def keep_looks(body: Element) -> None:
+def keep_looks(body: Element, classes: Classes) -> None:
     """Rewrite the visible text whose look changes its meaning."""
     marked = list(body.iter_elements(_MARKED_TAGS))
     struck = [element for element in marked if element.tag in _STRUCK_TAGS]
-    for element in body.select(_MAYBE_MARKED):
-        if element.matches(_NOTE_LINKS):
+    for element in classes.select(body, _MAYBE_MARKED):
+        if element.tag == "a" and any(map(element.matches, _NOTE_LINKS)):
             _write_note_mark(element)
         elif _looks_struck(element):
             struck.append(element)

@@ -5,8 +5,10 @@ import re
 import attrs
 
 from groundwire._reader.html.blocks import Outline
+from groundwire._reader.html.classes import Classes
 from groundwire._reader.html.code import prepare_code
 from groundwire._reader.html.containers import put_versions_after_names
+from groundwire._reader.html.deferred import place_deferred_content
 from groundwire._reader.html.features import Features, describe
 from groundwire._reader.html.formulas import write_formulas
 from groundwire._reader.html.labels import Labels
@@ -24,6 +26,7 @@ class VisiblePage:
     body: Element
     metadata: Metadata
     labels: Labels
+    classes: Classes
 
     def features(self, blocks: Outline, url: str) -> Features:
         """Describe the page's blocks for the network."""
@@ -44,9 +47,11 @@ def visible_page(tree: Tree) -> VisiblePage:
     body = tree.find("body") or Element("body")
     write_formulas(body)
     label_icon_cells(body)
-    labels = keep_visible(tree, body)
-    prepare_code(body)
-    keep_looks(body)
+    place_deferred_content(body)
+    classes = Classes(tree)
+    labels = keep_visible(tree, body, classes)
+    prepare_code(body, classes)
+    keep_looks(body, classes)
     unwrap_layout_tables(body)
     put_versions_after_names(body)
-    return VisiblePage(body, metadata, labels)
+    return VisiblePage(body, metadata, labels, classes)

@@ -37,7 +37,7 @@ def read_main(tree: Tree, url: str, network: Network, *, sparing: bool) -> MainC
     page = visible_page(tree)
     title = find_title(page.body, page.metadata, url)
     root, note, prose = page.body, None, 0.0
-    if container := known_container(root):
+    if container := known_container(root, page.classes):
         root, published_at = container, find_date(page.metadata)
     elif _is_huge(root) or not (blocks := outline(root)).texts:
         root, published_at = root.remove(LANDMARKS), find_date(page.metadata)
@@ -77,6 +77,6 @@ def _write(root: Element, linking: Linking, **facts: Any) -> Document:
 
 def _is_huge(body: Element) -> bool:
     """A page this large is nearly all content, and judging its blocks would take seconds."""
-    return bool(
-        body.xpath(f"count(.//*) > {_MAX_JUDGED_ELEMENTS} or string-length() > {_MAX_JUDGED_CHARACTERS}")
+    return (
+        bool(body.xpath(f"count(.//*) > {_MAX_JUDGED_ELEMENTS}")) or len(body.text) > _MAX_JUDGED_CHARACTERS
     )

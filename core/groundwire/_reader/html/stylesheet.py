@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from itertools import islice
 from typing import NamedTuple, cast
 
+from groundwire._reader.html.classes import Classes
 from groundwire._reader.html.declarations import (
     COMMENT,
     Hiding,
@@ -73,8 +74,9 @@ class _Rule(NamedTuple):
 class Stylesheet:
     """All of a page's sheets that a screen may use."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, classes: Classes) -> None:
         self._tree = tree
+        self._classes = classes
         self._css = unescape(COMMENT.sub("", "\n".join(map(_source, tree.iter_elements("style")))[:_MAX_CSS]))
         self._hiders: defaultdict[tuple[Element, Hiding], set[int]] = defaultdict(set)
         self._selected: dict[tuple[Element | Tree, str], list[Element]] = {}
@@ -194,8 +196,7 @@ class Stylesheet:
     @cached_property
     def _names(self) -> set[str]:
         """The page's classes and ids, without their signs."""
-        values = [cast("list[str]", self._tree.xpath(path)) for path in ("//@class", "//@id")]
-        return set(" ".join({*values[0], *values[1]}).split())
+        return self._classes.names.union(" ".join(cast("list[str]", self._tree.xpath("//@id"))).split())
 
     @cached_property
     def _by_name(self) -> dict[str, list[Element]]:

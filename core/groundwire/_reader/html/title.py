@@ -26,7 +26,7 @@ def find_title(body: Element, metadata: Metadata, url: str) -> str:
     for heading in headings:
         if any(_agree(heading, title) for title in titles):
             return heading
-    for heading in _headings(body, "h2"):
+    for heading in _headings(body, "h2") if titles else ():
         if any(
             len(heading) * 2 > len(title) and _letters(title).startswith(_letters(heading))
             for title in titles

@@ -103,7 +103,9 @@ def _read_names(names: str) -> tuple[bool, bool]:
 
 def _supporting(page: Outline, features: Features, chances: Floats, keep: Flags) -> Flags:
     """The subheadings and terms over kept blocks, the code near them, and what their colons announce."""
-    before_kept, after_kept, amid = np.append(keep[1:], False), np.append(False, keep[:-1]), between(keep)
+    padded = np.zeros(len(keep) + 2, bool)
+    padded[1:-1] = keep
+    before_kept, after_kept, amid = padded[2:], padded[:-2], between(keep)
     # An answer in an accordion needs its question, which is often a button.
     terms = page.tagged("dt", "summary") | (
         page.tagged("button") & (features.is_heading | (features.sizes > _QUESTION))

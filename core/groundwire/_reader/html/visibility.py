@@ -6,8 +6,8 @@ from collections.abc import Container, Iterator
 from itertools import islice
 
 from groundwire._reader.html.blocks import BLOCK_TAGS
+from groundwire._reader.html.classes import Classes
 from groundwire._reader.html.declarations import Hiding, background, declared, plain_colour, ways_hidden
-from groundwire._reader.html.deferred import place_deferred_content
 from groundwire._reader.html.labels import LABELLED, Labels, set_aside
 from groundwire._reader.html.stylesheet import Stylesheet
 from groundwire._reader.html.tree import Element, Text, Tree
@@ -18,7 +18,11 @@ _NEVER_TEXT = (
     "annotation", "annotation-xml", "mphantom",
 )  # fmt: skip
 _FOR_SCREEN_READERS = (
-    "[class]:is(.sr-only, .visually-hidden, .visuallyhidden, .screen-reader-text), [role=tooltip]"
+    ".sr-only",
+    ".visually-hidden",
+    ".visuallyhidden",
+    ".screen-reader-text",
+    "[role=tooltip]",
 )
 _HIDING_CLASSES = (".hidden", ".d-none")
 _SHOWING_CLASS = re.compile(
@@ -42,16 +46,15 @@ _PAGE_ELEMENTS = 25
 _MAX_CLOAKS = 50
 
 
-def keep_visible(tree: Tree, body: Element) -> Labels:
-    """Remove what is out of sight, move into place what a browser would, and set the labels aside."""
-    place_deferred_content(body)
-    sheet = Stylesheet(tree)
+def keep_visible(tree: Tree, body: Element, classes: Classes) -> Labels:
+    """Remove what is out of sight, and set the labels aside."""
+    sheet = Stylesheet(tree, classes)
     for struck in sheet.struck(body):
-        struck.add_class("line-through")
+        classes.add(struck, "line-through")
     has_script = tree.find("script") is not None
     styled = [(element, element.attr("style") or "") for element in body.select("[style]")]
     hidden = [
-        *_hidden_by_class(body, sheet),
+        *_hidden_by_class(body, sheet, classes),
         *_hidden_by_attribute(body, styled),
         *sheet.hidden_by_variables(body, styled),
     ]
@@ -64,7 +67,8 @@ def keep_visible(tree: Tree, body: Element) -> Labels:
     hidden = [(element, way) for element, way in hidden if way is not Hiding.FONT_SIZE and has_text(element)]
     if hidden:
         _remove_hidden(body, hidden, sheet, has_script=has_script)
-    body.remove(_FOR_SCREEN_READERS)
+    for element in classes.select(body, _FOR_SCREEN_READERS):
+        element.extract()
     labels = set_aside(labelled)
     _settle_noscript(body)
     return [(place, words) for place, words in labels if not place.closest("noscript")]
@@ -94,11 +98,11 @@ def text_size(element: Element) -> int:
     return sum(map(len, element.stripped_strings))
 
 
-def _hidden_by_class(body: Element, sheet: Stylesheet) -> Iterator[tuple[Element, Hiding]]:
+def _hidden_by_class(body: Element, sheet: Stylesheet, classes: Classes) -> Iterator[tuple[Element, Hiding]]:
     """What the page's rules hide, and what the usual frameworks would from a linked sheet."""
     hidden = list(sheet.hidden(body))
-    marked = body.select(f"[class]:is({', '.join(_HIDING_CLASSES)}):not(li, [style*=display])")
     for name in _HIDING_CLASSES:
+        marked = classes.select(body, (f"{name}:not(li, [style*=display])",))
         alone = [
             each for each in marked if each.has_class(name[1:]) and has_text(each) and _stands_alone(each)
         ]
