@@ -22,7 +22,7 @@ from groundwire.errors import FetchError
 T = TypeVar("T")
 
 _QUICK_CHARS = 100_000
-_NO_SUCH_PLACE = "The page has no place that the URL's #fragment names, so it is shown from the start."
+_NO_SUCH_PLACE = "The page has no place that the URL's #fragment names"
 _MAIN_ONLY = "The rest of the page could not be read, so only its main content was searched."
 
 
@@ -61,7 +61,8 @@ class Views:
         excerpts = Excerpts(main, max_chars, full, "full=true, " * is_full)
         if query or find:
             cut = partial(excerpts.part, query=query, find=find, start=start or 0)
-            return _past_fragment(await off_loop(cut), at).noted(unsearched), len(main.text)
+            part = _past_fragment(await off_loop(cut), at).noted(unsearched)
+            return part.noted(f"{_NO_SUCH_PLACE}." if at is None else None), len(main.text)
         cut = partial(excerpts.part, start=start or at or 0)
         part = cut() if len(main.text) < _QUICK_CHARS else await off_loop(cut)
         if page.note and not start:
@@ -69,7 +70,8 @@ class Views:
                 part = part.noted(page.note)
             elif not is_full:
                 part = part.noted(f"{page.note} Use full=true to see all of the page.")
-        part = part.noted(_NO_SUCH_PLACE if at is None and not start else None)
+        if at is None and not start:
+            part = part.noted(f"{_NO_SUCH_PLACE}, so it is shown from the start.")
         return _past_fragment(part, at), len(main.text)
 
     async def _off_loop(self, page: CachedPage, job: Callable[..., T], *arguments: object) -> T:

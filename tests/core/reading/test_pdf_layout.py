@@ -8,7 +8,7 @@ import pytest
 
 from groundwire import read_document
 from groundwire._text.blocks import split_blocks
-from tests.support.pdfs import laid_out, unembedded_pdf
+from tests.support.pdfs import assemble, laid_out, stream, unembedded_pdf
 
 FIRST = (
     "The tide rises twice a day along this coast, and the second flood is usually the higher of the two, so "
@@ -224,3 +224,11 @@ def test_an_underlined_line_does_not_outrank_its_page(mark):
     content = read([(50, 150, "Moorings"), (50, 162, mark * 8), *prose(FIRST)])
     assert mark * 8 in content
     assert "heading" not in [block.kind for block in split_blocks(content)]
+
+
+def test_underscores_that_are_drawn_as_rules_are_text_and_an_underline_is_not():
+    drawn = b"""BT /F 10 Tf 50 700 Td (set) Tj 23 0 Td (key) Tj 24 0 Td (is) Tj 18 0 Td (a) Tj
+    12 0 Td (call) Tj ET
+    68.6 700 3.8 0.4 re f 115 698.8 6 0.4 re f"""
+    fonts = b"/F << /Type /Font /Subtype /Type1 /BaseFont /Courier >>"
+    assert "set_key is a call" in read_document(assemble([stream(drawn)], fonts=fonts), "").content

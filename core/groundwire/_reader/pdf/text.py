@@ -16,6 +16,7 @@ from groundwire._reader.pdf.headings import title_key, write_pages
 from groundwire._reader.pdf.margins import NEARBY, Margins, margins_of, running
 from groundwire._reader.pdf.prose import PdfBlock, blocks_of
 from groundwire._reader.pdf.tables import tables_in
+from groundwire._reader.pdf.underscores import Underscores
 from groundwire._reader.pdf.words import Run, read_runs
 from groundwire._types.results import Document
 from groundwire.errors import TooLarge, UnreadablePage, UnsupportedContent
@@ -94,7 +95,7 @@ def _bookmarks(pdf: pypdfium2.PdfDocument) -> dict[tuple[int, str], int]:
 def _read_page(pdf: pypdfium2.PdfDocument, index: int) -> tuple[list[Run] | None, Margins]:
     try:
         with closing(pdf[index]) as page, closing(page.get_textpage()) as text:
-            runs = read_runs(text)
+            runs = read_runs(text, Underscores(page))
             return runs, margins_of(runs, index + 1, page.get_bbox())
     except pypdfium2.PdfiumError:
         return None, Margins()

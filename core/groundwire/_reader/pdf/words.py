@@ -9,6 +9,8 @@ from typing import Any
 import attrs
 from pypdfium2 import raw  # type: ignore[import-untyped]
 
+from groundwire._reader.pdf.underscores import Underscores
+
 SPLIT = "\ufffe"
 """Stands for a hyphen at the end of a line."""
 CELL_GAP = 0.9
@@ -100,7 +102,7 @@ _font_of = _quick(raw.FPDFTextObj_GetFont, _POINTER, _POINTER)
 _name_of = _quick(raw.FPDFFont_GetBaseFontName, ctypes.c_size_t, _POINTER, _POINTER, ctypes.c_size_t)
 
 
-def read_runs(text_page: Any) -> list[Run]:
+def read_runs(text_page: Any, underscores: Underscores) -> list[Run]:
     """Return a page's runs in the order in which they are drawn, at a few calls a word."""
     page = ctypes.cast(text_page.raw, _POINTER).value
     point, box, matrix = (ctypes.c_double * 2)(), (ctypes.c_float * 4)(), (ctypes.c_float * 6)()
@@ -151,7 +153,23 @@ def read_runs(text_page: Any) -> list[Run]:
     for each in fonts.values():
         pitches = each.pitches.values()
         each.is_monospaced |= len(pitches) > 3 and max(pitches) < 1.01 * min(pitches)
-    return [Run.of(words, turn, order) for order, (words, turn) in enumerate(lines)]
+    return [
+        Run.of(_underscored(words, underscores) if underscores and not turn else words, turn, order)
+        for order, (words, turn) in enumerate(lines)
+    ]
+
+
+def _underscored(words: list[PdfWord], underscores: Underscores) -> list[PdfWord]:
+    joined: list[PdfWord] = []
+    for word in words:
+        before, left = underscores.beside(word.left, word.y, word.size, -1)
+        after, word.right = underscores.beside(word.right, word.y, word.size, 1)
+        if before and joined and left < (last := joined[-1]).right and last.text[-1] == "_":
+            last.text, last.right = f"{last.text}{word.text}{after}", word.right
+        else:
+            word.text, word.left = f"{before}{word.text}{after}", left
+            joined.append(word)
+    return joined
 
 
 def _characters(text_page: Any) -> str:
