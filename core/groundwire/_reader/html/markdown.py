@@ -79,7 +79,7 @@ def mend(body: Element, linking: Linking) -> None:
     _separate_neighbours(body)
     _limit_nesting(body, _NESTING, _MAX_NESTING, "div")
     for element in list(body.iter_elements((*HEADINGS, "li", "table", "blockquote", "pre", "hr"))):
-        if not has_text(element):
+        if not has_text(element) or (element.tag in HEADINGS and element.text.isspace()):
             element.tag = "div"
             element.clear()
         elif element.tag == "table":

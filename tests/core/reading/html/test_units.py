@@ -171,3 +171,7 @@ def test_finding_a_definition_does_not_change_how_its_links_are_written():
 def test_an_operator_is_a_term_too():
     page = read_html("<main><dl><dt><code>*?</code></dt><dd>Repeats as little as it can.</dd></dl></main>")
     assert [page.content[start:end] for start, end, _ in page.terms] == ["`*?`"]
+
+
+def test_a_heading_that_only_makes_room_is_left_out():
+    assert "###" not in read_html("<p>Before.</p><h3>&nbsp;</h3><p>After.</p>", full=True).content
