@@ -104,8 +104,9 @@ class CircuitBreaker:
         """Take in what other processes have learnt."""
         if (now := time.monotonic()) < self._read_at + _REREAD_SECONDS:
             return
-        self._read_at = now
-        if held := await self._backend.get(self._key):
+        held = await self._backend.get(self._key)
+        self._read_at = now  # Not before: calls that come meanwhile would go on with the old state.
+        if held:
             try:
                 self.state = msgspec.json.decode(held, type=CircuitState)
             except msgspec.DecodeError:

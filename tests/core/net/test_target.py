@@ -1,3 +1,4 @@
+import attrs
 import pytest
 from hypothesis import given, strategies as st
 from yarl import URL
@@ -41,4 +42,4 @@ def test_the_host_that_is_judged_is_the_host_that_is_requested(pieces):
     sent = URL(target.url, encoded=True)
     assert (sent.raw_host, sent.port, sent.raw_user) == (target.host, target.port, None)
     assert host_of(target.url) == target.host
-    assert Target.parse(target.url + target.route) == target
+    assert Target.parse(target.url + target.route) == attrs.evolve(target, fragment="")
