@@ -18,7 +18,9 @@ LANDMARKS = (
 _NO_CHANCE = 0.15
 _SHARE_OF_BEST = 0.5
 _MAIN = "main, article, [role=main]"
-_NAMED_BOXES = "form, :is(div, section, ul):is([class], [id]):not(:has(h1, pre, table))"
+# A box in the main text that has a heading and a paragraph is one of its sections.
+_SECTION = f":is({_MAIN}) :has(> :is(h2, h3, h4) ~ p)"
+_NAMED_BOXES = f"form, :is(div, section, ul):is([class], [id]):not(:has(h1, pre, table), {_SECTION})"
 _ALL_LINKS = 0.8
 _PLAIN_CLASSES = 12
 _PLAIN_LINKS = 40

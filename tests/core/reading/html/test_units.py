@@ -175,3 +175,15 @@ def test_an_operator_is_a_term_too():
 
 def test_a_heading_that_only_makes_room_is_left_out():
     assert "###" not in read_html("<p>Before.</p><h3>&nbsp;</h3><p>After.</p>", full=True).content
+
+
+def test_a_named_section_that_ends_the_main_text_of_a_plain_page_is_kept():
+    last = (
+        "<div id=more><h2>Later</h2><p>Made afterwards, with <a href=/z>a link</a> in a sentence.</p></div>"
+    )
+    page = (
+        f"<main><h1>Notes</h1><p>{'Plain words stand here. ' * 30}</p>{last}</main><footer>Call us</footer>"
+    )
+    content = read_html(page).content
+    assert "## Later\n\nMade afterwards" in content
+    assert "Call us" not in content
