@@ -59,7 +59,10 @@ async def test_a_program_gets_the_whole_page_and_a_model_is_told_what_was_cut(br
     assert len(part.text) <= 6000
     assert "of 7000" in part.metadata["note"]
     assert [document.text for document in spec.search("tea")] == [hit.snippet for hit in brave.hits[:5]]
-    for search, fetch in spec.to_tool_list(), await spec.to_tool_list_async():
+    tool_lists = [spec.to_tool_list()]
+    if hasattr(spec, "to_tool_list_async"):  # The oldest supported LlamaIndex lacks it.
+        tool_lists.append(await spec.to_tool_list_async())
+    for search, fetch in tool_lists:
         assert len(search.call(query="tea").content) <= 500
         shown = fetch.call(url=url).content
         assert len(shown) < 6500
