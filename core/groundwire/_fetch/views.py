@@ -42,21 +42,14 @@ class Views:
         query, find = (self._redact(text or "") for text in (options.get("query"), options.get("find")))
         start, is_full = options.get("start"), options.get("full", False)
         main, full = self._reading(await self._in_full(page, url, deadline) if is_full else page), None
-        if fragment.lower() == "top" and "top" not in main.anchors:
-            fragment = ""
-        off_loop = partial(self._off_loop, page)
-        at = await off_loop(locate, main, fragment) if fragment else 0
+        at, outside = await self._place(page, url, fragment, main, is_full, deadline)
+        if outside:
+            main, is_full = outside, True
         unsearched = None
-        if not is_full and (query or find or at is None):
-            try:
-                full = self._reading(await self._in_full(page, url, deadline))
-            except FetchError:
-                unsearched = _MAIN_ONLY
-        if at is None and full and (outside := await off_loop(locate, full, fragment)) is not None:
-            at = await off_loop(same_line, main.text, full.text, outside)
-            if at is None:
-                main, full, at, is_full = full, None, outside, True
+        if not is_full and (query or find) and not (full := await self._full_reading(page, url, deadline)):
+            unsearched = _MAIN_ONLY
 
+        off_loop = partial(self._off_loop, page)
         max_chars = options.get("max_chars") or self._max_chars
         excerpts = Excerpts(main, max_chars, full, "full=true, " * is_full)
         if query or find:
@@ -73,6 +66,26 @@ class Views:
         if at is None and not start:
             part = part.noted(f"{_NO_SUCH_PLACE}, so it is shown from the start.")
         return _past_fragment(part, at), len(main.text)
+
+    async def _place(
+        self, page: CachedPage, url: str, fragment: str, main: Reading, is_full: bool, deadline: float
+    ) -> tuple[int | None, Reading | None]:
+        """Return where a fragment leads, if anywhere, and the full text if the place is only in that."""
+        if not fragment or (fragment.lower() == "top" and "top" not in main.anchors):
+            return 0, None
+        at = await self._off_loop(page, locate, main, fragment)
+        if at is not None or is_full or not (full := await self._full_reading(page, url, deadline)):
+            return at, None
+        if (outside := await self._off_loop(page, locate, full, fragment)) is None:
+            return None, None
+        at = await self._off_loop(page, same_line, main.text, full.text, outside)
+        return (outside, full) if at is None else (at, None)
+
+    async def _full_reading(self, page: CachedPage, url: str, deadline: float) -> Reading | None:
+        try:
+            return self._reading(await self._in_full(page, url, deadline))
+        except FetchError:
+            return None
 
     async def _off_loop(self, page: CachedPage, job: Callable[..., T], *arguments: object) -> T:
         return await self._threads.for_size(page.size).run(partial(job, *arguments))

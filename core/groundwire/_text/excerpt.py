@@ -6,6 +6,7 @@ import attrs
 
 from groundwire._text.blocks import Block, split_blocks
 from groundwire._text.finding import best_links, in_context, links_named, phrases_in
+from groundwire._text.fragments import content_end
 from groundwire._text.outline import outline, places
 from groundwire._text.reading import Reading, Searched
 from groundwire._text.selection import GAP
@@ -78,10 +79,20 @@ class Excerpts:
         note = f"Characters {start}-{end} of {total}. Continue with {self.how}start={end}."
         return Excerpt(text[start:end], end, note, outline(text, blocks, start, end, room, self.how))
 
+    def _searched(self) -> Searched:
+        """Markdown cannot close a section, so a sidebar would stand under the content's last headings."""
+        page = Searched(self.main, self.full, self.max_chars)
+        if self.full and page.own < len(page.units):
+            end = page.border + content_end(self.main.text, self.full.text)
+            for index, unit in enumerate(page.units[page.own + 1 :], page.own + 1):
+                if page.units[unit.heading].start < end <= unit.start:
+                    page.units[index] = unit._replace(heading=page.own)
+        return page
+
     def _passages(self, query: str) -> Excerpt:
         from groundwire._text.passages import best_passages
 
-        page = Searched(self.main, self.full, self.max_chars)
+        page = self._searched()
         if not (found := best_passages(page, query, self.max_chars)):
             return self._read(0).noted(
                 "Nothing on the page matches the query, so it is shown from the start."
@@ -97,7 +108,7 @@ class Excerpts:
         return Excerpt(text, None, note, listed)
 
     def _matches(self, phrase: str, start: int) -> Excerpt | None:
-        page = Searched(self.main, self.full, self.max_chars)
+        page = self._searched()
         _check_start(start, len(page.text))
         phrases, in_menus = phrases_in(page, phrase)
         count, left = phrases.count(phrase), phrases.count(phrase, start)

@@ -47,6 +47,16 @@ def same_line(main: str, full: str, at: int) -> int | None:
     return same[0] if len(same) == 1 else None
 
 
+def content_end(main: str, full: str) -> int:
+    """Return where the main content ends in the full text. A line that comes again there is a menu's copy."""
+    unmet, end = Counter(bare_words(main).split()), 0
+    for line in re.finditer(".+", full):
+        if unmet[words := bare_words(line[0])]:
+            unmet[words] -= 1
+            end = line.end()
+    return end
+
+
 def _quotation(text: str, quoted: re.Match[str]) -> int | None:
     before, words, last, after = (unquote(part or "") for part in quoted.groups())
     phrases = Phrases(text, keep=words)

@@ -13,7 +13,8 @@ _TITLE_CHARS = 60
 _MOST_PLACES = 12
 _PDF_PAGE = re.compile(r"## Page \d+\n")
 _MARKUP = re.compile(r"^(?:[#=>-]*+\s)++|\\(?=\W|_)|(?<![\w*])\*{1,2}(?=\w)([^*\n]+)\*{1,2}")
-_NAMED = re.compile(r"[\s#*]*+\S")
+_WORDED = re.compile(r"[^\W_]")
+_OPERATOR = re.compile(r"`[^`\s]+`")
 _PARAMETERS = re.compile(r"(?<=[\w>\]])\([^)].*")
 
 
@@ -22,14 +23,16 @@ def outline(text: str, blocks: Sequence[Block], start: int, end: int, room: int,
     here = next((block for block in blocks if block.end > start), blocks[-1])
     lines = []
     if here.path and start:
-        path = [text[title.start : title.end] for title in here.path]
-        lines.append(f"This part begins under: {_path(path + _running_on(text, here.path[-1].start))}")
-    elif not text.startswith("###", here.end + 2) and (section := _running_on(text, start)):
-        lines.append(f"This part begins under: {_path(section)}")
+        above = [text[title.start : title.end] for title in here.path]
+        above += _running_on(text, here.path[-1].start)
+    else:
+        above = [] if text.startswith("###", here.end + 2) else _running_on(text, start)
+    if names := _names(above):
+        lines.append(f"This part begins under: {' > '.join(names)}")
     if here.kind == "row" and here.start < start:
         lines.append(f"It begins in a table of: {shorten(here.head.strip().splitlines()[0], 300)}")
     titles = [block for block in blocks if block.kind == "heading"]
-    titles = [title for title in titles if _NAMED.match(text, title.start, title.end)]
+    titles = [title for title in titles if _is_named(text[title.start : title.end])]
     # A PDF's pages open by their numbers, so its own headings say more. Nor does one "Note" of many help.
     counts = Counter(text[title.start : title.end] for title in titles)
     titles = [title for title in titles if counts[text[title.start : title.end]] < 3] or titles
@@ -60,9 +63,8 @@ def places(page: Searched, starts: Iterable[int], room: int, how: str) -> list[s
         titles = [page.text[page.units[index].start : page.units[index].end] for index in path]
         if path:
             titles += _running_on(page.text, page.units[path[-1]].start)
-        names = [*filter(None, map(_name, titles))] or [
-            _name(page.text[start : start + 500].replace("|", ""))
-        ]
+        opening_lines = page.text[start : start + 500].replace("|", "").splitlines()
+        names = _names(titles) or _names(opening_lines)[:1] or ["Untitled"]
         is_outside = page.unit_at(start) >= page.own
         opening = f"full=true, start={max(start - page.border, 0)}" if is_outside else f"{how}start={start}"
         found.setdefault(tuple(path) or (start,), (names, opening))
@@ -99,8 +101,13 @@ def _depth(title: Block) -> int:
     return title.level or 6 + len([outer for outer in title.path if not outer.level]) + 1
 
 
-def _path(titles: Iterable[str]) -> str:
-    return " > ".join(filter(None, map(_name, titles)))
+def _is_named(title: str) -> bool:
+    """Marks alone name nothing, unless they are code, as in a list of operators."""
+    return bool(_WORDED.search(title := without_links(title).partition("\n")[0]) or _OPERATOR.search(title))
+
+
+def _names(titles: Iterable[str]) -> list[str]:
+    return [*filter(None, map(_name, filter(_is_named, titles)))]
 
 
 def _name(title: str) -> str:

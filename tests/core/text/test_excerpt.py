@@ -300,3 +300,28 @@ def test_a_place_outside_is_not_that_of_a_heading_far_above():
     content = f"# Quay\n\n{filler(30)}"
     outline = part(content, f"{content}\n\nPhone 555 0100.", find="phone").outline
     assert outline.endswith(f"full=true, start={len(content) + 2}")
+
+
+@pytest.mark.parametrize("asked", [{"find": "ferry"}, {"query": "ferry times"}])
+@pytest.mark.parametrize("title", ["", "### Nearby"])
+def test_a_sidebar_is_not_under_the_last_heading_of_the_content(asked, title):
+    content = f"# Quay\n\n{filler(30)}\n\n## Fees\n\nMooring is free."
+    shown = part(content, f"{content}\n\n{title}\n\nThe ferry leaves at nine.\n\n- [Fees](#fees)", **asked)
+    assert "The ferry leaves" in shown.text
+    assert "Fees" not in shown.text.partition("[Outside")[2].partition("The ferry")[0]
+    assert "Fees" not in shown.outline.splitlines()[-1]
+    assert title[4:] in shown.outline
+
+
+def test_what_was_left_out_inside_a_section_stays_under_its_heading():
+    content = f"# Quay\n\n{filler(30)}\n\n## Fees\n\nMooring is free."
+    full = content.replace("Mooring", "The ferry costs a pound.\n\nMooring")
+    assert "Quay > Fees: full=true" in part(content, full, find="ferry").outline
+
+
+@pytest.mark.parametrize("title", ["\\", "\\\\", "\\*\\*\\*", "—", "[¶](#a)", "...", "\\_"])
+def test_a_heading_of_marks_names_no_place(title):
+    content = f"{filler(20)}\n\n## `??`\n\nDefaults.\n\n## {title}\n\nNarrow.\n\n{filler(3)}"
+    assert part(content).outline == f"Other sections:\n- ??: start={content.index('##')}"
+    assert "- Narrow.: start=" in part(content, find="narrow").outline
+    assert "begins under" not in part(content, start=content.index("Narrow")).outline
