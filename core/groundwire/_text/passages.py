@@ -11,6 +11,7 @@ from groundwire._text.matching import Floats, Matches, match
 from groundwire._text.ranking import relevance
 from groundwire._text.reading import Reading, Searched
 from groundwire._text.selection import Selection, Span
+from groundwire._text.units import split_units
 from groundwire._types.options import string, whole_number
 
 # In log-odds: what a unit outside the main content loses, how far below the best one it is still a rival,
@@ -25,6 +26,7 @@ _MOST_MISFITS = 30
 # past a few of them only a strong piece may open another.
 _GAP_WEIGHT = 0.03
 _FEW_GAPS = 7
+_SHORT_PASSAGE = 220
 _CHARS_A_GAP = 850
 
 _STRONG = 0.5
@@ -47,6 +49,16 @@ def select_passages(text: str, query: str, max_chars: int) -> str:
         return text
     found = best_passages(Searched(Reading(text), None, max_chars), query, max_chars)
     return found[0] if found else shorten(text, max_chars)
+
+
+def best_sentence(text: str, query: str, max_chars: int) -> tuple[int, int]:
+    """Return where the sentence or line that best answers the query begins and ends, within `max_chars`."""
+    if not (units := split_units(text, max_chars, whole_line=0)):
+        return 0, 0
+    matches = match(text, units, query)
+    odds = relevance(text, units, matches) if matches.found else np.zeros(1)
+    best = units[int(odds.argmax())]
+    return best.start, min(best.end, best.start + max_chars)
 
 
 def best_passages(page: Searched, query: str, max_chars: int) -> tuple[str, list[int]] | None:
@@ -100,7 +112,7 @@ def _fill(selection: Selection, chances: Floats, own: int, max_chars: int) -> No
 
     for piece in selection.pieces(0, len(units) - 1):
         offer(piece)
-    misfits, spare_gaps = 0, max(_FEW_GAPS, max_chars // _CHARS_A_GAP)
+    misfits, spare_gaps = 0, max(min(_FEW_GAPS, max_chars // _SHORT_PASSAGE), max_chars // _CHARS_A_GAP)
     while queue and misfits < _MOST_MISFITS:
         _, (first, last), worth = heapq.heappop(queue)
         is_strong = chances[first : last + 1].max() >= _STRONG * top

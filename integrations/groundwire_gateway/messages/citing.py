@@ -6,14 +6,12 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from groundwire import Citation, Evidence, find_citations
-from groundwire.plugin import SENTENCE_END, terms
+from groundwire.plugin import SENTENCE_END
 
-_CITED_CHARS = 150
 _LONGEST_STOP = 5
 
 # A sentence's end, once the next has begun. A link after the full stop still belongs to the sentence.
 _BOUNDARY = re.compile(rf"{SENTENCE_END}(?=[^\s\[(（])|\n\s*(?=\S)")
-_SENTENCE = re.compile(rf"\S.*?(?:{SENTENCE_END}|$)", re.MULTILINE)
 
 
 @attrs.frozen
@@ -60,15 +58,6 @@ class BlockCutter:
         """Return the end of the last block."""
         sentence, self._sentence, self._searched = self._sentence, "", 0
         return _cut(sentence, evidence)
-
-
-def best_quote(text: str, claim: str) -> tuple[int, int]:
-    """Return where the source says most of what the claim says, within Anthropic's 150 characters."""
-    if len(text) <= _CITED_CHARS and "\n" not in text:
-        return 0, len(text)
-    wanted = set(terms(claim))
-    best = max(_SENTENCE.finditer(text), key=lambda s: len(wanted.intersection(terms(s[0]))), default=None)
-    return (best.start(), best.start() + min(len(best[0].rstrip()), _CITED_CHARS)) if best else (0, 0)
 
 
 def _is_unfinished(sentence: str, ending: str) -> bool:

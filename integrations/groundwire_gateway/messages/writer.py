@@ -7,16 +7,18 @@ import msgspec
 
 from groundwire import Evidence, Page, ToolOutput, canonical_url
 from groundwire.history import Json, Tokens, ToolCall
+from groundwire.integration import best_sentence
 from groundwire_gateway.events import block_events
 from groundwire_gateway.exchange import Exchange
 from groundwire_gateway.failures import Failure
 from groundwire_gateway.hosting.tools import HostedUse
 from groundwire_gateway.hosting.writer import Stop, Writer
-from groundwire_gateway.messages.citing import BlockCutter, Cut, best_quote
+from groundwire_gateway.messages.citing import BlockCutter, Cut
 from groundwire_gateway.messages.options import MessagesBody
 from groundwire_gateway.messages.results import error_content, hit_content, page_content
 from groundwire_gateway.state.memory import HostedResult, SealedState, Stored
 
+_CITED_CHARS = 150
 _STOPS: dict[Stop, str] = {
     "end": "end_turn",
     "tool_calls": "tool_use",
@@ -164,7 +166,7 @@ class MessageWriter(Writer):
         page = canonical_url(url)
         for index, (address, document) in reversed(self._documents()) if self._cites_pages else ():
             if address == page:
-                start, end = best_quote(text := document["source"]["data"], claim)
+                start, end = best_sentence(text := document["source"]["data"], claim, _CITED_CHARS)
                 return {
                     "type": "char_location",
                     "cited_text": text[start:end],
@@ -176,7 +178,8 @@ class MessageWriter(Writer):
         shown = [each for each in self._evidence if canonical_url(each.source.url) == page]
         if all(each.seen == "read" for each in shown):
             return None
-        start, end = best_quote(text := "\n".join(each.text or each.source.snippet for each in shown), claim)
+        text = "\n".join(each.text or each.source.snippet for each in shown)
+        start, end = best_sentence(text, claim, _CITED_CHARS)
         return {
             "type": "web_search_result_location",
             "url": url,

@@ -17,8 +17,8 @@ from hypothesis import given, strategies as st
 import groundwire
 from groundwire import ConfigError, DeadlineExceeded, Document, GroundwireError, PolicyRefused, ProviderError
 from groundwire.plugin import terms
-from groundwire_plugins.providers.folder import files, index, passages
-from groundwire_plugins.providers.folder.passages import BREAK, make_parts
+from groundwire_plugins.providers.folder import files, index, parts
+from groundwire_plugins.providers.folder.parts import make_parts
 from tests.support.pdfs import pdf, scanned_pdf
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links, pipes or fork")
@@ -65,7 +65,7 @@ def reads(monkeypatch):
         return real(body, url, **options)
 
     names, real = Reads(), groundwire.read_document
-    monkeypatch.setattr(passages, "read_document", read_document)
+    monkeypatch.setattr(parts, "read_document", read_document)
     yield names
     names.release.set()
 
@@ -147,13 +147,13 @@ def test_any_language(root, web):
     assert {query: found(web, query) for query in expected} == expected
 
 
-def test_the_snippet_is_the_best_passage_as_plain_text(root, web):
+def test_the_snippet_is_the_best_passage_under_its_headings_without_link_targets(root, web):
     passage = (
         "## Retries\n\nSet **`max_tries`** as [the guide](https://example.com/a_(b)) says: `a*b*c`, 2*3*4."
     )
     write(root, {"a.md": f"# Manual\n\n{FILLER * 50}{passage}\n\n<!-- unseen -->\n\n{FILLER * 50}"})
     assert web.search("retries")[0].snippet.startswith(
-        "Retries: Set max_tries as the guide says: a*b*c, 2*3*4."
+        "# Manual\n[…]\n## Retries\n\nSet **`max_tries`** as the guide says: `a*b*c`, 2*3*4."
     )
     assert found(web, "unseen example") == []
 
@@ -164,10 +164,10 @@ def test_text_outside_the_main_content_is_found_last():
 
 
 @given(st.lists(st.sampled_from([*"`*_[]()#|\\\n a", "```\n", "# ", "<!--", "-->", "\n\n", FILLER * 20])))
-def test_each_passage_has_its_line_of_terms(bits):
-    [entry] = make_parts("a.md", Document(content="start\n\n" + "".join(bits)), is_markdown=True)
-    assert entry.text.count(BREAK) + 1 == entry.main_terms.count("\n")
-    assert "\0" not in entry.text
+def test_no_markup_hides_the_words_around_it(bits):
+    document = Document(content="start\n\n" + "".join(bits) + "\n\nfinal")
+    indexed = "".join(part.main_terms for part in make_parts("a.md", document, is_markdown=True)).split()
+    assert {"start", "final"} <= set(indexed)
 
 
 @pytest.mark.parametrize(
@@ -347,8 +347,9 @@ def test_a_snippet_keeps_its_code_and_its_lines(root, web, name, layout):
 
 
 def test_a_snippet_keeps_lists_tables_and_indented_code(root, web):
-    write(root, {"a.md": "Ferry:\n\n- one\n  - two\n\n| a | b |\n|---|---|\n| 1 | 2 |\n\n    x[0](*y*)\n"})
-    assert web.search("ferry")[0].snippet == "Ferry:\n- one\n  - two\n| a | b |\n| 1 | 2 |\n    x[0](*y*)"
+    text = "Ferry:\n\n- one\n  - two\n\n| a | b |\n|---|---|\n| 1 | 2 |\n\n    x[0](*y*)"
+    write(root, {"a.md": text})
+    assert web.search("ferry")[0].snippet == text
 
 
 def test_old_files_do_not_crowd_out_those_that_a_freshness_filter_keeps(root, web):
@@ -475,8 +476,8 @@ LONG_FILES = {
 
 @pytest.mark.parametrize("name", LONG_FILES)
 def test_a_long_file_loses_no_word_where_it_is_cut(root, web, monkeypatch, name):
-    monkeypatch.setattr(passages, "_SLICE", 700)
-    monkeypatch.setattr(passages, "_LONGEST_PART", 300)
+    monkeypatch.setattr(parts, "_SLICE", 700)
+    monkeypatch.setattr(parts, "_LONGEST_PART", 300)
     words = [f"w{number}x" for number in range(250)]
     write(root, {name: LONG_FILES[name](words), "other.txt": "w0x"})
     settle()
@@ -490,7 +491,7 @@ def test_a_long_file_loses_no_word_where_it_is_cut(root, web, monkeypatch, name)
 
 
 def test_a_long_file_is_finished_after_its_indexing_was_cut_short(root, make_web, monkeypatch):
-    monkeypatch.setattr(passages, "_LONGEST_PART", 300)
+    monkeypatch.setattr(parts, "_LONGEST_PART", 300)
     write(root, {"a.txt": f"alpha\n\n{FILLER * 30}omega"})
     settle()
     with monkeypatch.context() as patch:

@@ -11,7 +11,7 @@ from pathlib import Path
 import attrs
 
 from groundwire.plugin import parse_date, terms
-from groundwire_plugins.providers.folder.passages import Part
+from groundwire_plugins.providers.folder.parts import Part
 from groundwire_plugins.providers.folder.ranking import Match, QueryTerms, rank
 from groundwire_plugins.sqlite import transaction
 
@@ -19,7 +19,7 @@ from groundwire_plugins.sqlite import transaction
 _TABLES = (
     "TABLE files (id INTEGER PRIMARY KEY, name BLOB UNIQUE, stamp INTEGER, is_done INTEGER DEFAULT 0,"
     " parts INTEGER DEFAULT 0, length INTEGER, problem TEXT)",
-    "TABLE texts (id INTEGER PRIMARY KEY, title TEXT, published_at TEXT, text TEXT)",
+    "TABLE texts (id INTEGER PRIMARY KEY, title TEXT, published_at TEXT, main TEXT, side TEXT)",
     "VIRTUAL TABLE words USING fts5 (title, main, side, tokenize = ascii)",
 )
 _SAMPLE = "Running caches' configurations, naïve Straßen v2.10 snake_case поиска البحث 搜索引擎 ค้นหา 검색을"
@@ -101,7 +101,9 @@ def keep(readings: Sequence[FileStep], connection: sqlite3.Connection) -> None:
 
 def _add(part: Part, file: int, number: int, connection: sqlite3.Connection) -> None:
     row, date = (file << _PART_BITS) + number, part.published_at and part.published_at.isoformat()
-    connection.execute("INSERT INTO texts VALUES (?, ?, ?, ?)", (row, part.title, date, part.text))
+    connection.execute(
+        "INSERT INTO texts VALUES (?, ?, ?, ?, ?)", (row, part.title, date, part.main, part.side)
+    )
     connection.execute(
         "INSERT INTO words (rowid, title, main, side) VALUES (?, ?, ?, ?)",
         (row, part.title_terms, part.main_terms, part.side_terms),
@@ -161,9 +163,7 @@ def _candidate(file: int, rows: list[int], connection: sqlite3.Connection) -> tu
 
 
 def _part(row: int, connection: sqlite3.Connection) -> Part:
-    title, date, *texts = connection.execute(
-        """SELECT texts.title, published_at, text, words.title, main, side FROM texts, words
-        WHERE texts.id = :row AND words.rowid = :row""",
-        {"row": row},
+    _, title, date, *texts = connection.execute(
+        "SELECT * FROM texts, words WHERE texts.id = :row AND words.rowid = :row", {"row": row}
     ).fetchone()
     return Part(title, parse_date(date), *texts)

@@ -12,7 +12,7 @@ import attrs
 import groundwire
 from groundwire_plugins.providers.folder import index
 from groundwire_plugins.providers.folder.files import FileStamp, list_files, media_type, read_file
-from groundwire_plugins.providers.folder.passages import Part, documents, make_parts
+from groundwire_plugins.providers.folder.parts import Part, documents, make_parts
 from groundwire_plugins.sqlite import Database
 
 _BATCH_SECONDS = 0.2

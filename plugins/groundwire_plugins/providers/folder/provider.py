@@ -129,7 +129,7 @@ class Folder(SearchProvider[FolderSettings]):
             Hit(
                 url=(self._root / match.name).as_uri(),
                 title=match.title,
-                snippet=_snippet(match.passage, query.text),
+                snippet=_snippet(match.text, query.text),
                 published_at=match.published_at,
             )
             for match in (matches if query.freshness_days else matches[: query.count])
@@ -143,10 +143,8 @@ class Folder(SearchProvider[FolderSettings]):
         return f"The folder is still being indexed: {read} files are done. Progress is kept, so search again."
 
 
-def _snippet(passage: str, query: str) -> str:
-    if len(passage) <= _SNIPPET_CHARS:
-        return passage
-    excerpt = groundwire.select_passages(passage, query, _SNIPPET_CHARS) or passage[:_SNIPPET_CHARS]
+def _snippet(text: str, query: str) -> str:
+    excerpt = groundwire.select_passages(text.strip("\n"), query, _SNIPPET_CHARS)
     return excerpt.removeprefix("[…]").removesuffix("[…]").strip("\n")
 
 

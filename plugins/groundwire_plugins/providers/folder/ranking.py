@@ -1,4 +1,4 @@
-"""Order the files that hold a query's terms, and find the best passage of each.
+"""Order the files that hold a query's terms.
 
 SQLite's BM25 only chooses the candidates. It gives no weight to a term that half of the files hold, which
 in a small folder is most of them, and it cannot tell whether the terms stand together.
@@ -13,7 +13,7 @@ from itertools import pairwise
 import attrs
 
 from groundwire.plugin import terms
-from groundwire_plugins.providers.folder.passages import BREAK, Part, whole_words
+from groundwire_plugins.providers.folder.parts import Part, whole_words
 
 # Rarity discounts these in a large folder. In a small one "how" may be as rare as the subject.
 _ASKING_WORDS = frozenset(
@@ -24,7 +24,7 @@ _ASKING_WORDS = frozenset(
 )
 _MOST_TERMS = 64
 _TITLE = 1.0
-_PASSAGE = 0.7
+_NEARNESS = 0.7
 _PHRASE = 0.3
 _SIDE = 0.2
 
@@ -48,13 +48,13 @@ class QueryTerms:
 
 @attrs.frozen
 class Match:
-    """A file that answers, and its best passage."""
+    """A file that answers, and the part of its text in which the terms stand closest."""
 
     score: float
     name: str
     title: str
     published_at: datetime | None
-    passage: str
+    text: str
 
 
 def rank(
@@ -79,7 +79,7 @@ def rank(
     matches, marks = [], weights | phrases
     for name, length, parts in candidates:
         in_main: dict[str, int] = defaultdict(int)
-        in_side, closeness, passage = set(), -1.0, ""
+        in_side, closeness, text = set(), -1.0, ""
         for part in parts:
             everything = part.title_terms + part.main_terms + part.side_terms
             held = {mark: weight for mark, weight in marks.items() if mark in everything}
@@ -88,29 +88,20 @@ def rank(
                     in_main[term] += part.main_terms.count(term)
                     if term in part.side_terms:
                         in_side.add(term)
-            place, score = _best_passage(part, held)
-            if score > closeness:
-                closeness, passage = score, part.text.split(BREAK, place + 1)[place]
+            for lines, worth, shown in (part.main_terms, 1, part.main), (part.side_terms, _SIDE, part.side):
+                for line in lines.splitlines():
+                    if (score := worth * sum(held[mark] for mark in held if mark in line)) > closeness:
+                        closeness, text = score, shown
         if _is_chance(query, [term.strip() for term in in_main]):
             continue
         damping = 1.2 * (0.25 + 0.75 * length / max(mean_length, 1))
-        score = _PASSAGE * closeness
+        score = _NEARNESS * closeness
         score += _TITLE * sum(weight for mark, weight in marks.items() if mark in part.title_terms)
         for term, times in in_main.items():
             count = times + (term in part.title_terms) + _SIDE * (term in in_side)
             score += weights[term] * count * 2.2 / (count + damping)
-        matches.append(Match(score, name, part.title, part.published_at, passage))
+        matches.append(Match(score, name, part.title, part.published_at, text))
     return sorted(matches, key=lambda match: (-match.score, match.name))
-
-
-def _best_passage(part: Part, marks: Mapping[str, float]) -> tuple[int, float]:
-    lines = (part.main_terms + part.side_terms).split("\n")
-    main = part.main_terms.count("\n")
-    scores: dict[int, float] = defaultdict(float)
-    for mark, weight in marks.items():
-        for place in [place for place, line in enumerate(lines) if mark in line]:
-            scores[place] += weight if place < main else _SIDE * weight
-    return max(scores.items(), key=lambda item: (item[1], -item[0]), default=(0, 0.0))
 
 
 def _is_chance(query: QueryTerms, held: Sequence[str]) -> bool:
