@@ -42,7 +42,7 @@ PUBLIC = {
     "groundwire.testing": """
         CacheBackendContract FakeProvider FakeWeb FetcherContract HistoryAdapterContract HttpReply HttpRequest
         LocalProviderContract ProtocolAdapterContract ProviderContract RecordStoreContract ScriptedModel
-        ServiceFetcherContract call make_plugin
+        ClaimingFetcherContract ServiceFetcherContract call make_plugin
     """,
     "groundwire.serving": """
         ASGIApp AsgiMessage Guard HttpProtocol KeyHolder Receive Rejected Scope Send check_address send_json

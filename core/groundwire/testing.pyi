@@ -5,6 +5,7 @@ from ._testing.adapters import (
 from ._testing.caches import CacheBackendContract as CacheBackendContract
 from ._testing.fakes import FakeProvider as FakeProvider, FakeWeb as FakeWeb
 from ._testing.fetchers import (
+    ClaimingFetcherContract as ClaimingFetcherContract,
     FetcherContract as FetcherContract,
     ServiceFetcherContract as ServiceFetcherContract,
 )

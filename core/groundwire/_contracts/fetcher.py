@@ -61,5 +61,5 @@ class Fetcher(HttpService[S], ABC):
     """The vendor's stated limit; 0 for none."""
 
     @abstractmethod
-    async def fetch(self, request: PageRequest) -> Download:
-        """Return the page, or raise a `FetchError` or a `ProviderError`."""
+    async def fetch(self, request: PageRequest) -> Download | None:
+        """Return the page, or None to leave it to the next; or raise a `FetchError` or a `ProviderError`."""

@@ -89,6 +89,9 @@ class Spec:
     extra: str | None = attrs.field(default=None, kw_only=True)
     """The extra of its distribution that installs what it imports."""
 
+    claims: str | None = attrs.field(default=None, kw_only=True)
+    """A regular expression. A fetcher is asked first, without being named, for URLs that begin so."""
+
 
 @contextmanager
 def requires(extra: str, distribution: str | None = None) -> Iterator[None]:

@@ -111,10 +111,10 @@ class CachedPage:
     """The redirects and the page itself."""
 
     parts: tuple[Hop, ...] = ()
-    """What a browser loaded for it."""
+    """What a browser loaded for it, or a fetcher that claimed it. Without them there is still a page."""
 
     only_for: str | None = None
-    """The fingerprint of the rules that kept some of its parts from loading."""
+    """The fingerprint of the rules that kept some of its requests from being made."""
 
     headers: dict[str, str] = attrs.field(factory=dict)
     """Those that govern caching."""

@@ -22,6 +22,7 @@ from groundwire._fetch.cached_page import (
     worth_keeping,
 )
 from groundwire._fetch.gate import CallGate
+from groundwire._fetch.lineup import Lineup
 from groundwire._fetch.quotas import ThreadQuotas
 from groundwire._fetch.reply import read
 from groundwire._net.memory import MemoryQuota, PageQuota
@@ -32,12 +33,16 @@ from groundwire._runtime.upstream import RateLimiter, Upstream
 from groundwire._settings.schema import Settings
 from groundwire._types.results import Download
 from groundwire.errors import (
+    BudgetExceeded,
+    DeadlineExceeded,
+    FetchError,
     GroundwireError,
     InvalidRequest,
     NeedsBrowser,
     Outage,
     PolicyRefused,
     ProviderError,
+    StoreError,
 )
 
 if TYPE_CHECKING:
@@ -46,7 +51,15 @@ if TYPE_CHECKING:
 _ROBOTS_BYTES = 4_000_000
 
 
-@attrs.frozen
+# A page that stands in for a claiming fetcher's is likely poorer, so that fetcher is soon asked again.
+_STAND_IN_SECONDS = 300.0
+
+
+class _Declined(FetchError):
+    code = "declined"
+
+
+@attrs.define
 class _PageJob:
     """One page to get for one call."""
 
@@ -61,22 +74,29 @@ class _PageJob:
     asked: list[Hop] = attrs.field(factory=list)
     """Where the fetchers have been so far."""
 
+    on_the_way: list[Hop] = attrs.field(factory=list)
+    """Those of them without which there is no page."""
+
+    was_refused: bool = False
+    """The caller's rules stopped a request."""
+
+    longest_fresh: float = math.inf
+
 
 class FetcherChain:
-    """The fetchers that the settings name, and what they share. `spare` names those that could be added."""
+    """The fetchers, and what they share."""
 
     def __init__(
         self,
-        fetchers: list[Upstream[Fetcher[Any]]],
-        spare: list[str],
+        lineup: Lineup,
         settings: Settings,
         cache: SharedCache,
         limiter: RateLimiter,
         open_client: Callable[[AddressRules, ThreadQuotas], "PageClient"],
     ) -> None:
-        self.fetchers, self.threads = fetchers, ThreadQuotas()
+        self.lineup, self.threads = lineup, ThreadQuotas()
         self.addresses = AddressRules.parse(settings.fetch.allow_private)
-        self._spare, self._settings, self._cache, self._limiter = spare, settings, cache, limiter
+        self._settings, self._cache, self._limiter = settings, cache, limiter
         self._open_client = open_client
         self._max_bytes = int(settings.fetch.max_mb * 1e6)
         self._memory = MemoryQuota()
@@ -88,11 +108,12 @@ class FetcherChain:
     async def get(
         self, call: Call, rules: FetchRules, target: Target, *, fresh: bool, stale: CachedPage | None
     ) -> Produced[CachedPage]:
-        """Go on to the next fetcher only after a shell, a challenge or a service's failure."""
+        """Ask those that claim the URL, then those named. Of these only some failures go on to the next."""
         job = _PageJob(call, rules, target, fresh, stale)
         failures: list[tuple[str, GroundwireError]] = []
-        for fetcher in self.fetchers:
-            name = fetcher.name
+        claimants = self.lineup.claiming(target)
+        for fetcher in dict.fromkeys((*claimants, *self.lineup.named)):
+            name, claimed = fetcher.name, fetcher in claimants
             if fetcher.service.third_party and not await self._may_leave(job):
                 failures.append(
                     (name, PolicyRefused("is another party's service, so it gets no private URL"))
@@ -100,13 +121,17 @@ class FetcherChain:
                 continue
             try:
                 with self._memory.share(self._max_bytes) as share:
-                    return await self._try(fetcher, job, share)
+                    return await self._try(fetcher, job, share, claimed=claimed)
+            except (BudgetExceeded, StoreError):
+                raise
             except GroundwireError as error:
                 error.__traceback__ = None  # Or whoever keeps the error would keep the body.
-                if not isinstance(error, NeedsBrowser | ProviderError):
+                if not claimed and not isinstance(error, NeedsBrowser | ProviderError | _Declined):
                     raise
+                if claimed and not isinstance(error, _Declined | PolicyRefused):
+                    job.longest_fresh = _STAND_IN_SECONDS
                 failures.append((name, error))
-        raise _summary(failures, self._spare)
+        raise _summary(failures, self.lineup.spare)
 
     async def aclose(self) -> None:
         if "_client" in vars(self):
@@ -118,28 +143,45 @@ class FetcherChain:
         return not any(hop.is_private or job.rules.addresses.lists(hop.host, hop.port) for hop in job.asked)
 
     async def _try(
-        self, upstream: Upstream[Fetcher[Any]], job: _PageJob, share: PageQuota
+        self, upstream: Upstream[Fetcher[Any]], job: _PageJob, share: PageQuota, *, claimed: bool
     ) -> Produced[CachedPage]:
         call, name, fetcher = job.call, upstream.name, upstream.service
-        stale = job.stale if job.stale and job.stale.fetcher == name else None
+        time = asyncio.get_running_loop().time
+        # A claimed page may be made of several replies, so that one 304 says nothing of it.
+        stale = job.stale if job.stale and job.stale.fetcher == name and not claimed else None
+        # One that hangs must leave time for the ordinary fetchers.
+        deadline = (time() + call.deadline) / 2 if claimed else call.deadline
+        # To decline costs nothing, so a free claimant is charged only as it makes requests.
+        counted = not claimed or fetcher.third_party or bool(upstream.price(fetcher.usd_per_call))
         robots = partial(self._check_robots, call)
-        gate = CallGate(call, self._client, share, self._settings.fetch, self._limiter, stale, robots)
-        if fetcher.third_party:
+        gate = CallGate(
+            call,
+            self._client,
+            share,
+            self._settings.fetch,
+            self._limiter,
+            stale,
+            robots,
+            prepaid=counted,
+            has_parts=not claimed,
+        )
+        if fetcher.third_party or claimed:
             await robots(job.target)
             await upstream.breaker.refresh()
-        await upstream.wait_for_turn(fetcher.rate_per_second, 1, call.deadline)
-        async with upstream.attempt(call, fetcher.usd_per_call) as charge:
-            url, seconds = (
-                job.target.url + job.target.route,
-                call.deadline - asyncio.get_running_loop().time(),
-            )
+        await upstream.wait_for_turn(fetcher.rate_per_second, 1, deadline)
+        async with upstream.attempt(call, fetcher.usd_per_call, counted=counted) as charge:
+            url = job.target.url + job.target.route
             request = PageRequest(
-                url=url, gate=gate, seconds=seconds, max_bytes=self._max_bytes, fresh=job.fresh
+                url=url, gate=gate, seconds=deadline - time(), max_bytes=self._max_bytes, fresh=job.fresh
             )
             try:
-                download = await fetcher.fetch(request)
+                download = await (_in_time(fetcher, request) if claimed else fetcher.fetch(request))
             finally:
-                job.asked.extend(gate.hops)
+                job.asked += gate.hops
+                job.on_the_way += () if claimed else gate.hops
+                job.was_refused |= gate.was_refused
+            if download is None:
+                raise _Declined("declined the page")
             charge.correct(download.usd)
             if download.size > share.limit:
                 raise share.too_large()
@@ -157,12 +199,14 @@ class FetcherChain:
             entry,
             usd=charge.usd,
             fragment=mask_credentials(f"#{gate.fragment}")[1:],
-            hops=tuple(dict.fromkeys((*entry.hops, *job.asked))),
-            parts=tuple(gate.parts),
-            only_for=job.rules.fingerprint if gate.refused_a_part else None,
+            hops=tuple(dict.fromkeys((*entry.hops, *job.on_the_way))),
+            parts=tuple(gate.parts.union(entry.parts, job.asked).difference(job.on_the_way)),
+            only_for=job.rules.fingerprint if job.was_refused else entry.only_for,
             headers=worth_keeping(headers),
         )
-        return self._with_lifetime(entry, [*gate.redirect_headers, headers])
+        if call.spending.was_refused:  # The fetcher made do with less than another caller would get.
+            return Produced(entry, 0)
+        return self._with_lifetime(entry, [*gate.redirect_headers, headers], job.longest_fresh)
 
     async def _arrival(self, download: Download, job: _PageJob) -> Target:
         """Judge where a fetcher says that it ended up, unless it got there through the gate."""
@@ -173,6 +217,7 @@ class FetcherChain:
         if not any(hop.origin == final.origin for hop in job.asked):
             job.rules.domains.check(final.url)
             job.asked.append(Hop.to(final, await self._client.check_by_name(final)))
+            job.on_the_way.append(job.asked[-1])
         return attrs.evolve(final, route=final.route or job.target.route)
 
     async def _check_robots(self, call: Call, target: Target) -> None:
@@ -184,13 +229,25 @@ class FetcherChain:
                 gate = CallGate(call, self._client, share, self._settings.fetch, self._limiter)
                 await check_robots(target, gate, self._cache, self.threads, call.deadline)
 
-    def _with_lifetime(self, entry: CachedPage, replies: list[Mapping[str, str]]) -> Produced[CachedPage]:
-        longest, ttl = self._settings.cache.page_ttl, math.inf
+    def _with_lifetime(
+        self, entry: CachedPage, replies: list[Mapping[str, str]], ttl: float
+    ) -> Produced[CachedPage]:
+        longest = self._settings.cache.page_ttl
         for headers in replies:
             if (seconds := seconds_fresh(headers, self._cache.clock())) is None:
                 return Produced(attrs.evolve(entry, storable=False), 0)
             ttl = min(ttl, seconds, longest)
         return Produced(entry, ttl, keep=longest + ttl if conditions(entry.headers) else longest)
+
+
+async def _in_time(fetcher: Fetcher[Any], request: PageRequest) -> Download | None:
+    try:
+        async with asyncio.timeout(request.seconds):
+            return await fetcher.fetch(request)
+    except DeadlineExceeded:
+        raise
+    except TimeoutError:
+        raise DeadlineExceeded(f"did not answer within {request.seconds:.0f} s") from None
 
 
 def _summary(failures: list[tuple[str, GroundwireError]], spare: list[str]) -> GroundwireError:

@@ -26,7 +26,7 @@ from groundwire.errors import (
 if TYPE_CHECKING:
     from groundwire._net.page_client import PageClient
 
-MAX_PARTS = 300
+MAX_REQUESTS = 300
 
 _CREDENTIALS = ("authorization", "cookie")
 _LARGEST_STUB = 4096
@@ -36,7 +36,7 @@ _AT_ONCE_TO = re.compile(rb"""content\s*=\s*["']\s*[01]\s*[;,]\s*(?:url\s*=\s*)?
 
 
 class CallGate:
-    """The gate of one fetcher's try at one page."""
+    """The gate of one fetcher's try at one page. `prepaid` requests are in the budget already."""
 
     def __init__(
         self,
@@ -47,16 +47,22 @@ class CallGate:
         limiter: RateLimiter,
         stale: CachedPage | None = None,
         check_robots: Callable[[Target], Awaitable[None]] | None = None,
+        *,
+        prepaid: float = math.inf,
+        has_parts: bool = True,
     ) -> None:
         self._call, self._client, self._share = call, client, share
         self._stale, self._check_robots = stale, check_robots
         self._settings, self._limiter = settings, limiter
         self.user_agent = settings.user_agent or USER_AGENT
-        self._pages_asked = self._parts_asked = 0
+        self._prepaid, self._has_parts = prepaid, has_parts
+        self._asked = self._redirects_sent = 0
 
         self.hops: list[Hop] = []
         self.parts: set[Hop] = set()
-        self.refused_a_part = False
+
+        self.was_refused = False
+        """The caller's rules stopped a request, so another caller might get more."""
 
         self.fragment = ""
         """The last that a redirect named."""
@@ -69,13 +75,14 @@ class CallGate:
         given = {name.lower(): value for name, value in (headers or {}).items()}
         # Some sites redirect until their cookie comes back. It goes nowhere else and ends with this call.
         jars: dict[str, dict[str, str]] = {}
+        redirects = 0
         while True:
             sent = {n: v for n, v in given.items() if target.origin == first.origin or n not in _CREDENTIALS}
             if jar := jars.setdefault(target.origin, {}):
                 sent.setdefault("cookie", "; ".join(jar.values()))
             if self._stale and self._stale.is_from(target.url):
                 sent |= conditions(self._stale.headers)
-            download = await self._send(target, sent, "GET", b"", part=False)
+            download = await self._send(target, sent, "GET", b"", redirects, part=False)
             following = _following(download)
             if following is None:
                 return download
@@ -83,6 +90,7 @@ class CallGate:
                 if (pair := line.partition(";")[0]).isascii() and pair.isprintable():
                     jar[pair.partition("=")[0]] = pair
             target, self.fragment = following, following.fragment or self.fragment
+            redirects += 1
 
     async def send(
         self,
@@ -94,14 +102,14 @@ class CallGate:
         part: bool = False,
     ) -> Download:
         sent = {name.lower(): value for name, value in (headers or {}).items()}
-        try:
-            return await self._send(Target.parse(url), sent, method, body, part)
-        except PolicyRefused:
-            self.refused_a_part |= part
-            raise
+        part = part and self._has_parts
+        # A browser goes from page to page by itself, in ways that cannot be told apart here.
+        redirects = self._redirects_sent
+        self._redirects_sent += self._has_parts and not part
+        return await self._send(Target.parse(url), sent, method, body, redirects, part=part)
 
     async def _send(
-        self, target: Target, headers: dict[str, str], method: str, body: bytes, part: bool
+        self, target: Target, headers: dict[str, str], method: str, body: bytes, redirects: int, *, part: bool
     ) -> Download:
         def admit(addresses: tuple[str, ...]) -> None:
             hop = Hop.to(target, addresses)
@@ -113,30 +121,29 @@ class CallGate:
             else:
                 self.hops.append(hop)
 
-        self._call.domains.check(target.url)
-        if part:
-            self._count_part()
-        else:
-            await self._take_turn(target)
         headers["user-agent"] = f"{headers.get('user-agent', '')} {self.user_agent}".lstrip()
         for name in ("host", "accept-encoding", "content-length"):
             headers.pop(name, None)
-        download = await self._client.send(target, method, headers, body, admit, self._share)
+        try:
+            self._call.domains.check(target.url)
+            self._asked += 1
+            if self._asked > MAX_REQUESTS:
+                raise TooLarge(f"The page makes more than {MAX_REQUESTS} requests.")
+            if not part:
+                await self._take_turn(target, redirects)
+            download = await self._client.send(target, method, headers, body, admit, self._share)
+        except PolicyRefused:
+            self.was_refused = True
+            raise
         if download.redirect and not part:
             self.redirect_headers.append(download.headers)
         return download
 
-    def _count_part(self) -> None:
-        self._parts_asked += 1
-        if self._parts_asked > MAX_PARTS:
-            raise TooLarge(f"The page makes more than {MAX_PARTS} requests.")
-
-    async def _take_turn(self, target: Target) -> None:
-        if self._pages_asked > (most := self._settings.max_redirects):
+    async def _take_turn(self, target: Target, redirects: int) -> None:
+        if redirects > (most := self._settings.max_redirects):
             raise Unreachable(
                 f"The page redirects in a loop, or more than {most} times (fetch.max_redirects)."
             )
-        self._pages_asked += 1
         if self._check_robots:
             await self._check_robots(target)
         rate = self._settings.rate_per_host
@@ -147,6 +154,10 @@ class CallGate:
         except Throttled as error:
             message = f"No turn at {target.host}: {error} (fetch.rate_per_host). Try again later."
             raise DeadlineExceeded(message) from None
+        if not redirects:
+            self._prepaid -= 1
+            if self._prepaid < 0:
+                await self._call.spending.reserve(0.0)
 
 
 def _following(download: Download) -> Target | None:

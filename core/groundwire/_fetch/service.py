@@ -44,7 +44,7 @@ class FetchService:
         self._secrets, self._records, self._local_providers = secrets, records, local_providers
         self._recent = RecentPages(cache.clock)
         self._views = Views(self._recent, chain.threads, secrets.redact_content, settings.fetch.max_chars)
-        fetchers = [(each.name, repr(each.service.settings)) for each in chain.fetchers]
+        fetchers = [(each.name, repr(each.service.settings)) for each in chain.lineup.named]
         self._identity = digest("fetchers", fetchers, self._settings.obey_robots, self._settings.user_agent)
 
     async def answer(self, call: Call, request: WebRequest[FetchOptions]) -> tuple[Page, float]:
@@ -83,7 +83,12 @@ class FetchService:
         return page, entry.usd if cached else 0.0
 
     def _key(self, target: Target) -> str:
-        return cache_key("page", self._identity, target.url, target.route)
+        # With its key, a site's own fetcher may see pages that others must not.
+        claimants = [
+            (each.name, repr(each.service.settings), each.service.settings.api_key)
+            for each in self.chain.lineup.claiming(target)
+        ]
+        return cache_key("page", self._identity, target.url, target.route, *claimants)
 
     async def _being_read(self, call: Call, key: str, start: int) -> CachedPage | None:
         """Return the download that a `start` refers to. It may be another process's, and stale."""

@@ -190,6 +190,11 @@ class Upstream(Generic[S]):
                 connect()
             await self._limiter.wait(self._pace_key, rate, deadline=deadline, burst=burst)
 
+    def price(self, list_price: float) -> float:
+        """Return the operator's price, or else the listed one."""
+        configured = self.service.settings.usd_per_call
+        return list_price if configured is None else configured
+
     @asynccontextmanager
     async def attempt(self, call: Call, list_price: float, *, counted: bool = True) -> AsyncIterator[Charge]:
         """Wrap one request: refuse it past a cap, else time, price and record it.
@@ -197,11 +202,10 @@ class Upstream(Generic[S]):
         A request that the service refused costs no money. One that timed out or was cancelled may have been
         billed, so it keeps its price. `counted=False` is for work on this machine.
         """
-        configured = self.service.settings.usd_per_call
-        price = list_price if configured is None else configured
+        price, is_fixed = self.price(list_price), self.service.settings.usd_per_call is not None
         if counted:
             await call.spending.reserve(price)
-        charge, started_at, started = Charge(price, configured is not None), call.now(), time.perf_counter()
+        charge, started_at, started = Charge(price, is_fixed), call.now(), time.perf_counter()
         try:
             try:
                 yield charge

@@ -23,6 +23,10 @@ class FetchSettings:
     """How pages are got."""
 
     fetchers: tuple[str, ...] = ("http",)
+
+    claims: tuple[str, ...] | None = None
+    """The fetchers that are asked first for the URLs that they claim; by default all that are installed."""
+
     timeout: Positive = 30
     max_chars: Count = 6000
 

@@ -1,11 +1,19 @@
 """The tests that every fetcher must pass."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any, ClassVar, NoReturn
 
+import attrs
+
+from groundwire._base.urls import host_of
 from groundwire._contracts.fetcher import Fetcher, PageRequest
+from groundwire._contracts.hooks import hookimpl
+from groundwire._contracts.plugin import Spec
+from groundwire._testing.fakes import FakeWeb, PageContent
 from groundwire._testing.plugins import web_with
 from groundwire._testing.services import HttpReply, HttpRequest, LoopbackServer, ServiceContract
 from groundwire._types.results import Download
@@ -69,7 +77,9 @@ class ServiceFetcherContract(ServiceContract):
         """Return the service's reply for a page with this final URL, status and text."""
 
     async def _use(self, plugin: Fetcher[Any]) -> Download:
-        return await plugin.fetch(PageRequest(url=_URL, gate=_ClosedGate()))
+        download = await plugin.fetch(PageRequest(url=_URL, gate=_ClosedGate()))
+        assert download, "It declined an ordinary page"
+        return download
 
     def _succeed(self, request: HttpRequest) -> HttpReply:
         return self.answer(request, Download(url=f"{_URL}&moved", body=_TEXT.encode()))
@@ -95,6 +105,63 @@ class ServiceFetcherContract(ServiceContract):
 
         found, _ = self._run(lambda request: self.answer(request, missing), status)
         assert found == 404, f"The site's 404 became {found}"
+
+
+class ClaimingFetcherContract:
+    """For a fetcher that claims URLs. Its site is held in memory, so it may have any hosts."""
+
+    spec: ClassVar[Spec]
+    settings: ClassVar[Mapping[str, Any]] = {}
+
+    url: ClassVar[str]
+    """One that it claims."""
+
+    pages: ClassVar[Mapping[str, PageContent]]
+    """All that it asks for to read that URL, as `FakeWeb` takes them."""
+
+    text: ClassVar[str]
+    """A piece of what it makes of them."""
+
+    def _web(self, pages: Mapping[str, PageContent]) -> FakeWeb:
+        specs = [attrs.evolve(self.spec, name="tested")]
+        plugin = SimpleNamespace(groundwire_fetchers=hookimpl(lambda: specs))
+        tables = {"tested": self.settings}
+        return FakeWeb(pages=pages, plugins=[plugin], fetch={"claims": ["tested"]}, fetchers=tables)
+
+    def test_it_is_asked_first_and_gets_everything_through_the_gate(self) -> None:
+        with self._web(self.pages) as web:
+            page = web.fetch(self.url, max_chars=1_000_000)
+            attempts = next(web.records()).attempts
+        assert page.fetcher == "tested", f"It did not give the page: {attempts}"
+        assert self.text in page.content, f"The text became {page.content!r}"
+        assert host_of(page.url) == host_of(self.url), f"Give the page's URL, not {page.url}"
+
+    def test_it_claims_no_ordinary_url(self) -> None:
+        for url in (_URL, "https://a.example/", f"https://a.example/?from={self.url}"):
+            assert not re.match(self.spec.claims or "", url), f"It claims {url}"
+
+    def test_the_ordinary_page_is_read_when_the_site_has_changed(self) -> None:
+        for other in (403, 404, "", "{}", "[]", "null"):
+            headers = {"content-type": "application/json"}
+            reply = (
+                other if isinstance(other, int) else Download(url="", body=other.encode(), headers=headers)
+            )
+            with self._web({self.url: _HTML} | {url: reply for url in self.pages if url != self.url}) as web:
+                page = web.fetch(self.url)
+                errors = [each.error or "" for each in next(web.records()).attempts]
+            # For a fetcher that hands on a raw file, any text may be the file.
+            assert _TEXT in page.content or page.content.strip("`json\n") == other, (
+                f"After {other!r} the text became {page.content!r}"
+            )
+            assert "failed unexpectedly" not in str(errors), f"After {other!r} it crashed: {errors}"
+
+    def test_a_caller_who_may_reach_only_the_pages_host_gets_a_page(self) -> None:
+        others = {
+            host for url in self.pages if not f".{host_of(self.url)}".endswith(f".{(host := host_of(url))}")
+        }
+        with self._web({**self.pages, self.url: _HTML}) as web:
+            web.limited(blocked_domains=others).fetch(self.url)
+            assert not others & set(map(host_of, web.pages.requested)), "A blocked host was asked"
 
 
 class _ClosedGate:

@@ -115,7 +115,7 @@ async def try_each_part(engine: Engine, *, thorough: bool) -> list[GroundwireErr
 async def _try_fetchers(engine: Engine) -> None:
     """Give a page to each fetcher that works on this machine, so that a browser has to start."""
     request = PageRequest(url="http://check.invalid/", gate=_OnePage(), seconds=engine.settings.fetch.timeout)
-    for fetcher in (each.service for each in engine.fetch.chain.fetchers):
+    for fetcher in (each.service for each in engine.fetch.chain.lineup.named):
         if not fetcher.third_party and not fetcher.usd_per_call:
             try:
                 await asyncio.wait_for(fetcher.fetch(request), request.seconds)

@@ -95,12 +95,13 @@ class Engine:
     @cached_property
     def fetch(self) -> "FetchService":
         from groundwire._fetch.chain import FetcherChain
+        from groundwire._fetch.lineup import Lineup
         from groundwire._fetch.service import FetchService
 
         settings, names = self.settings, self.settings.fetch.fetchers
         fetchers = list(map(self._upstream, self.plugins.all_of("fetcher", names, settings.fetchers)))
-        spare = [spec.name for spec in self.plugins.registry.specs("fetcher") if spec.name not in names]
-        chain = FetcherChain(fetchers, spare, settings, self.cache, self.limiter, self.page_client)
+        lineup = Lineup(fetchers, self.plugins, settings, self._upstream)
+        chain = FetcherChain(lineup, settings, self.cache, self.limiter, self.page_client)
 
         def local_providers() -> list[Upstream[Any]]:
             return [provider.upstream for provider in self.search.providers if provider.can.local]
