@@ -34,6 +34,8 @@ FAILURES_IN_A_ROW = 5
 
 _SHAPES_ANSWERS = re.compile(r"(search|fetch|policy|providers|fetchers)\.|budget\.\w+_per_conversation")
 _ONLY_LOGISTICS = re.compile(r".*\.(api_key|timeout|retries|hedge_after|rate_per_\w+|usd_per_call)")
+# They count only once they are set, so that the folders of release 0.1 resume.
+_ADDED_SINCE_0_1 = {"fetch.claims"}
 _HEADERS_LEFT_OUT_IN_0_1 = re.compile(r"auth|key|token|secret|cookie", re.IGNORECASE)
 _MODELS_OWN_FAULTS = ("invalid_request", "policy")
 
@@ -123,7 +125,9 @@ class Comparison:
         shared = {
             setting.key: setting.value
             for setting in self._web.explain_settings()
-            if _SHAPES_ANSWERS.match(setting.key) and not _ONLY_LOGISTICS.fullmatch(setting.key)
+            if _SHAPES_ANSWERS.match(setting.key)
+            and not _ONLY_LOGISTICS.fullmatch(setting.key)
+            and not (setting.key in _ADDED_SINCE_0_1 and setting.origin == "default")
         }
         self._setups = {name: _setups(client, self._how, shared) for name, client in self._clients.items()}
         self.answers: dict[tuple[str, str], ModelAnswer] = {}
