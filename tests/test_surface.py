@@ -15,24 +15,24 @@ ROOT = Path(__file__).parent.parent
 PUBLIC = {
     "groundwire": """
         Access Action AddressRefused Answer AskOptions Attempt BadKey BadRequest Budget BudgetExceeded
-        CacheSettings CallRecord Citation CitationCheck ClaimCheck ConfigError Conversation ConversionError
-        DeadlineExceeded Document Enforcement Evidence FetchError FetchOptions FetchSettings GroundwireError
-        HttpError InvalidRequest KeySettings Location LoginRequired MissingExtra ModelCheck ModelError
-        ModelSettings NeedsBrowser NoCredit NotCached Opinion Outage Outcome Page PluginError PluginInfo
-        PolicyRefused PolicySettings Progress ProviderError Quotation RecordSettings Refused SYSTEM_PROMPT
-        SearchOptions SearchResults SearchSettings ServerSettings SettingOrigin Settings Source Spent Step
-        StoreError Throttled TooLarge ToolOptions ToolOutput ToolSpec Toolbox Tools Turn UnknownUrl
-        Unreachable UnreadablePage UnsupportedContent Usage Verification Web canonical_url check_claim
-        check_model convert decode_text find_citations find_problems read_document read_html select_passages
-        verify
+        CacheSettings CallRecord Citation CitationCheck ClaimCheck ConfigError ContextFull Conversation
+        ConversionError DeadlineExceeded Document Enforcement Evidence FetchError FetchOptions FetchSettings
+        GroundwireError HttpError InvalidRequest KeySettings Location LoginRequired MissingExtra ModelCheck
+        ModelError ModelSettings NeedsBrowser NoCredit NotCached Opinion Outage Outcome Page PluginError
+        PluginInfo PolicyRefused PolicySettings Progress ProviderError QuotaSpent Quotation RecordSettings
+        Refused SYSTEM_PROMPT SearchOptions SearchResults SearchSettings ServerSettings SettingOrigin
+        Settings Source Spent Step StoreError Throttled TooLarge ToolOptions ToolOutput ToolSpec Toolbox
+        Tools Turn UnknownUrl Unreachable UnreadablePage UnsupportedContent Usage Verification Web
+        canonical_url check_claim check_model convert decode_text find_citations find_problems read_document
+        read_html select_passages verify
     """,
     "groundwire.plugin": """
         Attempt CacheBackend CallRecord Capabilities Context Download Event Fetcher Found Gate HistoryAdapter
         Hit HttpService JournalEntry Location MARKDOWN_LINK ModelTurn NoSettings PageRequest Plugin
         ProtocolAdapter ProviderSettings Query RecordFilter RecordStore SENTENCE_END SearchProvider
         ServiceSettings Spec Spend SpendTotal Stored StreamReader ThreadQuota Usage UsageTotal bearer_token
-        copy_records dig during_fork find_rows hookimpl html_to_text parse_date read_hits requires
-        service_client split_spans strip_invisible terms
+        copy_records dig during_fork find_rows hookimpl html_to_text model_error parse_date read_hits
+        requires service_client split_spans strip_invisible terms
     """,
     "groundwire.history": """
         CallIds Citation HostedCall HostedHit Json Media Message ModelClient NamedTool Opaque OutputFormat

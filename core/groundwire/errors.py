@@ -28,6 +28,8 @@ GroundwireError
 ├── DeadlineExceeded        try again, or allow more time
 ├── StoreError              repair the record store
 ├── ModelError              a model's endpoint failed
+│   ├── ContextFull         shorten the history
+│   └── QuotaSpent          top up the account
 └── ConversionError         a history holds something that the target protocol cannot
 """
 
@@ -212,9 +214,55 @@ class ModelError(GroundwireError):
 
     code = "model"
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    def __init__(
+        self,
+        message: str,
+        status: int | None = None,
+        *,
+        vendor_code: str | None = None,
+        retry_after: float | None = None,
+    ) -> None:
         super().__init__(message)
         self.status = status
+        """The HTTP status, or the one that the failure amounts to: a refused key is always a 401 or a 403."""
+
+        self.vendor_code = vendor_code
+        """The server's own name for the failure, such as `model_not_found`."""
+
+        self.retry_after = retry_after
+        """Seconds after which another try may help."""
+
+
+class ContextFull(ModelError):
+    """The request does not fit the model's window. A size that the server did not state is None."""
+
+    code = "context_full"
+
+    def __init__(
+        self,
+        message: str,
+        status: int | None = None,
+        *,
+        vendor_code: str | None = None,
+        window: int | None = None,
+        tokens: int | None = None,
+        output_tokens: int | None = None,
+    ) -> None:
+        super().__init__(message, status, vendor_code=vendor_code)
+        self.window = window
+        """The most tokens that the model takes."""
+
+        self.tokens = tokens
+        """The request's size. It is a lower bound where the server stops counting, as vLLM does."""
+
+        self.output_tokens = output_tokens
+        """How many of `tokens` are the room that the request kept for the reply."""
+
+
+class QuotaSpent(ModelError):
+    """The credit or quota of the model's account is spent, so asking again will not help."""
+
+    code = "quota_spent"
 
 
 class ConversionError(GroundwireError, ValueError):

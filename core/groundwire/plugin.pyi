@@ -8,6 +8,7 @@ from ._contracts.adapter import (
 )
 from ._contracts.fetcher import Fetcher as Fetcher, Gate as Gate, PageRequest as PageRequest
 from ._contracts.hooks import Event as Event, hookimpl as hookimpl
+from ._contracts.model_errors import model_error as model_error
 from ._contracts.plugin import (
     Context as Context,
     NoSettings as NoSettings,

@@ -23,6 +23,10 @@ def framed(event: Json) -> bytes:
 class EventStream(ABC):
     """What only a stream's author can put into it."""
 
+    def must_carry(self, failure: Failure) -> bool:
+        """Say whether clients know this failure only as an event, and not by its HTTP status."""
+        return False
+
     @abstractmethod
     def ping(self) -> None:
         """Show that the stream is alive."""
@@ -81,8 +85,8 @@ class Responder:
             value = working.result()
         except Exception as error:
             failure = Failure.of(error, self._web)
-            if not self._started:
-                await send_json(self._send, failure.body(self._path), failure.status)
+            if not (self._started or (self.stream and self.stream.must_carry(failure))):
+                await send_json(self._send, failure.body(self._path), failure.status, failure.headers)
                 return
             assert self.stream
             self.stream.fail(failure)

@@ -1,6 +1,7 @@
 """Errors, in the format of the front that was called."""
 
 import logging
+import math
 import traceback
 
 import attrs
@@ -29,6 +30,11 @@ _STATUSES: tuple[tuple[type[Exception], int], ...] = (
 # Others become 502: an upstream's 401 or 404 is the operator's fault, and must not look like the client's.
 _UPSTREAM_STATUSES = {400: 400, 413: 413, 422: 400, 429: 429, 503: 503, 529: 529}
 
+# Codex acts on these codes, and Claude Code on these words.
+_CONTEXT_CODE, _QUOTA_CODE = "context_length_exceeded", "insufficient_quota"
+_CONTEXT_WORDS, _QUOTA_WORDS = "prompt is too long", "Your credit balance is too low"
+_OUTPUT_WORDS = "input length and `max_tokens` exceed context limit"
+
 _ANTHROPIC_TYPES = {
     401: "authentication_error",
     402: "billing_error",
@@ -48,6 +54,10 @@ class Failure:
     status: int
     code: str
     message: str
+    headers: dict[str, str] = attrs.field(factory=dict)
+
+    cue: str = ""
+    """The words that clients of the Messages front look for."""
 
     @classmethod
     def of(cls, error: Exception, web: groundwire.Web) -> "Failure":
@@ -55,10 +65,23 @@ class Failure:
         if not isinstance(error, groundwire.GroundwireError):
             log.error("A request failed: %s", web.redact("".join(traceback.format_exception(error))))
             return cls(500, "server_error", f"The gateway failed ({type(error).__name__}). See its log.")
-        failure = cls(_status(error), error.code, web.redact(str(error)))
-        if failure.status >= 500 and not isinstance(error, groundwire.FetchError):
-            log.warning("%s", failure.message)
-        return failure
+        status, message = _status(error), web.redact(str(error))
+        is_spent = isinstance(error, groundwire.QuotaSpent)
+        if is_spent or (status >= 500 and not isinstance(error, groundwire.FetchError)):
+            log.warning("%s", message)
+        if is_spent:
+            return cls(status, _QUOTA_CODE, message, {"x-should-retry": "false"}, _QUOTA_WORDS)
+        if isinstance(error, groundwire.ContextFull):
+            return cls(status, _CONTEXT_CODE, message, cue=_too_long(error))
+        if not isinstance(error, groundwire.ModelError) or status == 502:
+            return cls(status, error.code, message)
+        wait = {"retry-after": str(math.ceil(error.retry_after))} if error.retry_after else {}
+        return cls(status, error.vendor_code or error.code, message, wait)
+
+    @property
+    def ends_the_work(self) -> bool:
+        """Whether a client has to do something else than to ask again."""
+        return self.code in (_CONTEXT_CODE, _QUOTA_CODE)
 
     def body(self, path: str) -> Json:
         """Return the error as clients of this path expect it."""
@@ -66,11 +89,13 @@ class Failure:
 
     def for_anthropic(self) -> Json:
         usual = "api_error" if self.status >= 500 else "invalid_request_error"
-        kind = _ANTHROPIC_TYPES.get(self.status, usual)
-        return {"type": "error", "error": {"type": kind, "message": self.message}}
+        kind = "billing_error" if self.code == _QUOTA_CODE else _ANTHROPIC_TYPES.get(self.status, usual)
+        message = f"{self.cue}. {self.message}" if self.cue else self.message
+        return {"type": "error", "error": {"type": kind, "message": message}}
 
     def for_openai(self) -> Json:
         kind = "server_error" if self.status >= 500 else "invalid_request_error"
+        kind = self.code if self.code == _QUOTA_CODE else kind
         return {"error": {"message": self.message, "type": kind, "param": None, "code": self.code}}
 
     def as_openai_event(self, number: int = 0) -> Json:
@@ -78,10 +103,37 @@ class Failure:
         nested = self.for_openai()
         return {**nested["error"], **nested, "type": "error", "sequence_number": number}
 
+    def in_response(self) -> Json:
+        """Return the `error` of a failed response."""
+        usual = {400: "invalid_prompt", 429: "rate_limit_exceeded"}.get(self.status, "server_error")
+        return {"code": self.code if self.ends_the_work else usual, "message": self.message}
+
+
+def is_worded_for_clients(error: groundwire.ModelError, protocol: str) -> bool:
+    """Say whether clients of the model's own protocol would recognise this full context or spent quota."""
+    if protocol == "anthropic":
+        return any(words in str(error) for words in (_CONTEXT_WORDS, _OUTPUT_WORDS, _QUOTA_WORDS))
+    return error.vendor_code in (_CONTEXT_CODE, _QUOTA_CODE)
+
+
+def _too_long(error: groundwire.ContextFull) -> str:
+    window, tokens, output = error.window, error.tokens, error.output_tokens
+    if not (window and tokens):
+        return _CONTEXT_WORDS
+    words = f"{_CONTEXT_WORDS}: {tokens} tokens > {window} maximum"
+    # Where the input alone would fit, Claude Code asks for a shorter reply instead of compacting.
+    if output and tokens - output < window:
+        return f"{words}; {_OUTPUT_WORDS}: {tokens - output} + {output} > {window}"
+    return words
+
 
 def _status(error: groundwire.GroundwireError) -> int:
     if isinstance(error, Rejected):
         return error.status
+    if isinstance(error, groundwire.ContextFull):
+        return 400
+    if isinstance(error, groundwire.QuotaSpent):
+        return error.status if error.status in (400, 402) else 429
     if isinstance(error, groundwire.ModelError):
         return _UPSTREAM_STATUSES.get(error.status or 0, 502)
     return next((status for kind, status in _STATUSES if isinstance(error, kind)), 500)

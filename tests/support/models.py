@@ -57,6 +57,8 @@ class MockModel(Server):
     `script` is a function from `Asked` to a `Say` or a string, or a list of those that is used up one request
     at a time, after which `researcher` answers. `fail` is a list, also used up, of None, an HTTP status,
     a (status, message) or (status, message, headers), "cut" (the reply breaks off), "garbage" or "hang".
+    A message that is no string is sent as the whole body. A request of more than `window` tokens, at four
+    bytes each, is refused in the vendor's words.
     `delay` is the seconds before each event. Without `typed`, requests are not checked against the SDK's
     types, which takes time and knows no beta fields. Without `thinking`, the model does not reason.
     """
@@ -72,6 +74,7 @@ class MockModel(Server):
         if typed:  # now, as the SDK takes seconds to import
             importlib.import_module(self.dialect.types.partition(":")[0])
         self.key = KEY
+        self.window = None
         self.asked = []
         self.refusals = []
 
@@ -91,6 +94,9 @@ class MockModel(Server):
         except Refusal as refusal:
             self.refusals.append(refusal.args[0])
             return self._error(refusal.status, refusal.args[0])
+        if self.window and (tokens := len(await request.read()) // 4) > self.window:
+            self.refusals.append("The context is full.")
+            return self._error(400, self.dialect.too_long(tokens, self.window))
         self.asked.append(asked)
         fault = self.fail.pop(0) if self.fail else None
         if fault == "hang":
@@ -115,7 +121,8 @@ class MockModel(Server):
 
     def _error(self, status, message, headers=None):
         headers = {"Retry-After": "0.01"} if headers is None and status >= 429 else headers
-        return web.json_response(self.dialect.error(message), status=status, headers=headers)
+        body = self.dialect.error(message) if isinstance(message, str) else message
+        return web.json_response(body, status=status, headers=headers)
 
     async def _stream(self, request, events):
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})

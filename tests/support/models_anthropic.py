@@ -31,6 +31,9 @@ class Anthropic(Dialect):
     def error(self, message):
         return {"type": "error", "error": {"type": "invalid_request_error", "message": message}}
 
+    def too_long(self, tokens, window):
+        return f"prompt is too long: {tokens} tokens > {window} maximum"
+
     def read(self, headers, body, asked):
         require("anthropic-version" in headers, "anthropic-version: header is required")
         require(body.get("max_tokens") and body["messages"], "max_tokens and messages are required")

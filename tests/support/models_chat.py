@@ -19,6 +19,12 @@ class Chat(Dialect):
     key_header = "api-key"
     types = "openai.types.chat.completion_create_params:CompletionCreateParams"
 
+    def too_long(self, tokens, window):
+        return (
+            f"This model's maximum context length is {window} tokens. However, you requested {tokens} tokens "
+            f"({tokens} in the messages, 0 in the completion)."
+        )
+
     def typed_part(self, body):
         own = ("reasoning_content", "annotations")
         messages = [

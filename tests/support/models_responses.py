@@ -18,6 +18,10 @@ class Responses(Dialect):
     key_header = "api-key"
     types = "openai.types.responses.response_create_params:ResponseCreateParams"
 
+    def too_long(self, tokens, window):
+        error = self.error("Your input exceeds the context window of this model.")["error"]
+        return {"error": error | {"code": "context_length_exceeded", "param": "input"}}
+
     def read(self, headers, body, asked):
         require(not body.get("previous_response_id"), "Previous response not found.")
         for tool in body.get("tools", []):

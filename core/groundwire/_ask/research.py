@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from hashlib import blake2b
-from typing import Any
+from typing import Any, Literal
 
 import attrs
 import msgspec
@@ -28,7 +28,7 @@ from groundwire._runtime.records import ConversationRecords
 from groundwire._settings.schema import Budget
 from groundwire._text.links import urls_in
 from groundwire._tools.toolbox import Toolbox, fetch_arguments, search_arguments
-from groundwire._types.exchange import Reply, Request, StreamEvent, TextDelta, Tokens
+from groundwire._types.exchange import Reply, Request, StopReason, StreamEvent, TextDelta, Tokens
 from groundwire._types.messages import Message, Text, ToolCall, ToolResult
 from groundwire._types.records import Evidence, distinct_sources, evidence_of, hosted_evidence
 from groundwire._types.results import ToolOutput
@@ -36,6 +36,11 @@ from groundwire._verify.references import find_citations
 from groundwire.errors import ConfigError, ConversionError, InvalidRequest, ModelError
 
 _CHARS_PER_TOKEN = 3
+_UNFINISHED: dict[StopReason, Literal["length", "refusal"]] = {
+    "length": "length",
+    "paused": "length",
+    "refusal": "refusal",
+}
 
 
 class Research(ToolLoop):
@@ -180,7 +185,7 @@ class Research(ToolLoop):
             tokens=self.tokens,
             cost=None if model_cost is None else model_cost + self._tool_cost,
             tool_cost=self._tool_cost,
-            stop=reply.stop if reply.stop == "length" or reply.stop == "refusal" else limit or "answered",
+            stop=_UNFINISHED.get(reply.stop) or limit or "answered",
             model=name,
             mode=mode,
             conversation=self._records.id,

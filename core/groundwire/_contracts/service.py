@@ -217,8 +217,8 @@ def _decode(content: bytes) -> Any:
         return None
 
 
-_CODE_FIELDS = ("error.code", "error.type", "tag", "code")
-_TEXT_FIELDS = ("error.message", "error.detail", "detail.error", "error", "message", "msg", "detail")
+_CODE_FIELDS = ("error.code", "error.type", "error.status", "tag", "code")
+_TEXT_FIELDS = ("error", "message", "msg", "detail")
 
 
 def dig(body: Any, path: str) -> Any:
@@ -234,11 +234,17 @@ def error_codes(body: Any) -> list[str]:
 
 
 def error_text(body: Any) -> str:
-    """Return the service's own account of an error."""
-    for path in _TEXT_FIELDS:
-        said = dig(body, path)
-        if isinstance(said, list):  # a validation error for each field
-            said = "; ".join(str(dig(fault, "msg") or fault) for fault in said)
-        if said and isinstance(said, str):
-            return said
-    return next(iter(error_codes(body)), "")
+    """Return the service's own account of an error, with that of the service behind it."""
+    cause = dig(body, "error.metadata.raw")  # OpenRouter
+    cause = (_decode(cause.encode(errors="replace")) or cause) if isinstance(cause, str) else cause
+    return ": ".join(filter(None, (_words(body), _words(cause)))) or next(iter(error_codes(body)), "")
+
+
+def _words(said: Any, depth: int = 5) -> str:
+    if isinstance(said, list) and depth:  # a validation error for each field
+        return "; ".join(filter(None, (_words(fault, depth - 1) for fault in said)))
+    if not (isinstance(said, dict) and depth):
+        return said if isinstance(said, str) else ""
+    accounts = (_words(said.get(name), depth - 1) for name in _TEXT_FIELDS)
+    words = ": ".join(dict.fromkeys(filter(None, accounts)))
+    return f"{'.'.join(map(str, place))}: {words}" if isinstance(place := said.get("loc"), list) else words

@@ -11,10 +11,11 @@ import attrs
 import httpx
 import msgspec
 
+from groundwire._base.clean import shorten
 from groundwire._base.dates import seconds_to_wait
 from groundwire._base.secrets import RESTORABLE, Secrets, names_a_secret
 from groundwire._contracts.adapter import HistoryAdapter
-from groundwire._contracts.service import error_text
+from groundwire._contracts.model_errors import GarbledCall, model_error
 from groundwire._models.endpoints import Endpoint, bearer_token
 from groundwire._models.masking import MaskedEvents, with_keys, without_keys
 from groundwire._models.pairing import without_reasoning
@@ -22,19 +23,13 @@ from groundwire._models.response import ModelResponse, receive, refuses_streams
 from groundwire._runtime.plugins import Adapters
 from groundwire._types.exchange import Reply, Request, StreamEvent, TextDelta, Tokens
 from groundwire._types.messages import Json, Message, Text, with_strings
-from groundwire.errors import BadKey, ConfigError, ConversionError, ModelError
+from groundwire.errors import BadKey, ConfigError, ContextFull, ConversionError, ModelError, QuotaSpent
 
 _BUSY = frozenset({408, 429, 500, 502, 503, 504, 529})
 _LONGEST_WAIT = 60
+_LONGEST_ERROR = 800
+_ADVICE: Mapping[int | None, str] = {401: " Check its key.", 404: " Check its base_url and model."}
 _STALE_REASONING = re.compile(r"signature|thinking.{0,40}(block|prefix)|encrypted.content", re.IGNORECASE)
-
-
-class _Setback(ModelError):
-    """A failure, with the seconds after which another try may help."""
-
-    def __init__(self, message: str, status: int | None = None, *, wait: float | None = None) -> None:
-        super().__init__(message, status)
-        self.wait = wait
 
 
 class ModelClient:
@@ -123,6 +118,14 @@ class ModelClient:
         why = str(error) or type(error).__name__
         return f"could not be reached at {self.url} ({why}). Check its base_url and the network."
 
+    def named(self, error: ModelError) -> ModelError:
+        """Make the rest of a sentence that begins with the model's name into an error that may be shown."""
+        # Keys go before the cut, since half a key would no longer be recognised.
+        said = shorten(" ".join(self.secrets.redact(str(error)).split()), _LONGEST_ERROR)
+        error.args = (f"The model {self.name!r} {said}{_ADVICE.get(error.status, '')}",)
+        error.vendor_code = error.vendor_code and self.secrets.redact(error.vendor_code)
+        return error
+
     def cost(self, tokens: Tokens) -> float | None:
         """Return US dollars, or None where the settings give no price."""
         prices = self.settings
@@ -157,14 +160,13 @@ class ModelClient:
                             yield shown
                 return
             except ModelError as error:
-                wait = error.wait if isinstance(error, _Setback) else 0 if error.status in _BUSY else None
+                wait = (error.retry_after or 0) if _is_busy(error) else error.retry_after
                 if not started and (mended := self._mended(error, adapter, request, stream)):
                     adapter, request = mended
                 elif stream and not started and refuses_streams(error.status, str(error)):
                     stream, stream_refused = False, True
                 elif started or wait is None or wait > _LONGEST_WAIT or tries >= self.settings.retries:
-                    message = self.secrets.redact(f"The model {self.name!r} {error}")
-                    raise ModelError(message, error.status) from None
+                    raise self.named(error) from None
                 else:
                     await asyncio.sleep(wait or min(0.5 * 2**tries, 8) * random.uniform(0.5, 1))
                     tries += 1
@@ -173,7 +175,7 @@ class ModelClient:
         self, error: ModelError, adapter: HistoryAdapter[Any], request: Request, stream: bool
     ) -> tuple[HistoryAdapter[Any], Request] | None:
         """Find a change that answers a refusal and really alters the request."""
-        if error.status not in (400, 422):
+        if error.status not in (400, 422) or type(error) is not ModelError:
             return None
         quirks = attrs.asdict(adapter.settings)
         changes = [
@@ -224,8 +226,8 @@ class ModelClient:
                 else:
                     reply = adapter.read_reply(self._whole(received, await received.whole()))
         except (TimeoutError, httpx.HTTPError) as error:
-            raise _Setback(
-                self.describe(error), wait=None if isinstance(error, TimeoutError) else 0
+            raise ModelError(
+                self.describe(error), retry_after=None if isinstance(error, TimeoutError) else 0
             ) from None
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             problem = f"does not answer in the {self.protocol} protocol ({type(error).__name__}: {error})"
@@ -237,16 +239,14 @@ class ModelClient:
     def _whole(self, http: ModelResponse, content: bytes) -> Json:
         if http.is_success:
             return msgspec.json.decode(content, type=Json)
-        status = http.status
         try:
-            detail = error_text(msgspec.json.decode(content))
+            body = msgspec.json.decode(content)
         except ValueError:
-            detail = content.decode(errors="replace")
-        detail = " ".join(self.secrets.redact(detail[:20_000]).split())[:600]
-        advice = {401: " Check its key.", 404: " Check its base_url and model."}.get(status, "")
-        wait = seconds_to_wait(http.headers, self.clock()) or 0
-        busy = status in _BUSY and b"insufficient_quota" not in content
-        raise _Setback(f"answered HTTP {status}: {detail}{advice}", status, wait=wait if busy else None)
+            body = content.decode(errors="replace")
+        error = model_error(body, http.status)
+        if _is_busy(error):
+            error.retry_after = seconds_to_wait(http.headers, self.clock())
+        raise error
 
     async def _token(self) -> str:
         try:
@@ -261,3 +261,7 @@ class ModelClient:
             return ConfigError(f"models.{self.name}.protocol must be {able}.")
 
         return self.adapters.for_history(self.protocol, quirks, refusal).at(self.origin)
+
+
+def _is_busy(error: ModelError) -> bool:
+    return error.status in _BUSY and not isinstance(error, ContextFull | QuotaSpent | GarbledCall)

@@ -18,6 +18,8 @@ _LAST_EVENTS = frozenset({"message_stop", "response.completed", "response.incomp
 _LABELS = frozenset({"type", "role", "id", "name"})
 _PLACES = ("type", "index", "output_index", "content_index", "summary_index", "partial_image_index")
 _END_OF_EVENT = re.compile(rb"\n\r?\n|\r\r")
+# Some builds of llama.cpp write an error in a field of its own, in place of `data`.
+_ERROR_EVENT = re.compile(rb"^(?:event: ?error\r?$|error:)(.*)", re.MULTILINE)
 _NO_STREAMS = re.compile(r"\bstream(ing)?\b", re.IGNORECASE)
 
 
@@ -74,6 +76,8 @@ class ModelResponse:
         """Decode an event's data. It ends the silence if it adds words, or is the first of its kind."""
         lines = [line[5:] for line in frame.splitlines() if line.startswith(b"data:")]
         data = b"\n".join(lines).decode(errors="replace").strip()
+        if b"error" in frame and (failed := _ERROR_EVENT.search(frame)):
+            return _error_event(data or failed[1].decode(errors="replace").strip())
         try:
             event = {} if (is_done := data == "[DONE]") else msgspec.json.decode(data, type=Json)
         except ValueError:
@@ -130,6 +134,16 @@ async def receive(
 def refuses_streams(status: int | None, message: str) -> bool:
     """Say whether an error may mean that the server only gives whole replies."""
     return status in (400, 422, 501) and _NO_STREAMS.search(message) is not None
+
+
+def _error_event(data: str) -> Json:
+    """Return an error as every protocol's reader knows it, whatever its server made of it."""
+    try:
+        said = msgspec.json.decode(data)
+    except ValueError:
+        said = data
+    fields = said if isinstance(said, dict) and said.get("error") else {"error": said or "no cause given"}
+    return {**fields, "type": "error"}
 
 
 def _adds_words(event: Json) -> bool:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import attrs
 
+from groundwire._contracts.model_errors import GarbledCall
 from groundwire._models.pairing import without_reasoning
 from groundwire._types.exchange import Reply, Request, StreamEvent, TextDelta, Tokens
 from groundwire._types.messages import Message, Text, ToolCall, ToolResult
@@ -34,6 +35,9 @@ class ToolLoop(ABC):
         self.model, self._web_tools = model, web_tools
         self.tokens = Tokens()
 
+        self._garbled: GarbledCall | None = None
+        """What the server said, if it could not read the calls of the last reply."""
+
     @abstractmethod
     def next_request(self) -> Request:
         """Return the request that goes on with the history."""
@@ -50,15 +54,11 @@ class ToolLoop(ABC):
     async def run_call(self, call: ToolCall) -> ToolOutput:
         """Return what the model is to be told."""
 
-    def is_lost(self, reply: Reply) -> bool:
-        """Say whether the model must be asked again for calls that did not arrive."""
-        return reply.stop == "lost_calls"
-
     async def round(self) -> Reply:
         """Have the model go on, and answer its calls if it makes any."""
         reply = await self.ask(self.next_request())
-        if self.is_lost(reply) and self.is_lost(reply := await self.ask(self.next_request())):
-            raise ModelError(
+        if reply.stop == "lost_calls" and (reply := await self.ask(self._second_try())).stop == "lost_calls":
+            raise self._garbled or ModelError(
                 f"The model {self.model.name!r} tried twice to call a tool, but no call arrived. "
                 f"Try `groundwire doctor --model {self.model.name}`."
             )
@@ -76,6 +76,8 @@ class ToolLoop(ABC):
         if reply.stop in ("tool_calls", "lost_calls") or is_silent(reply):
             retold = _as_text(without_reasoning(request.messages))
             reply = await self.ask(attrs.evolve(request, messages=retold, tools=(), tool_choice="auto"))
+            if self._garbled:
+                raise self._garbled
             reply = attrs.evolve(reply, message=Message("assistant", (Text(reply.message.text),)))
         return reply
 
@@ -84,10 +86,16 @@ class ToolLoop(ABC):
         events = self.model.stream(request)
         if not self.model.adapter.has_stop_sequences and (stops := list(filter(None, request.stop))):
             events = _until_stop(events, stops)
-        async with aclosing(events):
-            async for event in events:
-                if shown:
-                    self.show(event)
+        self._garbled = None
+        try:
+            async with aclosing(events):
+                async for event in events:
+                    if shown:
+                        self.show(event)
+        except GarbledCall as error:
+            self._garbled, event = error, Reply(message=Message("assistant", ()), stop="lost_calls")
+            if shown:
+                self.show(event)
         assert isinstance(event, Reply)
         self.tokens += event.tokens
         return event
@@ -112,6 +120,15 @@ class ToolLoop(ABC):
             for job in jobs:
                 if isinstance(job, asyncio.Task):
                     job.cancel()
+
+    def _second_try(self) -> Request:
+        """Tell the model what its server objected to, as the same request tends to get the same call."""
+        request = self.next_request()
+        # The note stays out of the history, which would void reasoning that is bound to what came before it.
+        if not self._garbled or self.model.adapter.binds_reasoning:
+            return request
+        note = Text(f"Your last tool call was not valid. Make it again by its schema. ({self._garbled})")
+        return attrs.evolve(request, messages=[*request.messages, Message("user", (note,))])
 
 
 def ration(calls: Sequence[ToolCall], web_tools: Container[str]) -> list[ToolOutput | None]:

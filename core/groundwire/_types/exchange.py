@@ -20,8 +20,11 @@ class NamedTool:
 
 ToolChoice: TypeAlias = Literal["auto", "none", "required"] | NamedTool
 
-StopReason: TypeAlias = Literal["end", "tool_calls", "length", "refusal", "paused", "lost_calls"]
-"""`tool_calls` exactly when there are calls to run. `lost_calls`: the model's calls did not arrive."""
+StopReason: TypeAlias = Literal["end", "tool_calls", "length", "refusal", "paused", "lost_calls", "failed"]
+"""`tool_calls` exactly when there are calls to run. `lost_calls`: the model's calls did not arrive.
+
+`failed`: the server gave up on the reply. A `ModelClient` raises that, so only `tools.run` returns it.
+"""
 
 
 @attrs.frozen(kw_only=True)

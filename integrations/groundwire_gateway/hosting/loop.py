@@ -113,10 +113,6 @@ class HostedLoop(ToolLoop):
         most = asked and min(asked, self.model.settings.max_tokens or asked)
         return attrs.evolve(self._request, tool_choice=choice, max_tokens=most)
 
-    def is_lost(self, reply: Reply) -> bool:
-        # What the client has been shown cannot be taken back.
-        return super().is_lost(reply) and not reply.message.text.strip()
-
     def show(self, event: StreamEvent) -> None:
         if isinstance(event, Reply):
             if self._blank is None or event.stop != "tool_calls":
@@ -156,7 +152,7 @@ class HostedLoop(ToolLoop):
 
     def _stop_after(self, reply: Reply) -> Stop | None:
         if reply.stop != "tool_calls":
-            return reply.stop if reply.stop in ("length", "refusal") else "end"
+            return reply.stop if reply.stop in ("length", "refusal", "paused") else "end"
         if self._is_clients_turn:
             return "tool_calls"
         if self._rules.total_tokens and self.tokens.output >= self._rules.total_tokens:

@@ -6,13 +6,14 @@ from collections.abc import Awaitable, Callable
 import httpx
 import msgspec
 
-from groundwire import ModelError
+from groundwire import ContextFull, ModelError, QuotaSpent
 from groundwire.history import Json, ModelClient
 from groundwire.integration import ModelResponse, refuses_streams
+from groundwire.plugin import model_error
 from groundwire_gateway.delivery import EventStream, framed
 from groundwire_gateway.events import events_of
 from groundwire_gateway.exchange import Exchange
-from groundwire_gateway.failures import Failure
+from groundwire_gateway.failures import Failure, is_worded_for_clients
 from groundwire_gateway.relaying.masking import MaskedStream, mask_whole, restore_thinking
 from groundwire_gateway.vendor_storage import Receipts
 
@@ -35,6 +36,11 @@ class Passthrough(EventStream):
         self._body, self._keep = body, keep
         self._receipts = Receipts(exchange, model, body)
 
+        self._head: Json | None = None
+        """The `response` with which a Responses stream began."""
+
+        self._number = 0
+
     async def run(self, suffix: str = "") -> None:
         """Call the model's URL, with this after it."""
         model = self._model
@@ -51,9 +57,21 @@ class Passthrough(EventStream):
         is_event = self._model.protocol == "anthropic"
         self._responder.write(b'event: ping\ndata: {"type": "ping"}\n\n' if is_event else b": ping\n\n")
 
+    def must_carry(self, failure: Failure) -> bool:
+        return self._model.protocol == "responses" and failure.ends_the_work
+
     def fail(self, failure: Failure) -> None:
-        is_anthropic = self._model.protocol == "anthropic"
-        self._responder.event(failure.for_anthropic() if is_anthropic else failure.as_openai_event())
+        if self._model.protocol == "anthropic":
+            self._responder.event(failure.for_anthropic())
+            return
+        if (head := self._head) is None:
+            head = {"id": "resp_failed", "object": "response", "status": "in_progress", "output": []}
+            self._responder.event({"type": "response.created", "sequence_number": 0, "response": head})
+        failed = head | {"status": "failed", "error": failure.in_response()}
+        self._responder.event(failure.as_openai_event(self._number + 1))
+        self._responder.event(
+            {"type": "response.failed", "sequence_number": self._number + 2, "response": failed}
+        )
 
     async def _attempt(self, suffix: str, *, stream: bool) -> bool:
         """Relay a reply, unless the model refuses to stream it."""
@@ -92,14 +110,15 @@ class Passthrough(EventStream):
 
     async def _pass_whole(self, status: int, content: bytes) -> None:
         model, responder = self._model, self._responder
-        if status in (401, 403):
-            problem = f"The model {model.name!r} refused the gateway's key (HTTP {status})."
-            raise ModelError(f"{problem} Check its key.")
         try:
             fields = msgspec.json.decode(content, type=Json)
         except ValueError:
+            if status > 299:
+                self._judge(content.decode(errors="replace"), status)
             problem = f"The model {model.name!r} answered HTTP {status} without JSON."
             raise ModelError(problem, status) from None
+        if status > 299 or fields.get("error"):
+            self._judge(fields, status if status > 299 else None)
         written = (msgspec.json.encode(fields) if mask_whole(fields, model) else content).decode()
         text = self._masked(written, is_error=status > 299 or bool(fields.get("error")))
         if status <= 299:
@@ -118,7 +137,17 @@ class Passthrough(EventStream):
         masks = MaskedStream(self._model)
         # Events go whole, so that a ping or an error never lands inside one.
         async for frame, data in reply.events(lenient=True):
-            edited = masks.edit(event := data or {})
+            if (event := data or {}).get("type") == "error" or event.get("error"):
+                self._judge(event)
+            elif isinstance(response := event.get("response"), dict):
+                if response.get("error"):
+                    self._judge(response)
+                self._head = self._head or msgspec.json.decode(
+                    self._masked(msgspec.json.encode(response).decode(), is_error=False)
+                )
+            if isinstance(number := event.get("sequence_number"), int):
+                self._number = number
+            edited = masks.edit(event)
             written = (frame if edited is None else b"".join(map(framed, edited))).decode(errors="replace")
             text = self._masked(written, is_error=_ERROR.search(written) is not None)
             await self._receipts.note(event)
@@ -128,12 +157,29 @@ class Passthrough(EventStream):
         for event in masks.held():
             self._responder.event(event)
 
+    def _judge(self, body: object, status: int | None = None) -> None:
+        """Raise a model's error, unless the client would make the right thing of it as it is."""
+        model, error = self._model, model_error(body, status)
+        if isinstance(error, ContextFull | QuotaSpent):
+            # Codex knows these two only as the end of a stream.
+            is_for_codex = model.protocol == "responses" and self._body.get("stream")
+            if is_for_codex and not self._responder.stream:
+                self._responder.begin_stream(self)
+            if is_for_codex or not is_worded_for_clients(error, model.protocol):
+                raise model.named(error)
+        elif error.status in (401, 403):
+            problem = f"The model {model.name!r} refused the gateway's key (HTTP {status or error.status})."
+            raise ModelError(f"{problem} Check its key.")
+
     async def _assembled(self, reply: ModelResponse) -> bytes:
         """Return the whole reply of a server that streams although it was not asked to."""
         reader = self._model.adapter.stream_reader()
-        async for _, event in reply.events(lenient=True):
-            list(reader.feed(event or {}))
-        return msgspec.json.encode(reader.finish())
+        try:
+            async for _, event in reply.events(lenient=True):
+                list(reader.feed(event or {}))
+            return msgspec.json.encode(reader.finish())
+        except ModelError as error:
+            raise self._model.named(error) from None
 
     def _masked(self, text: str, *, is_error: bool) -> str:
         secrets = self._model.secrets

@@ -18,7 +18,12 @@ from groundwire_gateway.responses.client_tools import ClientTools
 from groundwire_gateway.responses.options import ResponsesBody
 from groundwire_gateway.state.memory import HostedResult, SealedState, Stored
 
-_INCOMPLETE = {"length": "max_output_tokens", "refusal": "content_filter", "gave_up": "max_messages"}
+_INCOMPLETE = {
+    "length": "max_output_tokens",
+    "paused": "max_messages",
+    "refusal": "content_filter",
+    "gave_up": "max_messages",
+}
 
 # Codex gives up after 300 s without an event, and a comment is not one.
 _SECONDS_WITHOUT_EVENT = 30
@@ -152,9 +157,12 @@ class ResponseWriter(Writer):
         if time.monotonic() - self._last_event_at >= _SECONDS_WITHOUT_EVENT:
             self._event("in_progress", response=self._response)
 
+    def must_carry(self, failure: Failure) -> bool:
+        return failure.ends_the_work
+
     def fail(self, failure: Failure) -> None:
-        codes = {400: "invalid_prompt", 429: "rate_limit_exceeded"}
-        error = {"code": codes.get(failure.status, "server_error"), "message": failure.message}
+        self._begin()
+        error = failure.in_response()
         self._responder.event(failure.as_openai_event(next(self._numbers)))
         self._event(
             "failed", response=self._response | {"status": "failed", "error": error, "output": self._output}

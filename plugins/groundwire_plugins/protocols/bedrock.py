@@ -18,6 +18,7 @@ _STOPS: dict[str, StopReason] = {
     "guardrail_intervened": "refusal",
     "content_filtered": "refusal",
     "malformed_tool_use": "lost_calls",
+    "malformed_model_output": "failed",
 }
 
 

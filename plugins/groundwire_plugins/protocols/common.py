@@ -25,7 +25,7 @@ from groundwire.history import (
     ToolCall,
     ToolResult,
 )
-from groundwire.plugin import HistoryAdapter, dig
+from groundwire.plugin import HistoryAdapter, dig, model_error
 
 T = TypeVar("T")
 
@@ -73,9 +73,11 @@ class ModelProtocol(HistoryAdapter[Q]):
 
     def read_reply(self, reply: Json) -> Reply:
         """Leave out the calls that must not be run."""
-        if reply.get("error"):
-            raise failure(reply["error"])
+        if reply.get("error") or reply.get("object") == "error":
+            raise model_error(reply)
         turn = self.read_turn(reply)
+        if turn.stop == "failed":
+            raise cut_short()
         parts = (part for message in self.read_history(turn.messages) for part in message.parts)
         kept = tuple(part for part in parts if turn.stop == "tool_calls" or not isinstance(part, ToolCall))
         tokens = self.tokens(reply.get("usage"))
@@ -195,7 +197,7 @@ def stop_reason(stated: StopReason, has_calls: bool) -> StopReason:
     """Trust the calls over the stated reason: servers get it wrong both ways."""
     if stated in ("end", "tool_calls", "paused") and has_calls:
         return "tool_calls"
-    return "lost_calls" if stated == "tool_calls" else stated
+    return "lost_calls" if stated == "tool_calls" or (stated == "failed" and has_calls) else stated
 
 
 def count(usage: Any, path: str) -> int:
@@ -203,24 +205,6 @@ def count(usage: Any, path: str) -> int:
     return int(dig(usage, path) or 0)
 
 
-_STATUSES = {
-    "overloaded_error": 529,
-    "rate_limit_error": 429,
-    "rate_limit_exceeded": 429,
-    "api_error": 500,
-    "server_error": 500,
-    "server_is_overloaded": 503,
-}
-
-
-def failure(error: Any) -> ModelError:
-    """Return the error that a stream or a successful HTTP reply reported."""
-    fields = error if isinstance(error, dict) else {"message": error}
-    code = fields.get("code") or fields.get("type")
-    status = code if isinstance(code, int) else _STATUSES.get(str(code))
-    return ModelError(f"reported an error: {fields.get('message') or code}", status)
-
-
 def cut_short() -> ModelError:
-    """Return the error for a stream without its last event."""
+    """Return the error for a reply that its server did not finish."""
     return ModelError("broke off its reply.", 502)

@@ -15,7 +15,11 @@ _STOPS: dict[str | None, StopReason] = {
     "MAX_TOKENS": "length",
     "MALFORMED_FUNCTION_CALL": "lost_calls",
     "UNEXPECTED_TOOL_CALL": "lost_calls",
+    "CONTINUATION": "length",
+    **dict.fromkeys(("TOO_MANY_TOOL_CALLS", "MALFORMED_RESPONSE", "MISSING_THOUGHT_SIGNATURE"), "failed"),
+    **dict.fromkeys(("OTHER", "IMAGE_OTHER", "NO_IMAGE"), "failed"),
 }
+"""Every other reason names a filter."""
 
 
 class Gemini(ProtocolAdapter[NoSettings]):

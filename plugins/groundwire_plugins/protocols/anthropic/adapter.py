@@ -21,7 +21,7 @@ from groundwire.history import (
     ToolCall,
     paired,
 )
-from groundwire.plugin import ModelTurn, StreamReader
+from groundwire.plugin import ModelTurn, StreamReader, model_error
 from groundwire_plugins.protocols.anthropic.messages import read_messages, write_messages
 from groundwire_plugins.protocols.common import (
     REFUSALS,
@@ -33,7 +33,6 @@ from groundwire_plugins.protocols.common import (
     count,
     cut_short,
     declared,
-    failure,
     present,
     stop_reason,
 )
@@ -46,6 +45,8 @@ _STOPS: dict[str, StopReason] = {
     "model_context_window_exceeded": "length",
     "refusal": "refusal",
     "pause_turn": "paused",
+    "compaction": "paused",
+    "error": "failed",
     "schema_enforcement_failed": "lost_calls",
 }
 _DELTA_FIELDS = {
@@ -80,8 +81,8 @@ class MessageStream(StreamReader):
                 self._usage.update(present(event.get("usage") or {}))
             case "message_stop":
                 self._message.setdefault("stop_reason", None)
-            case "error":
-                raise failure(event["error"])
+            case kind if kind == "error" or event.get("error"):
+                raise model_error(event)
 
     def finish(self) -> Json:
         if "stop_reason" not in self._message:

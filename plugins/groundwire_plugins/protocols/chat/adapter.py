@@ -21,7 +21,7 @@ from groundwire.history import (
     ToolCall,
     paired,
 )
-from groundwire.plugin import ModelTurn, StreamReader
+from groundwire.plugin import ModelTurn, StreamReader, model_error
 from groundwire_plugins.protocols.chat.messages import read_message, write_message
 from groundwire_plugins.protocols.common import (
     REFUSALS,
@@ -32,7 +32,6 @@ from groundwire_plugins.protocols.common import (
     count,
     cut_short,
     declared,
-    failure,
     output_format,
     present,
     read_each,
@@ -40,7 +39,15 @@ from groundwire_plugins.protocols.common import (
     unsupported,
 )
 
-_STOPS: dict[str, StopReason] = {"tool_calls": "tool_calls", "length": "length", "content_filter": "refusal"}
+_STOPS: dict[str, StopReason] = {
+    "tool_calls": "tool_calls",
+    **dict.fromkeys(("length", "model_length", "max_tokens", "model_context_window_exceeded"), "length"),
+    **dict.fromkeys(("content_filter", "sensitive", "safety", "recitation", "refusal"), "refusal"),
+    **dict.fromkeys(("function_call_filter", "malformed_function_call"), "lost_calls"),
+    **dict.fromkeys(
+        ("error", "network_error", "abort", "repetition", "insufficient_system_resource"), "failed"
+    ),
+}
 _MARKUP = "<｜DSML｜"
 
 
@@ -83,11 +90,13 @@ class ChatStream(StreamReader):
         self._ended = False
 
     def feed(self, event: Json) -> Iterator[TextDelta | ReasoningDelta]:
-        if event.get("error"):
-            raise failure(event["error"])
+        if event.get("error") or event.get("object") == "error":
+            raise model_error(event)
         self._ended |= not event
         self._usage = event.get("usage") or self._usage
         for choice in (event.get("choices") or ())[:1]:
+            if choice.get("error"):
+                raise model_error(choice)
             # Some servers send a finish reason after every chunk, so only the last one counts.
             self._finish_reason = choice.get("finish_reason") or self._finish_reason
             for field, value in (choice.get("delta") or {}).items():
@@ -192,7 +201,7 @@ class Chat(ModelProtocol[ChatQuirks]):
         ids = CallIds()
         if calls := [_mended(call, ids) for call in message.pop("tool_calls", None) or ()]:
             message["tool_calls"] = calls
-        stated = _STOPS.get(choice.get("finish_reason") or "", "end")
+        stated = _stated_stop(choice)
         content = message["content"]
         if isinstance(content, str) and (cleaned := _without_markup(content)) != content:
             message["content"], stated = cleaned, "tool_calls"
@@ -254,10 +263,21 @@ class Chat(ModelProtocol[ChatQuirks]):
         )
 
     def read_reply(self, reply: Json) -> Reply:
-        stated = None if reply.get("error") else reply["choices"][0].get("finish_reason")
-        if stated == "insufficient_system_resource":
-            raise ModelError("is overloaded.", 503)
+        for choice in (reply.get("choices") or ())[:1]:
+            if choice.get("error"):
+                raise model_error(choice)
+            if _stated_stop(choice) == "failed":
+                reason = choice["finish_reason"]
+                is_overloaded = reason == "insufficient_system_resource"
+                what = "is overloaded" if is_overloaded else "broke off its reply"
+                raise ModelError(f"{what} (finish_reason {reason!r}).", 503 if is_overloaded else 502)
         return super().read_reply(reply)
+
+
+def _stated_stop(choice: Json) -> StopReason:
+    # Gemini's compatible endpoint adds its own reason after a colon.
+    reason = str(choice.get("finish_reason")).partition(":")[0].lower()
+    return "failed" if choice.get("error") else _STOPS.get(reason, "end")
 
 
 def _mended(call: Json, ids: CallIds) -> Json:

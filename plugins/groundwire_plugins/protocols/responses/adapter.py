@@ -11,6 +11,7 @@ from groundwire.history import (
     Json,
     Message,
     ReasoningDelta,
+    Reply,
     Request,
     StopReason,
     TextDelta,
@@ -18,7 +19,7 @@ from groundwire.history import (
     ToolCall,
     paired,
 )
-from groundwire.plugin import ModelTurn, StreamReader
+from groundwire.plugin import ModelTurn, StreamReader, dig, model_error
 from groundwire_plugins.protocols.common import (
     REFUSALS,
     ModelProtocol,
@@ -27,7 +28,6 @@ from groundwire_plugins.protocols.common import (
     count,
     cut_short,
     declared,
-    failure,
     output_format,
     stop_reason,
     unsupported,
@@ -66,9 +66,12 @@ class ResponseStream(StreamReader):
             case "response.output_item.done":
                 self._items.append(event["item"])
             case "response.completed" | "response.incomplete" | "response.failed":
-                self._response = {**event["response"], "status": event["type"].removeprefix("response.")}
-            case "error":
-                raise failure(event.get("error") or event)
+                self._response = event["response"]
+                # Some gateways end every stream with `completed`, and tell the truth only inside it.
+                if self._response.get("status") not in ("incomplete", "failed", "cancelled"):
+                    self._response = {**self._response, "status": event["type"].removeprefix("response.")}
+            case kind if kind == "error" or event.get("error"):
+                raise model_error(event)
 
     def so_far(self) -> Json | None:
         return {"output": [*self._items, *self._begun]} if self._items else None
@@ -114,8 +117,8 @@ class Responses(ModelProtocol[ResponsesQuirks]):
         said = [item for item in items if item["type"] == "message"]
         answer = [item for item in said if item.get("phase") != "commentary"] or said
         stated: StopReason = "end"
-        if whole.get("status") == "incomplete":
-            filtered = (whole.get("incomplete_details") or {}).get("reason") == "content_filter"
+        if whole.get("status") == "incomplete" or dig(whole, "incomplete_details.reason"):
+            filtered = dig(whole, "incomplete_details.reason") == "content_filter"
             stated = "refusal" if filtered else "length"
         elif any(block["type"] == "refusal" for item in said for block in item["content"]):
             stated = "refusal"
@@ -128,6 +131,11 @@ class Responses(ModelProtocol[ResponsesQuirks]):
             text="".join(read_text(item, self.origin).text for item in answer),
             stop=stop_reason(stated, bool(calls)),
         )
+
+    def read_reply(self, reply: Json) -> Reply:
+        if reply.get("status") in ("failed", "cancelled") and not reply.get("error"):
+            raise cut_short()
+        return super().read_reply(reply)
 
     def results(self, answered: Sequence[tuple[ToolCall, ToolOutput]]) -> list[Json]:
         return [
