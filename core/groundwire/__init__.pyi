@@ -2,8 +2,8 @@ from ._ask.answer import Action as Action, Answer as Answer, AskOptions as AskOp
 from ._ask.model_check import ModelCheck as ModelCheck
 from ._base.urls import canonical_url as canonical_url
 from ._reader.charsets import decode_text as decode_text
-from ._reader.formats import read_document as read_document
 from ._reader.html import read_html as read_html
+from ._runtime.readers import read_document as read_document
 from ._runtime.registry import PluginInfo as PluginInfo
 from ._settings.schema import (
     Budget as Budget,

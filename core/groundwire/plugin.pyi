@@ -26,6 +26,7 @@ from ._contracts.provider import (
     find_rows as find_rows,
     read_hits as read_hits,
 )
+from ._contracts.reader import Body as Body, Reader as Reader, Readers as Readers, ReaderSpec as ReaderSpec
 from ._contracts.service import HttpService as HttpService, ServiceSettings as ServiceSettings, dig as dig
 from ._contracts.stores import (
     CacheBackend as CacheBackend,
@@ -41,8 +42,10 @@ from ._contracts.stores import (
 from ._fetch.quotas import ThreadQuota as ThreadQuota
 from ._models.endpoints import bearer_token as bearer_token
 from ._net.service_client import service_client as service_client
+from ._reader.html import html_to_markdown as html_to_markdown, read_web_page as read_web_page
+from ._reader.pdf import read_pdf as read_pdf
 from ._runtime.forking import during_fork as during_fork
-from ._text.links import MARKDOWN_LINK as MARKDOWN_LINK
+from ._text.links import MARKDOWN_LINK as MARKDOWN_LINK, without_links as without_links
 from ._text.units import SENTENCE_END as SENTENCE_END, split_spans as split_spans
 from ._text.words import terms as terms
 from ._types.options import Location as Location

@@ -1,4 +1,4 @@
-"""The six hooks."""
+"""The seven hooks."""
 
 from collections.abc import Iterable
 from typing import TypeAlias
@@ -6,6 +6,7 @@ from typing import TypeAlias
 import pluggy
 
 from groundwire._contracts.plugin import Spec
+from groundwire._contracts.reader import ReaderSpec
 from groundwire._types.records import Attempt, CallRecord
 
 Event: TypeAlias = Attempt | CallRecord
@@ -22,6 +23,11 @@ def groundwire_search_providers() -> Iterable[Spec] | None:
 @hookspec
 def groundwire_fetchers() -> Iterable[Spec] | None:
     """Offer `Fetcher`s."""
+
+
+@hookspec
+def groundwire_readers() -> Iterable[ReaderSpec] | None:
+    """Offer `Reader`s."""
 
 
 @hookspec

@@ -5,16 +5,18 @@ from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
 from traceback import walk_tb
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, NoReturn, TypeVar
 
 import attrs
 from msgspec import Meta
 from propcache.api import cached_property
 
-from groundwire.errors import MissingExtra
+from groundwire.errors import MissingExtra, PluginError
 
 if TYPE_CHECKING:
     import httpx
+
+    from groundwire._contracts.reader import Readers
 
 S = TypeVar("S")
 
@@ -42,14 +44,28 @@ class Context(Generic[S]):
     transport: Callable[[], "httpx.AsyncBaseTransport"] | None = None
     """Gives the connections under `http`, which all the plugins of a `Web` share."""
 
+    _readers: Callable[[], "Readers"] | None = None
+
+    @cached_property
+    def readers(self) -> "Readers":
+        """What reads a body for this `Web`."""
+        if self._readers is None:
+            raise PluginError("Adapters and readers are given no readers.")
+        return self._readers()
+
     @cached_property
     def http(self) -> "httpx.AsyncClient":
         """This plugin's own client, for addresses that the operator chose. It follows no redirect."""
         return self._client()
 
 
+def no_network() -> NoReturn:
+    """Stand in for the client of a plugin that does no I/O."""
+    raise PluginError("An adapter or a reader only translates, and has no HTTP client.")
+
+
 class Plugin(Generic[S]):
-    """The base of providers, fetchers, caches, record stores and adapters.
+    """The base of providers, fetchers, readers, caches, record stores and adapters.
 
     Each `Web` makes one instance in each process and calls it from one event loop, which it must not block.
     """
@@ -84,7 +100,7 @@ class Spec:
     """Whether a provider is used without being named, once one of its variables is set."""
 
     fallback: bool = attrs.field(default=False, kw_only=True)
-    """A provider that serves when none is set up, or a store that serves where there is no data folder."""
+    """It serves when no provider is set up, where there is no data folder, or after the other readers."""
 
     extra: str | None = attrs.field(default=None, kw_only=True)
     """The extra of its distribution that installs what it imports."""

@@ -29,6 +29,7 @@ from groundwire._net.memory import MemoryQuota, PageQuota
 from groundwire._net.target import Target
 from groundwire._runtime.cache import Produced, SharedCache
 from groundwire._runtime.call import Call
+from groundwire._runtime.readers import ReaderChain
 from groundwire._runtime.upstream import RateLimiter, Upstream
 from groundwire._settings.schema import Settings
 from groundwire._types.results import Download
@@ -93,8 +94,9 @@ class FetcherChain:
         cache: SharedCache,
         limiter: RateLimiter,
         open_client: Callable[[AddressRules, ThreadQuotas], "PageClient"],
+        readers: ReaderChain,
     ) -> None:
-        self.lineup, self.threads = lineup, ThreadQuotas()
+        self.lineup, self.readers, self.threads = lineup, readers, ThreadQuotas()
         self.addresses = AddressRules.parse(settings.fetch.allow_private)
         self._settings, self._cache, self._limiter = settings, cache, limiter
         self._open_client = open_client
@@ -190,7 +192,7 @@ class FetcherChain:
             else:
                 final = await self._arrival(download, job)
                 document, body = await read(
-                    attrs.evolve(download, url=final.url), self.threads, call.deadline
+                    attrs.evolve(download, url=final.url), self.readers, self.threads, call.deadline
                 )
                 kept_url = url_to_keep(final.url + final.route, url)
                 entry = CachedPage.of(document, kept_url, name, call.now(), body)

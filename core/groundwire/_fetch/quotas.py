@@ -31,7 +31,7 @@ class ThreadQuotas:
 
     def __init__(self) -> None:
         self.lookups = ThreadQuota(6)
-        self.pdfs = ThreadQuota(3)
+        self.workers = ThreadQuota(3)
         self._small, self._medium, self._large = ThreadQuota(3), ThreadQuota(1), ThreadQuota(1)
 
     def for_size(self, size: int) -> ThreadQuota:

@@ -43,9 +43,13 @@ class FetchService:
         self._settings, self._caching, self._cache = settings.fetch, settings.cache, cache
         self._secrets, self._records, self._local_providers = secrets, records, local_providers
         self._recent = RecentPages(cache.clock)
-        self._views = Views(self._recent, chain.threads, secrets.redact_content, settings.fetch.max_chars)
+        self._views = Views(
+            self._recent, chain.readers, chain.threads, secrets.redact_content, settings.fetch.max_chars
+        )
         fetchers = [(each.name, repr(each.service.settings)) for each in chain.lineup.named]
-        self._identity = digest("fetchers", fetchers, self._settings.obey_robots, self._settings.user_agent)
+        self._identity = digest(
+            "fetchers", fetchers, chain.readers.added, self._settings.obey_robots, self._settings.user_agent
+        )
 
     async def answer(self, call: Call, request: WebRequest[FetchOptions]) -> tuple[Page, float]:
         """Return the part of the page that was asked for."""
@@ -142,7 +146,9 @@ class FetchService:
         for provider in self._local_providers():
             if download := await provider.service.open(url):
                 async with provider.attempt(call, 0.0, counted=False):
-                    document, body = await read(download, self.chain.threads, call.deadline)
+                    document, body = await read(
+                        download, self.chain.readers, self.chain.threads, call.deadline
+                    )
                 return CachedPage.of(document, download.url, provider.name, call.now(), body)
         raise PolicyRefused(
             "Only http and https URLs can be opened, and the files that a folder search lists."

@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 
 import attrs
 
+from groundwire._contracts.reader import Readers
 from groundwire._fetch.cached_page import CachedPage, RecentPages
 from groundwire._fetch.quotas import ThreadQuotas
 from groundwire._fetch.reply import read
@@ -30,9 +31,15 @@ class Views:
     """Cuts pages to what calls ask for."""
 
     def __init__(
-        self, recent: RecentPages, threads: ThreadQuotas, redact: Callable[[str], str], max_chars: int
+        self,
+        recent: RecentPages,
+        readers: Readers,
+        threads: ThreadQuotas,
+        redact: Callable[[str], str],
+        max_chars: int,
     ) -> None:
         self._recent, self._threads, self._redact, self._max_chars = recent, threads, redact, max_chars
+        self._readers = readers
         self._turns: WeakValueDictionary[bytes, asyncio.Lock] = WeakValueDictionary()
 
     async def cut(
@@ -101,7 +108,7 @@ class Views:
         async with self._turns.setdefault(page.id, asyncio.Lock()):
             if (full := self._recent.get(page.id)) is None:
                 download = await self._off_loop(page, page.body.unpacked, url)
-                document, _ = await read(download, self._threads, deadline, full=True)
+                document, _ = await read(download, self._readers, self._threads, deadline, full=True)
                 full = CachedPage.of(document, page.url, page.fetcher, page.retrieved_at)
             self._recent.put(page.id, full)
         return full

@@ -1,24 +1,31 @@
-"""Read a body of any format, going by what it holds more than by its label."""
+"""Tell a body's media type, going by what it holds more than by its label."""
 
 import re
-import time
+from collections.abc import Mapping
 from email.message import Message
-from typing import Literal
+from typing import NamedTuple
 
-import attrs
 import msgspec
 
-from groundwire._base.clean import one_line, strip_invisible
 from groundwire._reader.charsets import HEAD_BYTES, decode_text, for_browser, looks_binary, stated_inside
-from groundwire._types.results import Document
-from groundwire.errors import UnreadablePage, UnsupportedContent
+from groundwire._reader.signatures import DOC, LOCKED, OLE, PDF, PPT, ZIP, by_signature
+from groundwire.errors import UnsupportedContent
 
-Format = Literal["html", "pdf", "markdown", "json", "xml", "text", "other"]
+HTML, _MARKDOWN, _TEXT = "text/html", "text/markdown", "text/plain"
+_JSON, _XML, _SVG, _BINARY = (
+    "application/json",
+    "application/xml",
+    "image/svg+xml",
+    "application/octet-stream",
+)
+_FEEDS = {"rss": "application/rss+xml", "rdf:rdf": "application/rss+xml", "feed": "application/atom+xml"}
 
-_DEFAULT_SECONDS = 60
+# Other formats are built on these, so a label or a file's name may know better.
+_GENERIC = {_TEXT, _JSON, _XML, ZIP, OLE, _BINARY}
+# A body that was not found to be one of these is not, whatever its label says.
+_RECOGNISED = {HTML, PDF, _MARKDOWN, *_FEEDS.values(), *_GENERIC}
+
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
-_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*+[mK]")
-_PDF = re.compile(rb"%PDF-\d\.\d\s*[\r\n]")
 _FIRST_TAG = re.compile(r"(?:\s|<\?[^>]*+>|<!--.*?-->)*+<(?:!doctype\s+)?([a-z][\w:.-]*)", re.I | re.S)
 _COMMON_TAG = re.compile(
     rb"<(?:!doctype html|html|head|body|title|meta|link|script|style|div|span|main|article|section|table"
@@ -29,71 +36,57 @@ _END_TAG_OR_COMMENT = re.compile(rb"</[a-z][\w-]*+>|<!--", re.I)
 _MARKDOWN_URL = re.compile(r"[^?#]*\.(?:md|markdown)(?:[?#]|\Z)", re.I)
 _XML_ENCODING = re.compile(rb"""\s*<\?xml[^>]{1,40}encoding=["']([\w.:-]+)""", re.I)
 _PAGE_ROOTS = {"html", "head", "body"}
-_FEED_ROOTS = {"rss", "feed", "rdf:rdf"}
-_TEXTUAL_FILES = {"{\\rtf": "an office file (RTF)", "%!PS": "a PostScript file"}
+_TEXTUAL_FILES = {"{\\rtf": "application/rtf", "%!PS": "application/postscript"}
+_DESCRIPTIONS = {
+    _SVG: "an image (SVG)",
+    "application/rtf": "an office file (RTF)",
+    "application/postscript": "a PostScript file",
+}
+_REFUSALS = {
+    LOCKED: "This office file is locked with a password.",
+    DOC: "This is a Word file in the legacy format (DOC), which is not read. Look for a DOCX or a PDF.",
+    PPT: "This is a PowerPoint file in the legacy format (PPT), which is not read. Look for a PPTX or a PDF.",
+}
 
 
-def read_document(
-    body: bytes,
-    url: str,
-    *,
-    content_type: str = "",
-    status: int = 200,
-    deadline: float | None = None,
-    full: bool = False,
-) -> Document:
-    """Read HTML, PDF, Markdown, JSON, a feed or other text; raise `UnreadablePage` for anything else.
+class Format(NamedTuple):
+    """What a body was found to be."""
 
-    It blocks, and any thread may call it. `deadline`, a `time.monotonic()`, bounds PDFs and feeds.
-    Under an error `status` the body is only examined for a bot challenge, and may read as empty.
-    With `full`, an HTML page gives all its visible text and every link, not only its main content.
-    """
-    label = Message()
-    label["content-type"] = content_type
-    charset = None
-    if not (is_pdf := _is_pdf(body)):
-        body, charset = for_browser(body, label.get_content_charset())
-    head = _head(body, charset)
-    media_type = content_type.partition(";")[0].strip().lower()
-    kind: Format = "pdf" if is_pdf else _format(body, head, media_type, url)
-    if not charset and (kind != "html" or "xml" in media_type) and (declared := _XML_ENCODING.match(body)):
-        body, charset = for_browser(body, stated_inside(declared[1].decode()))
-    if kind == "html":
-        from groundwire._reader.html import read_web_page
+    media_types: tuple[str, ...]
+    """The most specific first. The last is what the bytes themselves show."""
 
-        return _legible(read_web_page(body, url, charset=charset, status=status, full=full))
-    if status >= 400:
-        return Document(content="")
-    if kind == "other":
-        raise UnsupportedContent(f"This is {_describe(body, head)}, which has no text that can be read.")
-    if deadline is None:
-        deadline = time.monotonic() + _DEFAULT_SECONDS
-    if kind == "pdf":
-        from groundwire._reader.pdf.reader import read_pdf
+    charset: str | None
 
-        document = read_pdf(body, deadline)
-    else:
-        document = _legible(_read_text(_COLOUR_CODE.sub("", decode_text(body, charset)), kind, url, deadline))
-    # Escapes and character references can spell invisible characters, so they go last.
-    content = strip_invisible(document.content).strip("\n").rstrip()
-    if not content:
-        raise UnreadablePage("The document is empty.")
-    return attrs.evolve(
-        document,
-        content=content,
-        title=one_line(document.title),
-        visible_text=document.visible_text and strip_invisible(document.visible_text),
+    body: bytes
+    """In UTF-8, if it was in a charset that browsers lack."""
+
+
+def identify(body: bytes, url: str, content_type: str, suffixes: Mapping[str, str]) -> Format:
+    """Find the media types and the declared charset. `suffixes` gives the types for the endings of names."""
+    label, recoded, charset = content_type.partition(";")[0].strip().lower(), body, None
+    if not (found := by_signature(body)):
+        header = Message()
+        header["content-type"] = content_type
+        recoded, charset = for_browser(body, stated := header.get_content_charset())
+        found = _format(recoded, _head(recoded, charset), label, url)
+        if recoded is not body:
+            charset = stated
+        elif not charset and (found != HTML or "xml" in label) and (declared := _XML_ENCODING.match(body)):
+            charset = stated_inside(declared[1].decode())
+    if found not in _GENERIC:
+        return Format((found,), charset, recoded)
+    path = url.partition("#")[0].partition("?")[0].lower()
+    named = (kind for suffix, kind in suffixes.items() if path.endswith(suffix))
+    return Format((*(kind for kind in (label, *named) if kind not in _RECOGNISED), found), charset, recoded)
+
+
+def unsupported(body: bytes, found: Format) -> UnsupportedContent:
+    """Say what a body is that no reader takes."""
+    kind = found.media_types[-1]
+    return UnsupportedContent(
+        _REFUSALS.get(kind)
+        or f"This is {_DESCRIPTIONS.get(kind) or _describe(body)}, which has no text that can be read."
     )
-
-
-def _legible(document: Document) -> Document:
-    """Refuse a text that is mostly the marks of bytes that could not be decoded."""
-    text = document.content
-    if text.count("\ufffd") > min(len(text) - 1, 10 + len(text) // 10) >= 0:
-        raise UnreadablePage(
-            "The text cannot be decoded: its declared charset is wrong or unsupported. Try another source."
-        )
-    return document
 
 
 def _head(body: bytes, charset: str | None) -> str:
@@ -104,51 +97,48 @@ def _head(body: bytes, charset: str | None) -> str:
     return start.removeprefix(b"\xef\xbb\xbf").decode("latin-1").lstrip(" \t\r\n")
 
 
-def _is_pdf(body: bytes) -> bool:
-    if body[:HEAD_BYTES].removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"%PDF-"):
-        return True
-    return bool(_PDF.search(body, 0, 1024)) and b"%%EOF" in body[-1024:]
-
-
-def _format(body: bytes, head: str, media_type: str, url: str) -> Format:
+def _format(body: bytes, head: str, media_type: str, url: str) -> str:
     tag = _FIRST_TAG.match(head)
     root = tag[1].lower() if tag else ""
-    if root in _PAGE_ROOTS and media_type != "text/markdown":
-        return "html"
-    if _is_no_text(body, head, media_type):
-        return "other"
-    if root in _FEED_ROOTS:
-        return "xml"
+    if root in _PAGE_ROOTS and media_type != _MARKDOWN:
+        return HTML
+    if other := _other_than_text(body, head, media_type):
+        return other
+    if root in _FEEDS:
+        return _FEEDS[root]
     if root == "svg" and not _COMMON_TAG.search(body.rpartition(b"</svg>")[2]):
-        return "other"
+        return _SVG
     if head.startswith(("{", "[")) and ("json" in media_type or _is_json(body)):
-        return "json"
+        return _JSON
     return _labelled_format(body, head, media_type, url)
 
 
-def _is_no_text(body: bytes, head: str, media_type: str) -> bool:
-    if looks_binary(head) or head.startswith(tuple(_TEXTUAL_FILES)):
-        return True
-    if media_type.startswith("text/"):
-        return False
+def _other_than_text(body: bytes, head: str, media_type: str) -> str | None:
+    for start, kind in _TEXTUAL_FILES.items():
+        if head.startswith(start):
+            return kind
+    is_binary = looks_binary(head)
+    if media_type.startswith("text/") and not is_binary:
+        return None
     import filetype  # type: ignore[import-untyped]
 
+    guess: str | None = filetype.guess_mime(body)
     # A signature alone is too little: "BM" opens a bitmap, and a text about cars.
-    return bool(filetype.guess_mime(body) == media_type)
+    return guess or _BINARY if is_binary or guess == media_type else None
 
 
-def _labelled_format(body: bytes, head: str, media_type: str, url: str) -> Format:
+def _labelled_format(body: bytes, head: str, media_type: str, url: str) -> str:
     """Decide for text that could be several things: a fragment of HTML is also Markdown, and often XML."""
     if "html" in media_type:
         if head.startswith("<?xml") and not _COMMON_TAG.search(head.encode()):
-            return "xml"
+            return _XML
         has_markup = head.startswith("<") or _COMMON_TAG.search(body) or _END_TAG_OR_COMMENT.search(body)
-        return "html" if has_markup else "text"
+        return HTML if has_markup else _TEXT
     if "markdown" in media_type or _MARKDOWN_URL.match(url):
-        return "markdown"
+        return _MARKDOWN
     if "xml" in media_type or head.startswith("<?xml"):
-        return "xml"
-    return "html" if _COMMON_TAG.match(head.encode()) and _END_TAG_OR_COMMENT.search(body) else "text"
+        return _XML
+    return HTML if _COMMON_TAG.match(head.encode()) and _END_TAG_OR_COMMENT.search(body) else _TEXT
 
 
 def _is_json(body: bytes) -> bool:
@@ -159,31 +149,12 @@ def _is_json(body: bytes) -> bool:
     return True
 
 
-def _read_text(text: str, kind: Format, url: str, deadline: float) -> Document:
-    if kind == "markdown" or (kind == "text" and text.startswith("---\n")):
-        from groundwire._reader.markdown import read_markdown
-
-        return read_markdown(text)
-    if kind == "xml":
-        from groundwire._reader.feeds import read_xml_feed
-
-        return read_xml_feed(text, url, deadline) or Document(content=text)
-    if kind == "json":
-        from groundwire._reader.json import read_json
-
-        return read_json(text, url, deadline)
-    return Document(content=text)
-
-
-def _describe(body: bytes, head: str) -> str:
+def _describe(body: bytes) -> str:
     import filetype
 
-    for start, description in _TEXTUAL_FILES.items():
-        if head.startswith(start):
-            return description
     found = filetype.guess(body)
     if found is None:
-        return "an image (SVG)" if "<svg" in head else "binary data"
+        return "binary data"
     families = {
         "an image": filetype.is_image,
         "a video": filetype.is_video,

@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import attrs
 from propcache.api import cached_property  # Unlike Python 3.11's, it has no lock for a fork to leave held.
 
 from groundwire._base.secrets import Secrets
 from groundwire._contracts.hooks import Event
-from groundwire._contracts.plugin import Context, Spec
+from groundwire._contracts.plugin import Context, Spec, no_network
+from groundwire._runtime.readers import ReaderChain
 from groundwire._runtime.registry import Kind, Registry
 from groundwire._settings.configuration import Configuration, open_home
 from groundwire._settings.schema import Table
@@ -61,6 +62,10 @@ class Plugins:
     def home(self) -> Path | None:
         return open_home(self._settings.home)
 
+    @cached_property
+    def readers(self) -> ReaderChain:
+        return ReaderChain(self.registry, self._clock)
+
     def get(self, kind: Kind, name: str) -> Any:
         """Return a provider, a fetcher, a cache backend or a record store."""
         if (kind, name) not in self.made:
@@ -80,6 +85,7 @@ class Plugins:
                 home=home,
                 client=self.client,
                 transport=self._transport,
+                readers=lambda: self.readers,
             )
             self.made[kind, name] = cls(context)
         return self.made[kind, name]
@@ -171,7 +177,7 @@ class Adapters:
         """Return one with these settings."""
         cls: type[Any] = self._registry.load("adapter", name)
         settings = structure(cls.Settings, options)
-        context = Context(name=name, settings=settings, clock=self._clock, home=None, client=_no_network)
+        context = Context(name=name, settings=settings, clock=self._clock, home=None, client=no_network)
         return cast("ProtocolAdapter[Any]", cls(context))
 
     def for_history(
@@ -190,10 +196,6 @@ class Adapters:
             if error
             else ConversionError(f"{name} histories cannot be converted. Use {listed}.")
         )
-
-
-def _no_network() -> NoReturn:
-    raise PluginError("An adapter only translates, and has no HTTP client.")
 
 
 @cache

@@ -15,15 +15,17 @@ import pluggy
 from groundwire._base.wording import suggestion
 from groundwire._contracts import hooks
 from groundwire._contracts.plugin import Plugin, Spec, requires
+from groundwire._contracts.reader import ReaderSpec
 from groundwire.errors import ConfigError, GroundwireError, PluginError
 
 log = logging.getLogger("groundwire")
 
-Kind = Literal["provider", "fetcher", "cache", "adapter", "records"]
+Kind = Literal["provider", "fetcher", "reader", "cache", "adapter", "records"]
 
 _HOOKS: dict[Kind, str] = {
     "provider": "groundwire_search_providers",
     "fetcher": "groundwire_fetchers",
+    "reader": "groundwire_readers",
     "cache": "groundwire_cache_backends",
     "adapter": "groundwire_protocol_adapters",
     "records": "groundwire_record_stores",
@@ -71,7 +73,7 @@ class Registry:
     def load(self, kind: Kind, name: str) -> type[Plugin[Any]]:
         """Import a plugin's class."""
         spec = self.spec(kind, name)
-        owner = partial(self._owner, self._offers[kind][name][1])  # It parses a file, so only at need.
+        owner = partial(self.distribution, kind, name)  # It parses a file, so only at need.
         try:
             with requires(spec.extra, owner()) if spec.extra else nullcontext():
                 loaded = pkgutil.resolve_name(spec.target) if isinstance(spec.target, str) else spec.target
@@ -82,6 +84,10 @@ class Registry:
         if not (isinstance(loaded, type) and issubclass(loaded, Plugin)):
             raise PluginError(f"{name!r} of {owner()} is {loaded!r}, which is not a plugin's class.")
         return loaded
+
+    def distribution(self, kind: Kind, name: str) -> str:
+        """Return who offers it."""
+        return self._owner(self._offers[kind][name][1])
 
     def describe(self) -> list[PluginInfo]:
         """List everything that was found."""
@@ -132,6 +138,8 @@ class Registry:
         for hook in getattr(self._manager.hook, _HOOKS[kind]).get_hookimpls():
             try:
                 specs = [(spec.name, spec) for spec in hook.function() or ()]
+                if kind == "reader" and not all(isinstance(spec, ReaderSpec) for _, spec in specs):
+                    raise TypeError("groundwire_readers must return ReaderSpecs")
             except Exception as error:
                 self._report(hook.plugin_name, error)
                 continue

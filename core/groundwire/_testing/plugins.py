@@ -15,6 +15,7 @@ import httpx
 from groundwire._contracts.hooks import hookimpl
 from groundwire._contracts.plugin import Context, Plugin, Spec
 from groundwire._net.service_client import RawReply, ServiceTransport, service_client
+from groundwire._runtime.readers import installed_readers
 from groundwire._web.web import Web
 
 P = TypeVar("P", bound=Plugin[Any])
@@ -26,7 +27,17 @@ def make_plugin(
     """Build a plugin with these settings. Close it with `await plugin.aclose()`."""
     name, checked, shared = cls.__name__.lower(), cls.Settings(**settings), _UnpooledTransport
     client = partial(service_client, shared())
-    return cls(Context(name=name, settings=checked, clock=clock, home=home, client=client, transport=shared))
+    return cls(
+        Context(
+            name=name,
+            settings=checked,
+            clock=clock,
+            home=home,
+            client=client,
+            transport=shared,
+            readers=installed_readers,
+        )
+    )
 
 
 def offering(hook: str, cls: type[Plugin[Any]]) -> object:
@@ -47,7 +58,7 @@ class _UnpooledTransport(httpx.AsyncBaseTransport):
         async with AsyncExitStack() as opened:
             transport = await opened.enter_async_context(ServiceTransport())
             reply = await opened.enter_async_context(aclosing(await transport.handle_async_request(request)))
-            body, extensions = _Body(reply, opened.pop_all()), reply.extensions
+            body, extensions = _Streamed(reply, opened.pop_all()), reply.extensions
             return httpx.Response(
                 reply.status_code, headers=reply.headers, stream=body, extensions=extensions
             )
@@ -57,7 +68,7 @@ class _UnpooledTransport(httpx.AsyncBaseTransport):
             return await transport.exchange(*request)
 
 
-class _Body(httpx.AsyncByteStream):
+class _Streamed(httpx.AsyncByteStream):
     def __init__(self, reply: httpx.Response, opened: AsyncExitStack) -> None:
         self._reply, self._opened = reply, opened
 

@@ -101,7 +101,9 @@ class Engine:
         settings, names = self.settings, self.settings.fetch.fetchers
         fetchers = list(map(self._upstream, self.plugins.all_of("fetcher", names, settings.fetchers)))
         lineup = Lineup(fetchers, self.plugins, settings, self._upstream)
-        chain = FetcherChain(lineup, settings, self.cache, self.limiter, self.page_client)
+        chain = FetcherChain(
+            lineup, settings, self.cache, self.limiter, self.page_client, self.plugins.readers
+        )
 
         def local_providers() -> list[Upstream[Any]]:
             return [provider.upstream for provider in self.search.providers if provider.can.local]
@@ -145,7 +147,7 @@ class Engine:
         if records and (others := {*records.ledger.running, records.expiry} - {None, asyncio.current_task()}):
             await asyncio.wait(others)
         parts: list[Any] = [self.fetch.chain] if "fetch" in made else []
-        parts += [*self.plugins.made.values()] if "plugins" in made else []
+        parts += [*self.plugins.made.values(), self.plugins.readers] if "plugins" in made else []
         for part in filter(None, [*parts, made.get("transport")]):
             try:
                 await part.aclose()

@@ -5,8 +5,9 @@ import re
 import pytest
 
 from groundwire import Document, InvalidRequest
-from groundwire._reader import formats
+from groundwire._runtime.readers import ReaderChain
 from groundwire.plugin import Download, Fetcher, Spec, hookimpl
+from groundwire_plugins.readers.html import Html
 from tests.support.pdfs import pdf
 from tests.support.sites import PROSE, article, paths, redirect
 
@@ -43,8 +44,8 @@ def printed(text):
 
 
 def test_the_full_text_costs_no_request_and_one_more_reading(open_web, site, url, monkeypatch):
-    readings, read = [], formats.read_document
-    monkeypatch.setattr(formats, "read_document", lambda *a, **k: readings.append(k["full"]) or read(*a, **k))
+    readings, read = [], ReaderChain.read
+    monkeypatch.setattr(ReaderChain, "read", lambda *a, **k: readings.append(k["full"]) or read(*a, **k))
     content = open_web().fetch(url, max_chars=99_999).content
     assert readings == [False]
     assert "555 0100" not in content
@@ -232,7 +233,7 @@ def test_the_way_to_the_top_says_to_drop_the_fragment(web, url):
 
 def test_a_search_of_only_the_main_content_says_so(web, url, monkeypatch):
     web.fetch(url)
-    monkeypatch.setattr(formats, "read_document", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(Html, "read", lambda *_: 1 / 0)
     assert "only its main content was searched" in web.fetch(url, find="phone").note
 
 

@@ -18,7 +18,7 @@ URL = "https://example.com/paper"
 
 def workers():
     running = [child for child in psutil.Process().children() if child.status() != psutil.STATUS_ZOMBIE]
-    return [child for child in running if "groundwire._reader.pdf.worker" in child.cmdline()]
+    return [child for child in running if "groundwire._reader.workers.process" in child.cmdline()]
 
 
 def test_pages_are_numbered_and_the_metadata_is_read():

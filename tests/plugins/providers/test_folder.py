@@ -14,8 +14,8 @@ from contextlib import suppress
 import pytest
 from hypothesis import given, strategies as st
 
-import groundwire
 from groundwire import ConfigError, DeadlineExceeded, Document, GroundwireError, PolicyRefused, ProviderError
+from groundwire._runtime.readers import ReaderChain
 from groundwire.plugin import terms
 from groundwire_plugins.providers.folder import files, index, parts
 from groundwire_plugins.providers.folder.parts import make_parts
@@ -58,14 +58,14 @@ def reads(monkeypatch):
     class Reads(list):
         release = threading.Event()
 
-    def read_document(body, url, **options):
+    def read(chain, body, url, **options):
         names.append(url.rpartition("/")[2])
         if url.endswith("slow.pdf"):
             names.release.wait(60)
-        return real(body, url, **options)
+        return real(chain, body, url, **options)
 
-    names, real = Reads(), groundwire.read_document
-    monkeypatch.setattr(parts, "read_document", read_document)
+    names, real = Reads(), ReaderChain.read
+    monkeypatch.setattr(ReaderChain, "read", read)
     yield names
     names.release.set()
 
@@ -461,7 +461,9 @@ def test_what_is_listed_is_what_git_lists(root, monkeypatch):
         listed = subprocess.check_output(
             ["git", "ls-files", "-oz", "--exclude-standard"], cwd=root, text=True
         )
-        assert set(files.list_files(root).files) == set(listed.split("\0")) & set(names), rules
+        assert set(files.list_files(root, [".md", ".txt"]).files) == set(listed.split("\0")) & set(names), (
+            rules
+        )
 
 
 LONG_FILES = {

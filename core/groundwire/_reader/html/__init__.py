@@ -1,12 +1,14 @@
 """Read an HTML page: its main content as Markdown, its title and its date."""
 
+from groundwire._reader.html.markdown import write_markdown
 from groundwire._reader.html.network import shipped_network
+from groundwire._reader.html.page import visible_page
 from groundwire._reader.html.reader import read_all, read_main
-from groundwire._reader.html.tree import parse
+from groundwire._reader.html.tree import Tree, parse
 from groundwire._reader.html.walls import may_be_wall, note_signs, refuse_walls
 from groundwire._types.results import Document
 
-__all__ = ["read_html", "read_web_page"]
+__all__ = ["html_to_markdown", "read_html", "read_web_page"]
 
 
 def read_html(html: str | bytes, url: str = "", *, full: bool = False) -> Document:
@@ -20,19 +22,32 @@ def read_html(html: str | bytes, url: str = "", *, full: bool = False) -> Docume
     return read_all(tree, url) if full else read_main(tree, url, shipped_network(), sparing=False).document
 
 
+def html_to_markdown(html: str, url: str = "") -> str:
+    """Return all that a piece of HTML shows, as Markdown. Links are made absolute against `url`."""
+    return write_markdown(visible_page(parse(html)).body, url)
+
+
 def read_web_page(
-    body: bytes, url: str, *, charset: str | None = None, status: int = 200, full: bool = False
+    body: bytes,
+    url: str,
+    *,
+    charset: str | None = None,
+    status: int = 200,
+    full: bool = False,
+    tree: Tree | None = None,
 ) -> Document:
     """Read a downloaded page for a model, or raise if something came instead of the page.
 
     A bot challenge or a JavaScript shell raises `NeedsBrowser`, a login wall `LoginRequired`, and a page
     without text `UnreadablePage`. Under an error status only a challenge raises. With `full`, or if it has
-    no main content, the page gives all its visible text and every link.
+    no main content, the page gives all its visible text and every link. A `tree` of the body saves a parse,
+    and is taken apart.
     """
-    whole = read_all(parse(body, charset), url) if full else None
+    tree = parse(body, charset) if tree is None else tree
+    whole = read_all(tree, url) if full else None
     if whole and not may_be_wall(whole.content):
         return whole
-    main, prose = read_main(parse(body, charset), url, shipped_network(), sparing=True)
+    main, prose = read_main(parse(body, charset) if full else tree, url, shipped_network(), sparing=True)
     if main.content and not whole and not may_be_wall(main.content, prose):
         return main
     # So little text is rare, and is worth a second parse to save every other page a look for walls.

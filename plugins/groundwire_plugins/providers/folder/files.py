@@ -4,7 +4,7 @@ import os
 import re
 import stat
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
@@ -12,14 +12,6 @@ from urllib.parse import unquote_to_bytes
 from groundwire import ConfigError, TooLarge
 from groundwire_plugins.providers.folder.ignoring import Ignores, as_folder, holds_dependencies
 
-_MEDIA_TYPES = {
-    **dict.fromkeys((".html", ".htm", ".xhtml"), "text/html"),
-    **dict.fromkeys((".md", ".markdown", ".mdx"), "text/markdown"),
-    **dict.fromkeys((".txt", ".text", ".rst"), "text/plain"),
-    ".pdf": "application/pdf",
-}
-
-_SUFFIXES = tuple(_MEDIA_TYPES)
 _MOST_BYTES = 50_000_000
 _SECOND = 1_000_000_000
 # Without O_NONBLOCK, opening a named pipe would wait for a writer.
@@ -46,13 +38,13 @@ class Listing(NamedTuple):
     problems: dict[str, str]
 
 
-def list_files(root: Path, only: Collection[str] | None = None) -> Listing:
+def list_files(root: Path, suffixes: Iterable[str], only: Collection[str] | None = None) -> Listing:
     """Walk the folder, passing over what is hidden, ignored, linked or of another type.
 
     With `only`, go no further than is needed to tell which of those paths are listed.
     """
     wanted = only and {name[: end.end()] for name in only for end in re.finditer(r"/|\Z", name)}
-    listing, top = Listing({}, {}), as_folder(root)
+    listing, top, endings = Listing({}, {}), as_folder(root), tuple(suffixes)
     waiting: list[tuple[str, Ignores | None]] = [("", None)]
     while waiting:
         prefix, outer = waiting.pop()
@@ -64,7 +56,7 @@ def list_files(root: Path, only: Collection[str] | None = None) -> Listing:
             ignores = (outer or Ignores.above(root)).inside(top + prefix, entries)
             for name, entry in entries.items():
                 is_folder = entry.is_dir(follow_symlinks=False)
-                if name.startswith(".") or not (is_folder or name.lower().endswith(_SUFFIXES)):
+                if name.startswith(".") or not (is_folder or name.lower().endswith(endings)):
                     continue
                 path = f"{prefix}{name}/" if is_folder else prefix + name
                 if (wanted is not None and path not in wanted) or ignores.hides(top + path):
@@ -98,14 +90,14 @@ def _stamp(entry: os.DirEntry[str]) -> FileStamp | None:
     )
 
 
-def name_in(root: Path, url: str) -> str | None:
+def name_in(root: Path, suffixes: Iterable[str], url: str) -> str | None:
     """Return the path within the folder that a URL spells, if a walk lists it under just that spelling."""
     inside = unquote_to_bytes(root.as_uri().removesuffix("/") + "/")
     spelt = unquote_to_bytes(url.partition("#")[0].encode(errors="replace"))
     if not spelt.startswith(inside):
         return None
     name = os.fsdecode(spelt.removeprefix(inside))
-    return name if name in list_files(root, [name]).files else None
+    return name if name in list_files(root, suffixes, [name]).files else None
 
 
 def read_file(root: Path, name: str) -> bytes | None:
@@ -125,9 +117,9 @@ def read_file(root: Path, name: str) -> bytes | None:
         return file.read(status.st_size)
 
 
-def media_type(name: str) -> str:
+def media_type(name: str, suffixes: Mapping[str, str]) -> str:
     """Return the type of a listed file."""
-    return _MEDIA_TYPES[name[name.rindex(".") :].lower()]
+    return next(kind for suffix, kind in suffixes.items() if name.lower().endswith(suffix))
 
 
 def _is_unlinked(path: Path) -> bool:

@@ -10,6 +10,7 @@ from pathlib import Path
 import attrs
 
 import groundwire
+from groundwire.plugin import Readers
 from groundwire_plugins.providers.folder import index
 from groundwire_plugins.providers.folder.files import FileStamp, list_files, media_type, read_file
 from groundwire_plugins.providers.folder.parts import Part, documents, make_parts
@@ -31,10 +32,10 @@ class IndexProgress:
 class Indexer:
     """Runs one pass at a time. A pass goes on when the search that began it has stopped waiting."""
 
-    def __init__(self, root: Path, path: Path | None) -> None:
+    def __init__(self, root: Path, path: Path | None, readers: Readers) -> None:
         self.database = Database(path, prepare=index.prepare, patience=30)
         self.progress = IndexProgress()
-        self._root = root
+        self._root, self._readers = root, readers
         self._turn = asyncio.Lock()
         self._passes: set[asyncio.Task[None]] = set()
         self._next: asyncio.Task[None] | None = None
@@ -80,10 +81,10 @@ class Indexer:
         self, known: dict[str, int], begun: set[str]
     ) -> tuple[list[str], list[tuple[str, FileStamp]]]:
         """Return what the index must lose, and what must be read, the quickest first."""
-        files, unlisted = list_files(self._root)
+        files, unlisted = list_files(self._root, self._readers.suffixes)
         changed = {name for name, stamp in files.items() if known.get(name) != hash(stamp)}
         unread = [(name, files[name]) for name in changed | (begun & files.keys())]
-        unread.sort(key=lambda file: (_is_pdf(file[0]), file[1].size, file[0]))
+        unread.sort(key=lambda file: (self._is_slow(file[0]), file[1].size, file[0]))
         self.progress = IndexProgress(len(files), len(unread), unlisted)
         return [name for name in known if name in changed or name not in files], unread
 
@@ -92,7 +93,7 @@ class Indexer:
         until = time.monotonic() + _BATCH_SECONDS
         for name, stamp in unread:
             # A PDF may take long, and must not keep what is read already out of the index.
-            if batch and _is_pdf(name):
+            if batch and self._is_slow(name):
                 yield batch
                 batch = []
             for reading in self._read(name, stamp):
@@ -112,6 +113,8 @@ class Indexer:
                 parts += 1
         except OSError as error:
             version, parts, problem = secrets.randbits(63), 0, error.strerror or str(error)
+        except groundwire.ConfigError as error:  # Such as a missing extra, which may be installed next.
+            version, parts, problem = secrets.randbits(63), 0, str(error)
         except groundwire.GroundwireError as error:
             problem = str(error)
         except Exception as error:  # One file that trips a reader must not take the folder with it.
@@ -119,10 +122,11 @@ class Indexer:
         yield index.FileStep(name, version, parts, problem=problem)
 
     def _parts(self, name: str) -> Iterator[Part]:
-        kind = media_type(name)
-        for document in documents(read_file(self._root, name) or b"", (self._root / name).as_uri(), kind):
+        kind = media_type(name, self._readers.suffixes)
+        for document in documents(
+            read_file(self._root, name) or b"", (self._root / name).as_uri(), kind, self._readers
+        ):
             yield from make_parts(name, document, is_markdown=kind != "text/plain")
 
-
-def _is_pdf(name: str) -> bool:
-    return media_type(name) == "application/pdf"
+    def _is_slow(self, name: str) -> bool:
+        return self._readers.is_isolated(media_type(name, self._readers.suffixes))

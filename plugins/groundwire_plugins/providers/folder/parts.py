@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import attrs
 
-from groundwire import Document, decode_text, read_document
-from groundwire.plugin import MARKDOWN_LINK, split_spans, terms
+from groundwire import Document, decode_text
+from groundwire.plugin import MARKDOWN_LINK, Readers, split_spans, terms
 
 _FILE_SECONDS = 30
 _SLICE = 1_000_000
@@ -51,12 +51,12 @@ class Part(NamedTuple):
     side_terms: str
 
 
-def documents(body: bytes, url: str, media_type: str) -> Iterator[Document]:
+def documents(body: bytes, url: str, media_type: str, readers: Readers) -> Iterator[Document]:
     """Yield the file as one document. Reading copies a text, so a long one goes in slices under one title."""
 
     def read(body: bytes, label: str) -> Document:
         reading = partial(
-            read_document, body, url, content_type=label, deadline=time.monotonic() + _FILE_SECONDS
+            readers.read, body, url, content_type=label, deadline=time.monotonic() + _FILE_SECONDS
         )
         main = reading()
         return attrs.evolve(main, visible_text=reading(full=True).content) if main.abridged else main

@@ -66,7 +66,10 @@ class Folder(SearchProvider[FolderSettings]):
             timeout=self.settings.wait + _SECONDS_TO_RANK,
         )
         self._root = Path(os.path.realpath(Path(self.settings.path).expanduser()))
-        self._indexer = Indexer(self._root, context.home and index.index_path(context.home, self._root))
+        self._suffixes = context.readers.suffixes
+        self._indexer = Indexer(
+            self._root, context.home and index.index_path(context.home, self._root), context.readers
+        )
 
     async def search(self, query: Query) -> Found:
         indexer = self._indexer
@@ -79,12 +82,16 @@ class Folder(SearchProvider[FolderSettings]):
                 log.warning(
                     "The index of %s cannot be kept on disk (%s), so it is in memory.", self._root, error
                 )
-                self._indexer = Indexer(self._root, None)
+                self._indexer = Indexer(self._root, None, self.context.readers)
                 await indexer.aclose()
         return await self._search(self._indexer, query)
 
     async def open(self, url: str) -> Download | None:
-        name = await asyncio.to_thread(name_in, self._root, url) if url.startswith("file:") else None
+        name = (
+            await asyncio.to_thread(name_in, self._root, self._suffixes, url)
+            if url.startswith("file:")
+            else None
+        )
         if name is None:
             return None
         try:
@@ -94,7 +101,9 @@ class Folder(SearchProvider[FolderSettings]):
         if body is None:
             return None
         return Download(
-            url=(self._root / name).as_uri(), body=body, headers={"content-type": media_type(name)}
+            url=(self._root / name).as_uri(),
+            body=body,
+            headers={"content-type": media_type(name, self._suffixes)},
         )
 
     async def aclose(self) -> None:
@@ -110,7 +119,7 @@ class Folder(SearchProvider[FolderSettings]):
         if not is_current:
             # The index may still hold files that have since been deleted or ignored.
             names = [*problems, *(match.name for match in matches)]
-            listed = (await asyncio.to_thread(list_files, self._root, names)).files
+            listed = (await asyncio.to_thread(list_files, self._root, self._suffixes, names)).files
             matches = [match for match in matches if match.name in listed]
             problems = {name: problem for name, problem in problems.items() if name in listed}
         if not matches and not is_current:

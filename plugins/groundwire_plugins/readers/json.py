@@ -4,7 +4,9 @@ import re
 
 import msgspec
 
-from groundwire._types.results import Document
+from groundwire import Document
+from groundwire.plugin import Body, Reader
+from groundwire_plugins.readers.feeds import read_json_feed
 
 # The first branch steps over an escaped backslash, after which "u" begins no escape.
 _ESCAPES = re.compile(r"\\\\|(?:\\u(?!00[0-7])[0-9a-fA-F]{4})+")
@@ -12,14 +14,12 @@ _ESCAPES = re.compile(r"\\\\|(?:\\u(?!00[0-7])[0-9a-fA-F]{4})+")
 _BETWEEN_RECORDS = re.compile(r'\}, ?(?=\{"\w)')
 
 
-def read_json(text: str, url: str, deadline: float) -> Document:
-    """Return a feed as Markdown, and other JSON with letters for escapes and a line for each record."""
-    if "jsonfeed.org" in text:
-        from groundwire._reader.feeds import read_json_feed
-
-        if feed := read_json_feed(text, url, deadline):
+class Json(Reader):
+    def read(self, body: Body) -> Document:
+        """Return a feed as Markdown, and other JSON with letters for escapes and a line for each record."""
+        if "jsonfeed.org" in body.text and (feed := read_json_feed(body.text, body.url, body.deadline)):
             return feed
-    return Document(content=_BETWEEN_RECORDS.sub("},\n", _ESCAPES.sub(_letters, text)))
+        return Document(content=_BETWEEN_RECORDS.sub("},\n", _ESCAPES.sub(_letters, body.text)))
 
 
 def _letters(escapes: re.Match[str]) -> str:

@@ -11,13 +11,11 @@ import msgspec
 import turbohtml
 from turbohtml import Element
 
-from groundwire._reader.html.markdown import write_markdown
-from groundwire._reader.html.page import visible_page
-from groundwire._reader.html.tree import MAX_TAGS, parse
-from groundwire._types.results import Document
-from groundwire.errors import DeadlineExceeded, TooLarge
+from groundwire import DeadlineExceeded, Document, TooLarge
+from groundwire.plugin import Body, Reader, html_to_text
 
 _MOST_ENTRIES = 20_000
+_MOST_TAGS = 1_000_000
 _LONGEST_BASE = 300
 _FEED_ROOT = re.compile(r"<(?:rss|feed|rdf:RDF)[\s>]")
 _LOOSE_AMPERSAND = re.compile(
@@ -45,6 +43,11 @@ class _JsonFeed:
     items: list[_FeedItem]
 
 
+class Feed(Reader):
+    def read(self, body: Body) -> Document | None:
+        return _read_xml_feed(body.text, body.url, body.deadline)
+
+
 def read_json_feed(text: str, url: str, deadline: float) -> Document | None:
     """Return None for JSON that is no feed."""
     try:
@@ -54,10 +57,10 @@ def read_json_feed(text: str, url: str, deadline: float) -> Document | None:
     return _document(feed.title, feed.description or "", feed.items, url, deadline)
 
 
-def read_xml_feed(text: str, url: str, deadline: float) -> Document | None:
+def _read_xml_feed(text: str, url: str, deadline: float) -> Document | None:
     """Return None for XML that is no feed, or is too large or broken to be read as one."""
     start = _FEED_ROOT.search(text)
-    if start is None or text.count("<") > MAX_TAGS:
+    if start is None or text.count("<") > _MOST_TAGS:
         return None
     try:
         # The document type is left out, and with it every entity that could expand.
@@ -105,7 +108,7 @@ def _line(fields: dict[str, Element], *names: str) -> str:
     node = _first(fields, *names)
     if node is None:
         return ""
-    text = parse(_text(node)).text if node.attr("type") == "html" else _text(node)
+    text = html_to_text(_text(node)) if node.attr("type") == "html" else _text(node)
     return " ".join(text.split())
 
 
@@ -131,6 +134,8 @@ def _entry(node: Element) -> _FeedItem:
 
 
 def _document(title: str, description: str, entries: list[_FeedItem], url: str, deadline: float) -> Document:
+    from groundwire.plugin import html_to_markdown  # Other JSON needs no HTML reader.
+
     if len(entries) > _MOST_ENTRIES:
         raise TooLarge(f"The feed has more than {_MOST_ENTRIES:,} entries.")
     parts = [f"# {title}" if title else "", description]
@@ -142,7 +147,7 @@ def _document(title: str, description: str, entries: list[_FeedItem], url: str, 
         if link:
             heading = "[{}]({})".format(heading.replace("[", r"\[").replace("]", r"\]"), link)
         base = link if 0 < len(link) <= _LONGEST_BASE else url
-        body = _markdown(entry.content_html, base) if entry.content_html else entry.content_text
+        body = html_to_markdown(entry.content_html, base) if entry.content_html else entry.content_text
         parts += [f"## {heading}", entry.date_published or "", (body or entry.summary or "").strip()]
     return Document(content="\n\n".join(filter(None, parts)), title=title)
 
@@ -154,7 +159,3 @@ def _absolute(link: str, base: str) -> str:
         return ""
     web = target.lower().startswith(("http://", "https://"))
     return target.replace(" ", "%20").replace("(", "%28").replace(")", "%29") if web else ""
-
-
-def _markdown(markup: str, base: str) -> str:
-    return write_markdown(visible_page(parse(markup)).body, base)

@@ -2,9 +2,8 @@
 
 import re
 
-from groundwire._base.dates import parse_date
-from groundwire._text.links import without_links
-from groundwire._types.results import Document
+from groundwire import Document
+from groundwire.plugin import Body, Reader, parse_date, without_links
 
 _FRONT_MATTER = re.compile(
     r"\s*+(---|\+\+\+)[ \t]*\n(?=(?:\s|#[^\n]*+)*+[\w-]++ *[:=])(.*?\n)(?:\1|\.\.\.)[ \t]*(?:\n|\Z)", re.S
@@ -13,6 +12,11 @@ _FIELD = re.compile(r"^(title|date)[ \t]*[:=][ \t]*(?:[>|]-?\n)?(.+)", re.M | re
 _FENCE = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.M | re.S)
 _HEADING = re.compile(r"^ {0,3}#{1,6}[ \t]+(\S.*)|^(\S.*)\n(?:===+|---+)[ \t]*$", re.M)
 _TITLE_WITHIN = 20_000
+
+
+class Markdown(Reader):
+    def read(self, body: Body) -> Document:
+        return read_markdown(body.text)
 
 
 def read_markdown(text: str) -> Document:

@@ -1,8 +1,8 @@
-"""Read PDFs in worker processes.
+"""The workers, as their parent sees them.
 
-pdfium is not thread-safe, and a hostile file can hang it, crash it or inflate without end. A process can
-be given a memory limit and be killed. Workers are started as plain commands, because `multiprocessing`
-would import the application's `__main__` again.
+A hostile file can hang a library, crash it or inflate without end. A process can be given a memory limit
+and be killed. Workers are started as plain commands, because `multiprocessing` would import the
+application's `__main__` again.
 """
 
 import atexit
@@ -13,13 +13,18 @@ import threading
 import time
 from contextlib import suppress
 
+import attrs
 import msgspec
 
-from groundwire._reader.pdf.worker import Job, Outcome, receive, send
+from groundwire import errors
+from groundwire._contracts.reader import ReaderSpec
+from groundwire._reader.body import SharedBody
+from groundwire._reader.workers.process import Job, Outcome, receive, send
 from groundwire._types.results import Document
-from groundwire.errors import DeadlineExceeded, TooLarge, UnreadablePage, UnsupportedContent
+from groundwire.errors import DeadlineExceeded, TooLarge, UnreadablePage
 
 _MOST_WORKERS = 3
+_OUT_OF_ROOM = ("TooLarge", "MemoryError", "RecursionError")
 # A worker handles untrusted files, so it gets what Python needs to start and none of the keys.
 _INHERITED = ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME", "HOME", "TMPDIR")
 
@@ -28,8 +33,9 @@ class _Worker:
     def __init__(self) -> None:
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         environment["PYTHONPATH"] = os.pathsep.join(str(entry) for entry in sys.path if entry)
+        environment["OPENBLAS_NUM_THREADS"] = "1"  # numpy would reserve memory for a thread on each core.
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "groundwire._reader.pdf.worker"],
+            [sys.executable, "-P", "-m", "groundwire._reader.workers.process"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -37,7 +43,7 @@ class _Worker:
             env=environment,
         )
 
-    def ask(self, body: bytes, seconds: float) -> Outcome | None:
+    def ask(self, job: Job, seconds: float) -> Outcome | None:
         """Return None if the process died, or was killed for taking too long."""
         assert self.process.stdin
         assert self.process.stdout
@@ -45,7 +51,7 @@ class _Worker:
         executioner.daemon = True
         executioner.start()
         try:
-            send(self.process.stdin, Job(body, seconds))
+            send(self.process.stdin, job)
             return receive(self.process.stdout, Outcome)
         except (OSError, EOFError, msgspec.DecodeError):
             return None
@@ -71,17 +77,18 @@ class _Pool:
         self._idle: list[_Worker] = []
         self._all: set[_Worker] = set()
 
-    def ask(self, body: bytes, deadline: float) -> Outcome | None:
+    def ask(self, job: Job) -> Outcome | None:
+        deadline = job.body.deadline
         if not self._places.acquire(timeout=max(0, deadline - time.monotonic())):
             return None
         worker, outcome = None, None
         try:
             if (seconds := deadline - time.monotonic()) > 0:
                 worker = self._take()
-                outcome = worker.ask(body, seconds)
+                outcome = worker.ask(job, seconds)
             return outcome
         finally:
-            if worker and outcome and outcome.problem != "too_large" and time.monotonic() < deadline:
+            if worker and outcome and outcome.error not in _OUT_OF_ROOM and time.monotonic() < deadline:
                 self._idle.append(worker)
             elif worker:
                 self._retire(worker)
@@ -117,17 +124,27 @@ if hasattr(os, "register_at_fork"):
 atexit.register(_pool.kill)
 
 
-def read_pdf(body: bytes, deadline: float) -> Document:
-    """Return the text under a `## Page N` heading for each page."""
+def read_in_worker(spec: ReaderSpec, distribution: str | None, body: SharedBody) -> Document | None:
+    """Return what the reader returns, and raise what it raises."""
+    cls, what = spec.target, f"The {spec.name.upper()} file"
+    target = cls if isinstance(cls, str) else f"{cls.__module__}:{cls.__qualname__}"
+    # A file's name may hold bytes that are not text.
+    sent = attrs.evolve(body, url=body.url.encode(errors="replace").decode())
     try:
-        outcome = _pool.ask(body, deadline)
+        outcome = _pool.ask(
+            Job(name=spec.name, target=target, extra=spec.extra, distribution=distribution, body=sent)
+        )
     except OSError as error:
-        raise UnreadablePage(f"The process that reads PDFs could not be started ({error}).") from None
-    if outcome is None and time.monotonic() >= deadline:
-        raise DeadlineExceeded("The PDF could not be read in the time allowed.")
+        raise UnreadablePage(f"{what} needs a process to read it, which did not start ({error}).") from None
+    if outcome is None and time.monotonic() >= body.deadline:
+        raise DeadlineExceeded(f"{what} could not be read in the time allowed.")
     if outcome is None:
-        raise TooLarge("The PDF stopped its reader: it needs too much memory, or it is damaged.")
-    if outcome.document:
+        raise TooLarge(f"{what} stopped its reader: it needs too much memory, or it is damaged.")
+    if not outcome.error:
         return outcome.document
-    kinds = {"too_large": TooLarge, "unsupported": UnsupportedContent}
-    raise kinds.get(outcome.problem, UnreadablePage)(outcome.message)
+    if outcome.message:
+        raise getattr(errors, outcome.error)(outcome.message)
+    if outcome.error in _OUT_OF_ROOM:
+        raise TooLarge(f"{what} needs too much memory.")
+    # It stands in for the reader's own exception, which cannot leave the process.
+    raise type(outcome.error, (Exception,), {})(f"The reader {spec.name!r} raised it in its worker.")

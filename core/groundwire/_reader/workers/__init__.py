@@ -1,0 +1,1 @@
+"""Run readers in processes that can be killed."""
