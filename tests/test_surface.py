@@ -27,9 +27,9 @@ PUBLIC = {
         read_html select_passages verify
     """,
     "groundwire.plugin": """
-        Attempt CacheBackend CallRecord Capabilities Context Download Event Fetcher Found Gate HistoryAdapter
-        Hit HttpService JournalEntry Location MARKDOWN_LINK ModelTurn NoSettings PageRequest Plugin
-        ProtocolAdapter ProviderSettings Query RecordFilter RecordStore SENTENCE_END SearchProvider
+        Attempt BilledOutage CacheBackend CallRecord Capabilities Context Download Event Fetcher Found Gate
+        HistoryAdapter Hit HttpService JournalEntry Location MARKDOWN_LINK ModelTurn NoSettings PageRequest
+        Plugin ProtocolAdapter ProviderSettings Query RecordFilter RecordStore SENTENCE_END SearchProvider
         ServiceSettings Spec Spend SpendTotal Stored StreamReader ThreadQuota Usage UsageTotal bearer_token
         copy_records dig during_fork find_rows hookimpl html_to_text model_error parse_date read_hits
         requires service_client split_spans strip_invisible terms

@@ -17,6 +17,7 @@ from ._contracts.plugin import (
     requires as requires,
 )
 from ._contracts.provider import (
+    BilledOutage as BilledOutage,
     Capabilities as Capabilities,
     Found as Found,
     Hit as Hit,

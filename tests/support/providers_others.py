@@ -76,7 +76,7 @@ class Exa(Vendor):
             type=text("lite|auto|deep|deep-lite|neural|fast|instant|deep-reasoning"),
             category=WORDS,
             numResults=number(1, 100),
-            contents=fields(highlights=flag),
+            contents=fields(highlights=flag, text=flag),
             startPublishedDate=text(DAY + r"T\d\d:\d\d:\d\d(\.\d+)?Z"),
             includeDomains=domains(1200),
             excludeDomains=domains(1200),
@@ -105,6 +105,7 @@ class Exa(Vendor):
         rows = [
             {"id": "i", "url": h.url, "title": h.title, "publishedDate": stamp(h, "%Y-%m-%dT%H:%M:%S.000Z")}
             | ({"highlights": [h.snippet]} if "contents" in seen.json else {})
+            | ({"text": h.text} if seen.json.get("contents", {}).get("text") else {})
             for h in hits
         ]
         return {"requestId": "r1", "results": rows}
@@ -147,7 +148,8 @@ class Baidu(Vendor):
         ]
         if "query" in seen.json:
             pages = [
-                row | {"snippet": s, "content": "The page.", "publish_date": date} for row, s, date in rows
+                row | {"snippet": s, "content": h.text or "The page.", "publish_date": date}
+                for (row, s, date), h in zip(rows, hits, strict=True)
             ]
             return {"request_id": "r1", "web_page_result": {"web_pages": pages}}
         pages = [row | {"type": "web", "content": s, "date": date} for row, s, date in rows]
@@ -348,6 +350,7 @@ class You(Vendor):
             safesearch=text("off|moderate|strict"),
             include_domains=domains(500),
             exclude_domains=domains(500),
+            extraction=fields(extraction_mode=text("full_page"), extraction_source=text("blend|cache|fetch")),
         )
     }
     errors: ClassVar = {
@@ -363,6 +366,9 @@ class You(Vendor):
 
     def reply(self, seen, hits):
         rows = [{"url": h.url, "title": h.title, "snippets": [h.snippet], "page_age": stamp(h)} for h in hits]
+        if "extraction" in seen.json:
+            for row, hit in zip(rows, hits, strict=True):
+                row.update({"contents": {"markdown": hit.text}} if hit.text else {})
         return {"results": {"web": rows} if rows else {}, "metadata": {"query": seen.json["query"]}}
 
 

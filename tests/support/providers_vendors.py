@@ -98,6 +98,7 @@ class Tavily(Vendor):
             topic=text("general|news|finance"),
             start_date=text(DAY),
             include_published_date=flag,
+            include_raw_content=text("markdown|text"),
             filter_by_published_date=flag,
             include_domains=domains(300),
             exclude_domains=domains(150),
@@ -127,6 +128,7 @@ class Tavily(Vendor):
     def reply(self, seen, hits):
         rows = [{"title": h.title, "url": h.url, "content": h.snippet, "score": 0.5} for h in hits]
         for row, hit in zip(rows, hits, strict=True):
+            row["raw_content"] = hit.text if seen.json.get("include_raw_content") else None
             if hit.published_at and seen.json.get("include_published_date"):
                 row["published_date"] = format_datetime(hit.published_at).replace("+0000", "GMT")
         return {"query": seen.json["query"], "results": rows, "response_time": 0.4, "request_id": "r1"}

@@ -40,6 +40,9 @@ class Query:
     page: int = 1
     """Which page of hits, for a provider that declares more than one."""
 
+    page_text: bool = False
+    """The hits will be read, so send each page's text too. Set only for a provider that declares it."""
+
 
 @attrs.frozen(kw_only=True)
 class Hit:
@@ -55,6 +58,9 @@ class Hit:
     min_age: timedelta | None = None
     """Where the provider gives only an age, such as "3 days ago". It serves the freshness filter."""
 
+    text: str | None = None
+    """The whole page as text or Markdown, where the query asked for `page_text` and the service had it."""
+
 
 @attrs.frozen
 class Found:
@@ -67,6 +73,14 @@ class Found:
 
     usd: float | None = None
     """What the service says that the request cost."""
+
+
+class BilledOutage(Outage):
+    """A reply that is of no use, and that the service charges for all the same."""
+
+    def __init__(self, message: str, *, usd: float) -> None:
+        super().__init__(message)
+        self.usd = usd
 
 
 @attrs.frozen(kw_only=True)
@@ -94,6 +108,9 @@ class Capabilities:
 
     plain_text: bool = False
     """Titles and snippets are text or Markdown, and never HTML, so even `<b>` and `</b>` are shown."""
+
+    page_text: bool = False
+    """It can send the pages' text with a search, at no extra price."""
 
     usd_per_call: float = 0.0
 
@@ -174,11 +191,12 @@ def read_hits(
     date: str = "",
     zone: tzinfo = UTC,
     html: Sequence[str] = (),
+    text: str = "",
 ) -> list[Hit]:
     """Make a hit of each row that has a URL, given the names of its fields.
 
     Of several names for the snippet the first with text counts, and a list of texts is joined.
-    The fields named in `html` hold HTML, and are made into text.
+    The fields named in `html` hold HTML, and are made into text. `text` is the dotted path of the whole page.
     If there are rows and none has a URL, the reply is not understood, and that is an `Outage`.
     """
     for name in html:
@@ -191,6 +209,7 @@ def read_hits(
             title=_text(row.get(title)).strip(),
             snippet=_text(row.get(snippet)) if isinstance(snippet, str) else _first_text(row, snippet),
             published_at=parse_date(row.get(date), zone),
+            text=(_text(dig(row, text)) or None) if text else None,
         )
         for row in rows
         if isinstance(row, dict) and isinstance(address := row.get(url), str) and address.strip()

@@ -36,6 +36,7 @@ def fit(asked: Query, provider: SearchProvider[Any]) -> Query:
             blocked,
             asked.language if can.language else None,
             asked.location if can.location else None,
+            page_text=asked.page_text and can.page_text,
         )
     )
     if _enforceable(sent) != _enforceable(asked):
@@ -132,6 +133,7 @@ def _is_private_host(host: str, rules: AddressRules, *, may_be_suffix: bool = Fa
 _LONGEST_URL = 2048
 _LONGEST_TITLE = 300
 _LONGEST_SNIPPET = 4000
+_LONGEST_PAGE = 500_000
 
 # Reciprocal rank fusion's usual constant (Cormack, Clarke and Buettcher, 2009).
 _RANK_DAMPING = 60
@@ -190,6 +192,16 @@ class HitFilter:
     def _clean(self, text: str, tidy: Callable[[str], str], longest: int, can: Capabilities) -> str:
         text = text[: longest * 2]
         return shorten(self.redact(tidy(text if can.plain_text else without_highlights(text))), longest)
+
+
+def page_texts(hits: Iterable[Hit], kept: Iterable[Source], redact: Callable[[str], str]) -> dict[str, str]:
+    """Return the text of each source that came with its page, by URL. A huge one is left to be fetched."""
+    given: dict[str, str] = {}
+    for hit in hits:
+        if hit.text and len(hit.text) <= _LONGEST_PAGE:
+            given.setdefault(canonical_url(_printable(redact(hit.url))), hit.text)
+    texts = {source.url: strip_invisible(given.get(canonical_url(source.url), "")) for source in kept}
+    return {url: redact(text) for url, text in texts.items() if text.strip()}
 
 
 def fused(rankings: Iterable[Sequence[Source]], count: int) -> list[Source]:

@@ -1,6 +1,7 @@
 """Asking one provider: fit the query, wait for a turn, pay, ask, and sift the hits."""
 
 import asyncio
+import re
 from collections import deque
 from collections.abc import Sequence
 from typing import Any
@@ -10,17 +11,17 @@ import attrs
 from groundwire._base.addresses import AddressRules
 from groundwire._base.clean import one_line, shorten
 from groundwire._base.secrets import Secrets
-from groundwire._contracts.provider import Found, Hit, Query, SearchProvider
+from groundwire._contracts.provider import BilledOutage, Found, Hit, Query, SearchProvider
 from groundwire._runtime.cache import digest
 from groundwire._runtime.call import Call
 from groundwire._runtime.upstream import Upstream
 from groundwire._search import filters
 from groundwire._search.filters import HitFilter, public_part
 from groundwire._types.results import Enforcement, Source
-from groundwire.errors import DeadlineExceeded, GroundwireError
+from groundwire.errors import DeadlineExceeded, GroundwireError, Outage
 
 # These settings do not change what a provider answers.
-_NOT_IN_KEY = {"api_key", "rate_per_second", "usd_per_call"}
+_NOT_IN_KEY = re.compile(r"api_key|rate_per_second|usd_per_call|usd_per_million_\w+")
 
 # A page with fewer new hits than this is taken for the last.
 _FULL_PAGE = 10
@@ -39,6 +40,15 @@ class SearchAnswer:
 
     complete: bool = True
     """False where some of the providers or pages that should have contributed did not."""
+
+    texts: dict[str, str] = attrs.field(factory=dict)
+    """Under `Query.page_text`, the pages that came with the hits, by the URL of their source."""
+
+
+class _KeepsItsPrice(GroundwireError):
+    """Ends the attempt that met a `BilledOutage`, since one that ends in a `ProviderError` is refunded."""
+
+    code = Outage.code
 
 
 @attrs.frozen
@@ -61,7 +71,8 @@ class ProviderClient:
         self.upstream, self.name, self.provider = upstream, upstream.name, upstream.service
         self.can = self.provider.capabilities
         options = attrs.asdict(
-            self.provider.settings, filter=lambda f, value: f.name not in _NOT_IN_KEY and not callable(value)
+            self.provider.settings,
+            filter=lambda f, value: not _NOT_IN_KEY.fullmatch(f.name) and not callable(value),
         )
 
         self.identity = digest(self.name, options)
@@ -78,7 +89,11 @@ class ProviderClient:
         """Get the provider's answer by `deadline`, without retrying."""
         public = asked if self.can.local else public_part(asked, self._addresses)
         sent = filters.fit(public, self.provider)
-        pages = await self._request(call, asked, sent, deadline, _Pages())
+        try:
+            pages = await self._request(call, asked, sent, deadline, _Pages())
+        except _KeepsItsPrice as error:
+            await self.upstream.breaker.failed(failure := Outage(str(error)), self.provider.stated_rate)
+            raise failure from None
         complete = True
         for page in range(2, self.can.pages + 1):
             if len(pages.sources) == asked.count or pages.new_hits < _FULL_PAGE:
@@ -113,6 +128,9 @@ class ProviderClient:
             usd=pages.usd,
             storable=self.provider.settings.store_results,
             complete=complete,
+            texts=filters.page_texts(pages.hits, pages.sources, self._secrets.redact_content)
+            if sent.page_text
+            else {},
         )
 
     async def _request(
@@ -129,6 +147,9 @@ class ProviderClient:
                 if isinstance(error, GroundwireError):
                     raise
                 raise DeadlineExceeded(f"gave no answer in {time() - started:.1f} s") from None
+            except BilledOutage as error:
+                charge.correct(error.usd)
+                raise _KeepsItsPrice(str(error)) from None
             found = reply if isinstance(reply, Found) else Found(reply)
             charge.correct(found.usd)
             hit_filter = HitFilter(

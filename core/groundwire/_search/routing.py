@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 
 import attrs
 
+from groundwire._base.urls import canonical_url
 from groundwire._contracts.provider import Query
 from groundwire._runtime.call import Call
 from groundwire._search.filters import fused
@@ -132,8 +133,11 @@ class Router:
         notes = [note for answer in answers for note in answer.notes]
         if missing:
             notes.append(f"These results lack those of {', '.join(missing)}, which did not answer.")
+        sources = fused((answer.sources for answer in answers), self._query.count)
+        texts = {canonical_url(url): text for answer in answers[::-1] for url, text in answer.texts.items()}
         return SearchAnswer(
-            sources=tuple(fused((answer.sources for answer in answers), self._query.count)),
+            sources=tuple(sources),
+            texts={s.url: text for s in sources if texts and (text := texts.get(canonical_url(s.url)))},
             provider="+".join(answered),
             filters={
                 name: min((answer.filters[name] for answer in answers), key=_WEAKEST_FIRST.index)

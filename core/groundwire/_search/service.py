@@ -21,6 +21,8 @@ DEFAULT_TIMEOUT = 15.0
 
 _INCOMPLETE_TTL = 60.0
 
+_ALWAYS_IN_KEY = "allowed_domains blocked_domains count freshness_days language location page seconds text"
+
 
 class SearchService:
     """Answers searches with these providers."""
@@ -52,7 +54,7 @@ class SearchService:
     async def answer(self, call: Call, request: WebRequest[SearchOptions]) -> tuple[SearchResults, float]:
         """Return the hits that fit."""
         query, fresh = self._query(call, request), request.options.get("fresh", False)
-        key = cache_key("search", self._identity, query)
+        key = self._key(query)
         if self._is_local:
             answer, cached = (await self._produce(call, query, None)).value, False
         elif not self._caching.offline:
@@ -91,6 +93,13 @@ class SearchService:
         }
         filters["allowed_domains"], filters["blocked_domains"] = call.domains.as_lists()
         return Query(mask_credentials(self._secrets.redact_content(request.subject)), **filters)
+
+    def _key(self, query: Query) -> str:
+        """Comparisons keep evidence under it, so a field that `Query` gains counts only where it matters."""
+        fields = {name: getattr(query, name) for name in _ALWAYS_IN_KEY.split()}
+        if query.page_text and any(provider.can.page_text for provider in self.providers):
+            fields["page_text"] = True
+        return cache_key("search", self._identity, fields)
 
     async def _produce(self, call: Call, query: Query, _stale: SearchAnswer | None) -> Produced[SearchAnswer]:
         router = Router(call, query, self.providers, self._settings)

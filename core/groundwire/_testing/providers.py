@@ -109,6 +109,15 @@ class ProviderContract(ServiceContract):
             if getattr(fit(query, provider), name) is not None:
                 assert self._sent(query) != plain, f"{name} is in `capabilities`, but changes no request"
 
+    def test_page_text_comes_if_it_is_declared_and_wanted(self) -> None:
+        pages = [attrs.evolve(hit, text=f"# {hit.title}\n\nThe whole page.") for hit in _HITS]
+        for wanted in (False, True):
+            search = partial(_search, attrs.evolve(_QUERY, page_text=wanted))
+            hits, _ = self._run(lambda request: self.answer(request, pages), search)
+            is_due = wanted and self._built().capabilities.page_text
+            texts, expected = [hit.text for hit in hits], [page.text if is_due else None for page in pages]
+            assert texts == expected, f"With page_text={wanted}, the pages' texts came back as {texts}"
+
     def test_the_service_takes_all_that_is_declared_at_once(self) -> None:
         provider = self._built()
         can, many = provider.capabilities, tuple(f"site{number}.example" for number in range(100))

@@ -41,7 +41,9 @@ class Baidu(filters.Vendor[BaiduSettings]):
     def __init__(self, context: Context[BaiduSettings]) -> None:
         super().__init__(context)
         if self.settings.mode == "agentic":
-            self.capabilities = attrs.evolve(self.capabilities, freshness=(), blocked_domains=150)
+            self.capabilities = attrs.evolve(
+                self.capabilities, freshness=(), blocked_domains=150, page_text=True
+            )
 
     def query_fits(self, text: str) -> bool:
         # A Chinese character counts twice, and Baidu cuts the excess without saying so.
@@ -77,7 +79,13 @@ class Baidu(filters.Vendor[BaiduSettings]):
             exclude=query.blocked_domains or None,
         )
         rows = find_rows(body, "web_page_result.web_pages", or_only=["request_id", "web_page_result"])
-        return read_hits(rows, snippet=("snippet", "content"), date="publish_date", zone=filters.BEIJING)
+        return read_hits(
+            rows,
+            snippet=("snippet", "content"),
+            date="publish_date",
+            zone=filters.BEIJING,
+            text="content" if query.page_text else "",
+        )
 
     async def _post(self, endpoint: str, **fields: object) -> Any:
         return await self.request(f"/v2/ai_search/{endpoint}", json=fields)

@@ -45,6 +45,7 @@ class Exa(filters.Vendor[ExaSettings]):
     key_header = "x-api-key"
     capabilities = Capabilities(
         plain_text=True,
+        page_text=True,
         max_count=100,
         freshness="days",
         allowed_domains=1200,
@@ -71,11 +72,12 @@ class Exa(filters.Vendor[ExaSettings]):
         return _PRICES.get(self.settings.type, super().price(query)) + further * _USD_PER_FURTHER_RESULT
 
     async def search(self, query: Query) -> Found:
+        with_text = query.page_text and query.count <= _RESULTS_INCLUDED  # Further pages are billed.
         body = await self.post(
             "/search",
             query=query.text,
             numResults=query.count,
-            contents={"highlights": True},
+            contents={"highlights": True, "text": with_text or None},
             startPublishedDate=filters.since(query, self.context.clock(), "%Y-%m-%dT%H:%M:%S.000Z"),
             includeDomains=query.allowed_domains or None,
             excludeDomains=query.blocked_domains or None,
@@ -85,11 +87,12 @@ class Exa(filters.Vendor[ExaSettings]):
         for row in rows:
             if isinstance(row, dict):
                 row["snippet"] = _passages(row)
+                row["text"] = _page(row, None) if with_text else None
         notices = body["notices"] if isinstance(body.get("notices"), list) else []
         notes = [note for notice in notices if isinstance(note := dig(notice, "message"), str)]
         cost = dig(body, "costDollars.total")
         return Found(
-            read_hits(rows, date="publishedDate"),
+            read_hits(rows, date="publishedDate", text="text"),
             notes=[_UNDATED, *notes] if query.freshness_days else notes,
             usd=cost if isinstance(cost, int | float) and cost > 0 else None,
         )
@@ -97,12 +100,16 @@ class Exa(filters.Vendor[ExaSettings]):
 
 def _passages(row: dict[str, Any]) -> list[str]:
     """Return a hit's highlights, or else the start of its text."""
-    highlights, text = row.get("highlights"), row.get("text")
+    highlights = row.get("highlights")
     given = highlights if isinstance(highlights, list) else [highlights]
     if parts := [part for part in given if isinstance(part, str) and part.strip()]:
         return [_decoded(part, _REFERENCE_IN_HIGHLIGHT) for part in parts]
-    text = text[:_MOST_READ] if isinstance(text, str) else ""
-    return [html_to_text(text) if _PAGE_AS_HTML.match(text) else _decoded(text, _REFERENCE_IN_TEXT)]
+    return [_page(row, _MOST_READ)]
+
+
+def _page(row: dict[str, Any], longest: int | None) -> str:
+    text = row["text"][:longest] if isinstance(row.get("text"), str) else ""
+    return html_to_text(text) if _PAGE_AS_HTML.match(text) else _decoded(text, _REFERENCE_IN_TEXT)
 
 
 def _decoded(markdown: str, references: re.Pattern[str]) -> str:

@@ -20,6 +20,7 @@ class Tavily(filters.Vendor[TavilySettings]):
     base_url = "https://api.tavily.com"
     capabilities = Capabilities(
         plain_text=True,
+        page_text=True,
         max_count=20,
         freshness="days",
         allowed_domains=300,
@@ -49,6 +50,7 @@ class Tavily(filters.Vendor[TavilySettings]):
             query=query.text,
             max_results=query.count,
             include_published_date=True,
+            include_raw_content="markdown" if query.page_text else None,
             # Without filter_by_published_date, which would drop undated pages too.
             start_date=filters.since(query, self.context.clock()),
             include_domains=query.allowed_domains or None,
@@ -58,7 +60,9 @@ class Tavily(filters.Vendor[TavilySettings]):
             country=filters.COUNTRY_NAMES.get(filters.country(query) or ""),
         )
         rows = find_rows(body, "results", or_only=["query", "response_time"])
-        return read_hits(rows, snippet="content", date="published_date")
+        return read_hits(
+            rows, snippet="content", date="published_date", text="raw_content" if query.page_text else ""
+        )
 
 
 class KeylessTavily(Tavily):

@@ -9,6 +9,9 @@ from groundwire_plugins.providers import filters
 
 _LANGUAGES = filters.COMMON_LANGUAGES | {"el"}
 
+# Only pages that it crawls for the request are billed.
+_CACHED_PAGES = {"extraction_mode": "full_page", "extraction_source": "cache"}
+
 
 @attrs.frozen(kw_only=True)
 class YouSettings(ProviderSettings):
@@ -22,6 +25,7 @@ class You(filters.Vendor[YouSettings]):
     languages, countries = _LANGUAGES, filters.COMMON_COUNTRIES
     capabilities = Capabilities(
         plain_text=True,
+        page_text=True,
         max_count=50,
         freshness="days",
         allowed_domains=500,
@@ -44,8 +48,9 @@ class You(filters.Vendor[YouSettings]):
             country=filters.country(query),
             include_domains=query.allowed_domains or None,
             exclude_domains=query.blocked_domains or None,
+            extraction=_CACHED_PAGES if query.page_text else None,
         )
         rows = find_rows(body, "results.web", or_only=["results", "metadata"])
         if isinstance(news := dig(body, "results.news"), list):
             rows += news
-        return read_hits(rows, snippet=("snippets", "description"), date="page_age")
+        return read_hits(rows, snippet=("snippets", "description"), date="page_age", text="contents.markdown")
