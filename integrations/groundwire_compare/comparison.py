@@ -33,7 +33,7 @@ FAILURES_IN_A_ROW = 5
 """After so many, a model is asked no more in this run."""
 
 _SHAPES_ANSWERS = re.compile(r"(search|fetch|policy|providers|fetchers)\.|budget\.\w+_per_conversation")
-_ONLY_LOGISTICS = re.compile(r".*\.(api_key|timeout|retries|hedge_after|rate_per_\w+|usd_per_call)")
+_ONLY_LOGISTICS = re.compile(r"(?!budget).*\.(api_key|timeout|retries|hedge_after|(rate|usd)_per_\w+)")
 # They count only once they are set, so that the folders of release 0.1 resume.
 _ADDED_SINCE_0_1 = {"fetch.claims"}
 _HEADERS_LEFT_OUT_IN_0_1 = re.compile(r"auth|key|token|secret|cookie", re.IGNORECASE)
