@@ -232,3 +232,84 @@ def test_underscores_that_are_drawn_as_rules_are_text_and_an_underline_is_not():
     68.6 700 3.8 0.4 re f 115 698.8 6 0.4 re f"""
     fonts = b"/F << /Type /Font /Subtype /Type1 /BaseFont /Courier >>"
     assert "set_key is a call" in read_document(assemble([stream(drawn)], fonts=fonts), "").content
+
+
+@pytest.mark.parametrize("more", [[], [("Yarmouth", "3", "shoal")]], ids=["last row", "inner row"])
+@pytest.mark.parametrize("gap", [-4, 0.5, 2.8, 6])
+def test_cells_that_touch_are_parted_at_the_edge_of_their_column(gap, more):
+    wide = "0" * 12  # 66.72 points
+    rows = [("Port", "Depth", "Bottom"), ("Dover", "9", "sand"), ("Hull", "7", "mud"), (wide, "V8", "rock")]
+    lefts = 50, 116.72 + gap, 250
+    page = [
+        (x, 300 + 16 * r, text)
+        for r, row in enumerate(rows + more)
+        for x, text in zip(lefts, row, strict=True)
+    ]
+    assert read(page) == table(rows + more)
+
+
+def test_numbers_that_nearly_touch_are_parted_at_their_right_edge():
+    rows = [
+        ("Port", "2030", "2031"),
+        ("Dover", "12", "15"),
+        ("Hull", "70", "90"),
+        ("All", "8200", "10500000"),
+    ]
+    page = [(50, 300 + 16 * r, row[0]) for r, row in enumerate(rows)]
+    page += [
+        (x - 5.56 * len(row[c]), 300 + 16 * r, row[c])
+        for r, row in enumerate(rows)
+        for c, x in [(1, 200), (2, 247.5)]
+    ]
+    assert read(sorted(page, key=lambda cell: cell[1])) == table(rows)
+
+
+@pytest.mark.parametrize("shift", [0, 30], ids=["same margins", "facing pages"])
+@pytest.mark.parametrize("repeated", [[], LEDGER[:1]], ids=["bare", "repeated"])
+@pytest.mark.parametrize("rest", [LEDGER[7:], LEDGER[7:8]], ids=["rows", "one row"])
+def test_a_table_keeps_its_header_on_the_next_page(rest, repeated, shift):
+    first = [*prose(FIRST), *cells(LEDGER[:7]), (50, 600, "1 In pounds, before tax.", 8)]
+    second = [(x + shift, y, text) for x, y, text in cells(repeated + rest, y=150) + prose(SECOND, y=400)]
+    assert read(first, second).endswith(f"## Page 2\n\n{table([LEDGER[0], *rest])}\n\n{SECOND}")
+
+
+@pytest.mark.parametrize("kind", ["after prose", "bold head", "other columns"])
+def test_another_table_is_not_given_the_last_ones_header(kind):
+    rows = [("Port", "Depth", "Berths", "Fee"), ("Dover", "9", "12", "5"), ("Hull", "7", "30", "4")]
+    second = [
+        (
+            x * (0.8 if kind == "other columns" else 1),
+            y,
+            text,
+            10,
+            "bold" if (kind, y) == ("bold head", 150) else "regular",
+        )
+        for x, y, text in cells(rows, y=150)
+    ]
+    first = cells(LEDGER) + (prose(SECOND, y=560) if kind == "after prose" else [])
+    assert read(first, second).endswith(f"## Page 2\n\n{table(rows)}")
+
+
+def test_the_first_entry_of_a_list_of_terms_is_not_repeated_as_a_header():
+    rows = [
+        (f"-{flag}", f"Does what the flag {flag} is known to do")
+        for flag in ["ab", "cd", "ef", "gh", "ij", "kl"]
+    ]
+    assert read(cells(rows[:3]), cells(rows[3:], y=150)).endswith(table([("", ""), *rows[3:]]))
+
+
+@pytest.mark.parametrize("pages", [["iii", "iv", "xii"], ["3", "4, 9", "12"]])
+def test_each_entry_of_a_table_of_contents_keeps_its_line(pages):
+    entries = list(zip(["preface", "Tides and streams", "anchoring"], pages, strict=True))
+    lines = [(50, 300 + 12 * n, f"{title} {'. ' * 60}{page}") for n, (title, page) in enumerate(entries)]
+    assert read(lines) == "\n".join(f"{title} … {page}" for title, page in entries)
+
+
+def test_a_numbered_line_keeps_its_line():
+    lines = [f"{n} {FIRST[:80].strip()}" for n in (8, 9, 10)]
+    assert read([(50, 300 + 12 * n, line) for n, line in enumerate(lines)]) == "\n".join(lines)
+
+
+def test_a_caption_is_not_the_last_row_of_its_table():
+    page = [*cells(LEDGER[:4]), (170, 370, "Table 2: Fees")]
+    assert read(page) == f"{table(LEDGER[:4])}\n\nTable 2: Fees"

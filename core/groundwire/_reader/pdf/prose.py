@@ -16,6 +16,7 @@ _UNSPACED = re.compile(r"[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]{
 _SENTENCE_ENDS = (".", "!", "?", ":", '."', ".”", ".)", "。", "！", "？", "：")
 _ADDRESS = re.compile(r"\(?(?:https?://|www\.)\S+|\S+@\S+\.\S+")
 _CONTENTS_ENTRY = re.compile(r"\. \. \. [\d, ]++$")
+_PAGE_NUMBER = re.compile(r"(?:\d|\b[ivxlc]+|\b[IVXLC]+)$")
 _MOST_INDENT = 200
 
 
@@ -177,11 +178,21 @@ def _is_entry(line: Run) -> bool:
     return bool(gaps) and (max(gaps) > 4 or (gaps[-1] > 1.5 and line.words[-1].text.isdecimal()))
 
 
+def _ends_entry(line: Run) -> bool:
+    """Whether dots or a wide gap lead to its page numbers, as in a table of contents or an index."""
+    if len(line.words) < 2 or not _PAGE_NUMBER.search(line.words[-1].text):
+        return False
+    gap = (line.words[-1].left - line.words[-2].right) / line.size
+    return gap > 1.5 or bool(LEADER.search(line.text)) or line.text.rpartition(" ")[0].endswith(". .")
+
+
 def _separator(line: Run, following: Run, right: float) -> str:
     if line.text[-1] == SPLIT:
         return ""
     is_row = line.text[-1].isdigit() and not following.text[0].islower()
-    if is_row or following.text.isdigit() or _ITEM.match(following.text):
+    numbers = [each.words[0].text[:6] for each in (line, following)]
+    is_row |= all(map(str.isdecimal, numbers)) and int(numbers[1]) == int(numbers[0]) + 1
+    if is_row or _ends_entry(line) or following.text.isdigit() or _ITEM.match(following.text):
         return "\n"
     goes_on = following.text[0].islower() and line.right - line.left > max(
         12 * line.size, 0.4 * (right - line.left)

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from math import isclose
 
@@ -14,6 +14,7 @@ from groundwire._reader.pdf.words import Run, rows_of
 _MARKER = re.compile(r"\W|\(?(?:\d{1,3}|[a-zA-Z]|[ivx]+)[.)]|(?:\d+\.){2,}|\[\w{1,12}\]")
 _TAG = re.compile(r"\(\d\d?(?:\.\d+)?[a-z]?\)|\[[A-Z][a-zA-Z ]+\]")
 _SECTION_NUMBER = re.compile(r"\d+(?:\.\d+)*\.?")
+_CAPTION = re.compile(r"(?:Table|Figure|表) ?\d[\d.-]*[:.：] ")
 _ROW_GAP = 3.2
 _HALF_LINE = 0.8
 """A cell of two lines may stand half a line above and below the rest of its row."""
@@ -68,16 +69,39 @@ class _Grid:
         return [Run.of(words, run.turn, run.order) for words in cells]
 
 
-def tables_in(flow: list[Run]) -> Iterator[tuple[list[Run], str]]:
-    """Yield each table's runs and its Markdown."""
-    drawn = rows_of(flow)
-    rows = [
-        [Run.of([word for run in row for word in run.words], order=row[0].order)]
-        if _is_stretched(row)
-        else row
-        for row in drawn
-    ]
-    start = done = 0
+class Tables:
+    """Reads flows in their order, since a table may go on in the next column or on the next page."""
+
+    def __init__(self) -> None:
+        self._open: tuple[_Grid, list[str]] | None = None
+        """The table that nothing but footnotes has followed, and the header for its next part."""
+
+    def found_in(self, flow: list[Run]) -> Iterator[tuple[list[Run], str]]:
+        """Yield each table's runs and its Markdown."""
+        drawn = rows_of(flow)
+        rows = [
+            [Run.of([word for run in row for word in run.words], order=row[0].order)]
+            if _is_stretched(row)
+            else row
+            for row in drawn
+        ]
+        done = 0
+        if self._open and (grid := _continued(self._open[0], rows)):
+            header, cells = self._open[1], _cells(grid)
+            if cells[0] != header:
+                self._open, done = (grid, header), len(grid.rows)
+                yield [run for row in drawn[:done] for run in row], _markdown([header, *cells])
+        for first, end, grid, cells in _tables(rows, done):
+            placed = _with_headings_placed(cells)
+            yield [run for row in drawn[first:end] for run in row], _markdown(placed)
+            self._open, done = (grid, cells[0] if _is_header(grid.rows[0]) else [""] * len(cells[0])), end
+        if self._open and not all(_is_aside(row, self._open[0]) for row in rows[done:]):
+            self._open = None
+
+
+def _tables(rows: list[Row], done: int) -> Iterator[tuple[int, int, _Grid, list[list[str]]]]:
+    """Yield the range of rows, the grid and the cells of each table after those rows that are done."""
+    start = done
     while start < len(rows):
         if len(rows[start]) < 2 or _is_item(rows[start]):
             start += 1
@@ -90,10 +114,51 @@ def tables_in(flow: list[Run]) -> Iterator[tuple[list[Run], str]]:
         if is_table and first > done and (head := _under_groups(rows[first - 1], grid.rows[0])):
             grid.rows[0], first = head, first - 1
         if is_table and len(cells := _cells(grid)) > 1:
-            yield [run for row in drawn[first:end] for run in row], _markdown(cells)
+            yield first, end, grid, cells
             start = done = end
         else:
             start += max(1, (end - start) // 2)
+
+
+def _continued(before: _Grid, rows: list[Row]) -> _Grid | None:
+    """Return the first rows in the columns of the table before, if they are set in those and have no head."""
+    top, set_before = rows[0], [run for row in before.rows[-8:] for run in row]
+    if _is_bold(top) and not _is_bold(before.rows[-1]):
+        return None
+    for shift in 0, top[0].left - before.lefts[0]:  # Facing pages have different margins.
+        columns = [[x + shift for x in edges] for edges in (before.lefts, before.rights)]
+        grid = _grown(rows, 0, *columns)
+        is_set = all(any(_lines_up(run, above, shift) for above in set_before) for run in top)
+        # The rest of a cell may come before the first whole row.
+        has_row = any(len(set(map(grid.column, row))) > 1 for row in grid.rows[: 1 if shift else 4])
+        if is_set and has_row and grid.column(top[-1]) > 0 and len(grid.lefts) == len(before.lefts):
+            return grid
+    return None
+
+
+def _lines_up(run: Run, above: Run, shift: float) -> bool:
+    left, right = run.left - above.left - shift, run.right - above.right - shift
+    return abs(run.size - above.size) < 0.5 and min(abs(left), abs(right), abs(left + right)) < 1
+
+
+def _is_header(row: Row) -> bool:
+    """A list of terms opens with an entry like any other, which must not be repeated."""
+    is_entry = any(run.words[0].font.is_monospaced or len(run.words) > 5 for run in row)
+    return _is_bold(row) or not (is_entry or any(map(str.isdigit, row[0].text)))
+
+
+def _is_bold(row: Row) -> bool:
+    return all(run.words[0].font.is_bold for run in row)
+
+
+def _has_leader(row: Row) -> bool:
+    return bool(LEADER.search(" ".join([run.text for run in row])))
+
+
+def _is_aside(row: Row, table: _Grid) -> bool:
+    """Whether it is a footnote, or says that the table goes on."""
+    is_small = all(run.size < 0.93 * table.rows[-1][0].size for run in row)
+    return is_small or (len(row[0].words) < 7 and "continue" in row[0].text.lower())
 
 
 def _is_stretched(row: Row) -> bool:
@@ -117,12 +182,12 @@ def _is_item(row: Row) -> bool:
     return len(row) == 2 and bool(_MARKER.fullmatch(row[0].text) or _TAG.fullmatch(row[1].text))
 
 
-def _grown(rows: list[Row], start: int) -> _Grid:
-    grid, kept = _Grid(), 0
+def _grown(rows: list[Row], start: int, lefts: Sequence[float] = (), rights: Sequence[float] = ()) -> _Grid:
+    grid, kept = _Grid([], list(lefts), list(rights)), 0
     for index in range(start, len(rows)):
         row = rows[index]
         gap = (row[0].y - grid.rows[-1][0].y) / row[0].size if grid.rows else 0
-        if gap > _ROW_GAP or any(LEADER.search(run.text) for run in row) or len(grid.rows) > kept + 3:
+        if gap > _ROW_GAP or _has_leader(row) or len(grid.rows) > kept + 3:
             break
         if (len(grid.rows) == 1 and _is_spanned(grid, row)) or (gap > 1.45 and _begins_anew(grid, row)):
             break
@@ -135,17 +200,24 @@ def _grown(rows: list[Row], start: int) -> _Grid:
             kept = len(grid.rows)
     if kept == len(grid.rows):
         return grid
-    trimmed = _Grid()
+    trimmed = _Grid([], list(lefts), list(rights))
     for row in grid.rows[:kept]:
         trimmed.add(row, is_part=True)
     return trimmed
 
 
 def _begins_anew(grid: _Grid, row: Row) -> bool:
-    """Whether it is a sentence, or the bold head of another table."""
+    """Whether it is a sentence, a caption, a heading, or the bold head of another table."""
+    is_numbered = len(row) == 1 and _is_bold(row) and _SECTION_NUMBER.fullmatch(row[0].words[0].text)
+    if (
+        is_numbered
+        or _CAPTION.match(row[0].text)
+        or row[0].size > 1.2 * max(run.size for run in grid.rows[0])
+    ):
+        return True
     if len(row) == 1:
         return len(row[0].words) > 4 and row[0].text.endswith((".", ":")) and grid.column(row[0]) == 0
-    is_head = all(run.words[0].font.is_bold and not any(map(str.isdigit, run.text)) for run in row)
+    is_head = _is_bold(row) and not any(char.isdigit() for run in row for char in run.text)
     return is_head and len(grid.rows) > 1 and not grid.rows[-1][-1].words[0].font.is_bold
 
 
@@ -183,6 +255,7 @@ def _takes_above(grid: _Grid, rows: list[Row]) -> bool:
     is_over_gutter = not is_half_line and len(cells) < len(grid.rows[0]) - 1
     if (
         gap > _ROW_GAP
+        or _has_leader(row)
         or is_over_gutter
         or not fits
         or is_spanning
@@ -261,7 +334,7 @@ def _cells(grid: _Grid) -> list[list[str]]:
         for run in runs:
             cells[grid.column(run)].append(run)
         rows.append([join_wrapped(cell) for cell in cells])
-    return _with_headings_placed(rows)
+    return rows
 
 
 def _rows_as_drawn(grid: _Grid, drawn: list[Run]) -> list[Row]:

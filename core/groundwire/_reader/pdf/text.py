@@ -5,19 +5,21 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from datetime import datetime
+from functools import partial
 from itertools import groupby, islice
 
 import pypdfium2  # type: ignore[import-untyped]
 
 from groundwire._base.dates import parse_date
+from groundwire._reader.pdf.cells import with_cells_parted
 from groundwire._reader.pdf.columns import flows_of
 from groundwire._reader.pdf.fonts import install_stand_in
 from groundwire._reader.pdf.headings import title_key, write_pages
 from groundwire._reader.pdf.margins import NEARBY, Margins, margins_of, running
 from groundwire._reader.pdf.prose import PdfBlock, blocks_of
-from groundwire._reader.pdf.tables import tables_in
+from groundwire._reader.pdf.tables import Tables
 from groundwire._reader.pdf.underscores import Underscores
-from groundwire._reader.pdf.words import Run, read_runs
+from groundwire._reader.pdf.words import Run, character_spans, read_runs
 from groundwire._types.results import Document
 from groundwire.errors import TooLarge, UnreadablePage, UnsupportedContent
 
@@ -39,13 +41,13 @@ def extract(body: bytes) -> Document:
         raise UnreadablePage("This is a broken or incomplete PDF, which cannot be opened.") from None
     with closing(pdf):
         laid_out: list[list[PdfBlock]] = []
-        damaged, sizes, length = set(), Counter[float](), 0
+        damaged, sizes, length, tables = set(), Counter[float](), 0, Tables()
         for index, runs in enumerate(_without_margins(pdf)):
             if runs is None:
                 damaged.add(index)
             for run in runs or ():
                 sizes[round(run.size, 1)] += 0 if run.words[0].font.is_monospaced else len(run.text)
-            laid_out.append([block for flow in flows_of(runs or []) for block in _blocks(flow)])
+            laid_out.append([block for flow in flows_of(runs or []) for block in _blocks(flow, tables)])
             length += sum(len(block.text) for block in laid_out[-1]) + len("## Page")
             if length > _MOST_CHARS:
                 raise TooLarge(f"The PDF holds more than {_MOST_CHARS:,} characters of text.")
@@ -96,6 +98,7 @@ def _read_page(pdf: pypdfium2.PdfDocument, index: int) -> tuple[list[Run] | None
     try:
         with closing(pdf[index]) as page, closing(page.get_textpage()) as text:
             runs = read_runs(text, Underscores(page))
+            runs = with_cells_parted(runs, partial(character_spans, text))
             return runs, margins_of(runs, index + 1, page.get_bbox())
     except pypdfium2.PdfiumError:
         return None, Margins()
@@ -115,10 +118,10 @@ def _without_margins(pdf: pypdfium2.PdfDocument) -> Iterator[list[Run] | None]:
             yield ([run for run in runs if run not in repeated] or runs) if runs and repeated else runs
 
 
-def _blocks(flow: list[Run]) -> Iterator[PdfBlock]:
+def _blocks(flow: list[Run], finder: Tables) -> Iterator[PdfBlock]:
     tables = {
         run: table
-        for runs, text in tables_in(flow)
+        for runs, text in finder.found_in(flow)
         for table in [PdfBlock(text, is_verbatim=True)]
         for run in runs
     }

@@ -51,6 +51,8 @@ class PdfWord:
     y: float
     size: float
     font: Font
+    index: int
+    """That of its first character among the page's."""
 
 
 @attrs.define(eq=False)
@@ -141,7 +143,7 @@ def read_runs(text_page: Any, underscores: Underscores) -> list[Run]:
             left, right = right - size / 2, left + size / 2
         elif len(font.pitches) < _SAMPLES and len(text) > 2 and text.isalpha() and text.isascii():
             font.pitches[text] = (right - left) / size / len(text)
-        word = PdfWord(text, left, right, y, size, font)
+        word = PdfWord(text, left, right, y, size, font, start)
         if last is None or turn != lines[-1][1] or not _follows(last, word):
             lines.append(([word], turn))
         elif size < 0.9 * last.size and last.y - y > 0.2 * last.size and left - last.right < 0.15 * size:
@@ -157,6 +159,19 @@ def read_runs(text_page: Any, underscores: Underscores) -> list[Run]:
         Run.of(_underscored(words, underscores) if underscores and not turn else words, turn, order)
         for order, (words, turn) in enumerate(lines)
     ]
+
+
+def character_spans(text_page: Any, word: PdfWord) -> list[tuple[float, float]]:
+    """Return where each character begins and ends, unless we have added some to the word."""
+    page = ctypes.cast(text_page.raw, _POINTER).value
+    point, box, spans = (ctypes.c_double * 2)(), (ctypes.c_float * 4)(), []
+    for index, char in enumerate(word.text, word.index):
+        if char in "^_" and raw.FPDFText_GetUnicode(text_page, index) != ord(char):
+            return []
+        _origin_at(page, index, ctypes.addressof(point), ctypes.addressof(point) + 8)
+        _box_at(page, index, ctypes.addressof(box))
+        spans.append((point[0], box[2]))
+    return spans
 
 
 def _underscored(words: list[PdfWord], underscores: Underscores) -> list[PdfWord]:
