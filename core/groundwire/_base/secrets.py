@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from hashlib import blake2b
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, NoReturn
 from urllib.parse import quote, unquote, urlsplit
 
 import attrs
@@ -86,6 +86,9 @@ class Secrets:
     def __init__(self) -> None:
         self._all = self._unmistakable = Spellings()
 
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("This object holds keys, so it cannot be pickled. Pickle the Web that made it.")
+
     def keep(self, secret: str, in_content: bool = True) -> None:
         """Mask this text from now on: in errors and logs, and in content too unless it could be a word."""
         # Masking a very short "key", such as a local server's "x", would only garble the text around it.
@@ -139,16 +142,26 @@ class Secrets:
                 return _masked(text, self._unmistakable.find(text), restorable_for)
         return text
 
+    def redact_name(self, name: str) -> str:
+        """Mask keys in a name under which something is stored. Names that differ still do."""
+        return self.redact_content(name, "name")
+
     def occur_in(self, address: str) -> bool:
         """Say whether a URL holds a key, in any case or escaping that a server would undo."""
         plain = unquote(unquote(address)) if "%" in address else address
         return any(map(plain.lower().__contains__, self._unmistakable.lowered))
 
-    def redact_pieces(self, pieces: Sequence[str]) -> list[str]:
+    def redact_pieces(self, pieces: Sequence[str], restorable_for: str | None = None) -> list[str]:
         """Mask texts that are read as one. A key that runs over several is masked in the first."""
         spans = self.find(whole := "".join(pieces))
-        masked, ends = _masked(whole, spans), accumulate(map(len, pieces), initial=0)
-        return [masked[shifted(start, spans) : shifted(end, spans)] for start, end in pairwise(ends)]
+        ends = accumulate(map(len, pieces), initial=0)
+        cuts = (next((end for start, end in spans if start < cut < end), cut) for cut in ends)
+        return [
+            _masked(
+                whole[a:b], [(start - a, end - a) for start, end in spans if a <= start < b], restorable_for
+            )
+            for a, b in pairwise(cuts)
+        ]
 
     def restore(self, text: str, origin: str) -> str:
         """Put back the keys that were masked restorably for this origin."""
@@ -160,9 +173,9 @@ class Secrets:
         """Return the places that `redact_content` masks."""
         return self._unmistakable.find(text)
 
-    def stream(self, restorable_for: str | None = None) -> "StreamMask":
+    def stream(self) -> "StreamMask":
         """Return `redact_content` for one text that comes in pieces."""
-        return StreamMask(self._unmistakable, restorable_for)
+        return StreamMask(self._unmistakable)
 
     def _keep_password_in(self, url: str) -> bool:
         if password := "@" in url and password_in(url):
@@ -174,31 +187,28 @@ class Secrets:
 class StreamMask:
     """Holds back only a tail that could begin a key. What it gives adds up to the whole text, masked."""
 
-    def __init__(self, keys: Spellings, restorable_for: str | None) -> None:
-        self._keys, self._restorable_for = keys, restorable_for
+    def __init__(self, keys: Spellings) -> None:
+        self._keys = keys
         pairs = {rf"{re.escape(each[0])}(?={re.escape(each[1:2])}|\Z)" for each in keys.texts}
         self._beginning = re.compile("|".join([*pairs, "%", r"\\"]) if pairs else "(?!)")
         self._tail, self._longest = "", max(map(len, keys.texts), default=0)
-        self._before_tail = self._shown_of_tail = 0
-        self.spans: list[Span] = []
-        """What was masked so far, as places in all that was fed."""
+        self._shown_of_tail = 0
 
     @property
-    def is_holding(self) -> bool:
-        return len(self._tail) > self._shown_of_tail
+    def held(self) -> int:
+        """The number of characters that were fed and not yet shown."""
+        return len(self._tail) - self._shown_of_tail
 
     def feed(self, more: str) -> str:
         """Take the next piece, and return what may be shown now."""
         if not self._tail and not self._beginning.search(more):
-            self._before_tail += len(more)
             return more
         text = self._tail + more
         cut, spans = self._undecided(text), self._keys.find(text)
         cut = next((start for start, end in spans if start < cut < end), cut)
         spans = [span for span in spans if span[1] <= cut]
         shown = self._unshown(text[:cut], spans)
-        self.spans += ((self._before_tail + start, self._before_tail + end) for start, end in spans)
-        self._tail, self._before_tail = text[cut:], self._before_tail + cut
+        self._tail = text[cut:]
         self._shown_of_tail = max(self._shown_of_tail - cut, 0)
         return shown
 
@@ -211,7 +221,7 @@ class StreamMask:
     def _unshown(self, text: str, spans: list[Span]) -> str:
         skip = self._shown_of_tail
         spans = [(max(start - skip, 0), end - skip) for start, end in spans if end > skip]
-        return _masked(text[skip:], spans, self._restorable_for)
+        return _masked(text[skip:], spans)
 
     def _undecided(self, text: str) -> int:
         """Return the place from which more text could complete a key, or else the length."""
@@ -246,9 +256,16 @@ def password_in(url: str) -> str | None:
         return None
 
 
-def shifted(offset: int, spans: Iterable[Span]) -> int:
-    """Return where a place in a text is once these spans are masked. One inside a span moves to its end."""
-    return offset + sum(len(MASK) - (min(end, offset) - start) for start, end in spans if start < offset)
+def shifted(offset: int, spans: Sequence[Span], origin: int = 0) -> int:
+    """Return where a place in a text is once these spans are masked. One inside a span moves to its end.
+
+    The place is counted from `origin`, where one piece of that text begins.
+    """
+
+    def moved(place: int) -> int:
+        return place + sum(len(MASK) - (min(end, place) - start) for start, end in spans if start < place)
+
+    return moved(origin + offset) - moved(origin)
 
 
 def _unescaped(text: str) -> str:

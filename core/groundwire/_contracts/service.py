@@ -12,6 +12,7 @@ import msgspec
 
 from groundwire._base.clean import one_line, shorten
 from groundwire._base.dates import seconds_to_wait
+from groundwire._base.keyless import Keyless
 from groundwire._base.secrets import MASK
 from groundwire._contracts.plugin import NotNegative, Plugin, Price
 from groundwire.errors import BadKey, BadRequest, NoCredit, Outage, ProviderError, Throttled
@@ -31,7 +32,7 @@ _WORDING: Mapping[type[ProviderError], tuple[str, str]] = {
 
 
 @attrs.frozen(kw_only=True)
-class ServiceSettings:
+class ServiceSettings(Keyless):
     """The settings that every service has."""
 
     api_key: str | None = attrs.field(default=None, repr=False)

@@ -1,11 +1,12 @@
 """A model's words without the keys in them. Some proxies report their errors, key and all, as such words."""
 
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import attrs
 
-from groundwire._base.secrets import Secrets, shifted
+from groundwire._base.secrets import Secrets, Span, shifted
 from groundwire._types.exchange import ReasoningDelta, Reply, StreamEvent, TextDelta
 from groundwire._types.messages import Message, Opaque, Part, Text, ToolResult, with_strings
 
@@ -23,7 +24,7 @@ class MaskedEvents:
         if isinstance(event, ReasoningDelta):
             return [ReasoningDelta(thought)] if (thought := self._reasoning.feed(event.text)) else []
         shown: list[StreamEvent] = []
-        if self._reasoning.is_holding and (isinstance(event, Reply) or event.text.strip()):
+        if self._reasoning.held and (isinstance(event, Reply) or event.text.strip()):
             shown.append(ReasoningDelta(self._reasoning.flush()))
         if isinstance(event, Reply):
             reply = attrs.evolve(event, message=without_keys(event.message, self._secrets))
@@ -56,11 +57,17 @@ def with_keys(message: Message, secrets: Secrets, origin: str) -> Message:
 
 
 def _masked_parts(parts: tuple[Part, ...], secrets: Secrets) -> tuple[Any, ...]:
-    texts = iter(secrets.redact_pieces([part.text for part in parts if isinstance(part, Text)]))
+    pieces = [part.text for part in parts if isinstance(part, Text)]
+    spans = secrets.find("".join(pieces))
+    texts = zip(
+        secrets.redact_pieces(pieces) if spans else pieces,
+        accumulate(map(len, pieces), initial=0),
+        strict=False,
+    )
     masked: list[Part] = []
     for part in parts:
         if isinstance(part, Text):
-            masked.append(_retold(part, next(texts), secrets))
+            masked.append(_retold(part, *next(texts), spans, secrets))
         elif isinstance(part, ToolResult):
             masked.append(attrs.evolve(part, content=_masked_parts(part.content, secrets)))
         elif isinstance(part, Opaque) and not part.essential:
@@ -70,10 +77,10 @@ def _masked_parts(parts: tuple[Part, ...], secrets: Secrets) -> tuple[Any, ...]:
     return tuple(masked)
 
 
-def _retold(part: Text, text: str, secrets: Secrets) -> Text:
-    spans = secrets.find(part.text) if part.citations else []
+def _retold(part: Text, text: str, origin: int, spans: list[Span], secrets: Secrets) -> Text:
+    move = partial(shifted, spans=spans, origin=origin)
     citations = (
-        attrs.evolve(cited, start=shifted(cited.start, spans), end=min(shifted(cited.end, spans), len(text)))
+        attrs.evolve(cited, start=move(cited.start), end=min(move(cited.end), len(text)))
         for cited in part.citations
     )
     rest = with_strings((tuple(citations), part.extra), secrets.redact_content)

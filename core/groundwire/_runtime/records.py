@@ -9,9 +9,11 @@ from typing import Any
 import attrs
 import msgspec
 
+from groundwire._base.secrets import Secrets
 from groundwire._contracts.stores import RecordFilter, RecordStore
 from groundwire._runtime.budget import MICRO, conversation_scope
 from groundwire._runtime.call import Ledger
+from groundwire._types.messages import with_strings
 from groundwire._types.records import CallRecord, Evidence, Spent, evidence_in
 from groundwire.errors import StoreError
 
@@ -24,8 +26,8 @@ _USER_URLS = "user_urls"
 class Records:
     """One namespace's records, of which those past `keep_days` are removed from time to time."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self.ledger, self.namespace = ledger, ledger.settings.namespace
+    def __init__(self, ledger: Ledger, secrets: Secrets) -> None:
+        self.ledger, self.secrets, self.namespace = ledger, secrets, ledger.settings.namespace
         self._due = 0.0
         self.expiry: asyncio.Task[None] | None = None
 
@@ -80,6 +82,7 @@ class ConversationRecords:
     async def add_evidence(self, evidence: Iterable[Evidence], provider: str) -> None:
         """Keep outside evidence as records, such that `evidence` gives it back."""
         ledger = self._records.ledger
+        provider, evidence = with_strings((provider, list(evidence)), self._records.secrets.redact_content)
         for piece in evidence:
             is_read = piece.seen == "read"
             record = CallRecord(
@@ -100,13 +103,15 @@ class ConversationRecords:
             await ledger.commit(record)
 
     async def append(self, journal: str, entry: object) -> None:
-        """Keep a JSON value at the end of a named list."""
-        store = await self._records.store()
-        await store.append(self._records.namespace, self.id, journal, msgspec.json.encode(entry))
+        """Keep a JSON value, without the known keys in it, at the end of a named list."""
+        store, secrets = await self._records.store(), self._records.secrets
+        if secrets.find((written := msgspec.json.encode(entry)).decode()):
+            written = msgspec.json.encode(with_strings(msgspec.json.decode(written), secrets.redact_content))
+        await store.append(self._records.namespace, self.id, secrets.redact_name(journal), written)
 
     async def entries(self, journal: str) -> list[Any]:
         """Return what was appended to a list, oldest first."""
-        store = await self._records.store()
+        store, journal = await self._records.store(), self._records.secrets.redact_name(journal)
         return list(map(msgspec.json.decode, await store.entries(self._records.namespace, self.id, journal)))
 
     async def allow_urls(self, urls: list[str]) -> None:

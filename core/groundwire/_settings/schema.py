@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import attrs
 from msgspec import Meta
 
+from groundwire._base.keyless import Keyless
 from groundwire._contracts.plugin import Count, NotNegative, Positive
 
 
@@ -54,7 +55,7 @@ class FetchSettings:
 
 
 @attrs.frozen(kw_only=True)
-class ModelSettings:
+class ModelSettings(Keyless):
     """One model's endpoint."""
 
     preset: str | None = None
@@ -100,7 +101,7 @@ class ModelSettings:
 
 
 @attrs.frozen(kw_only=True)
-class KeySettings:
+class KeySettings(Keyless):
     """One client's API key, from `[server.keys.NAME]`."""
 
     api_key: str | None = attrs.field(default=None, repr=False)
@@ -114,7 +115,7 @@ class KeySettings:
 
 
 @attrs.frozen(kw_only=True)
-class ServerSettings:
+class ServerSettings(Keyless):
     """What the gateway and the MCP server share."""
 
     keys: dict[str, KeySettings] = attrs.field(factory=dict)
@@ -171,7 +172,7 @@ class PolicySettings:
 
 
 @attrs.frozen(kw_only=True)
-class CacheSettings:
+class CacheSettings(Keyless):
     """Where answers are kept, and for how many seconds."""
 
     backend: str = "sqlite"
@@ -184,7 +185,7 @@ class CacheSettings:
 
 
 @attrs.frozen(kw_only=True)
-class RecordSettings:
+class RecordSettings(Keyless):
     """Where records are kept, and for how long."""
 
     store: str = "sqlite"
@@ -195,7 +196,7 @@ class RecordSettings:
 
 
 @attrs.frozen(kw_only=True)
-class Settings:
+class Settings(Keyless):
     """The file, the environment and the arguments, merged."""
 
     namespace: str = "default"

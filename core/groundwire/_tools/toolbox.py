@@ -78,7 +78,8 @@ class Toolbox:
         """Return the same tools for the conversation with this id, unless they already belong to one."""
         if self._caller.conversation is not None:
             return self
-        return self._narrowed(Caller(conversation=identifier("A conversation's id", conversation)))
+        chosen = identifier("A conversation's id", conversation)
+        return self._narrowed(Caller(conversation=self._performer.secrets.redact_name(chosen)))
 
     def describing_only(self, name: str) -> "Toolbox":
         """Return tools whose `specs` and `system_prompt` speak only of the one with this name."""

@@ -98,6 +98,7 @@ class Access:
     def conversation(self, id: str | None = None) -> "Conversation":  # noqa: A002
         """Begin a conversation, or continue the one with this id from any process."""
         chosen = os.urandom(16).hex() if id is None else identifier("A conversation's id", id)
+        chosen = self._engine.secrets.redact_name(chosen)
         return Conversation(self._handle, attrs.evolve(self._caller, conversation=chosen))
 
     def limited(
@@ -116,6 +117,7 @@ class Access:
         `live_fetch=False` reads pages from the cache alone.
         """
         has_caps = account is not None or budget is not None
+        account = account and self._engine.secrets.redact_name(account)
         limits = Caller(
             domains=DomainRules.parse(allowed_domains, blocked_domains),
             budgets=((account or "", structure(Budget, budget or {}, "budget")),) if has_caps else (),
@@ -245,7 +247,7 @@ class Conversation(Access):
         await self._use(partial(ConversationRecords.allow_urls, urls=urls_in(text)))
 
     def append(self, journal: str, entry: object) -> None:
-        """Keep a JSON value with the conversation, at the end of a named list."""
+        """Keep a JSON value with the conversation, at the end of a named list. Known keys are masked."""
         loop.run(self.aappend(journal, entry))
 
     async def aappend(self, journal: str, entry: object) -> None:

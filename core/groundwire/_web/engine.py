@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 from propcache.api import cached_property
 
 from groundwire._base.addresses import AddressRules
-from groundwire._base.secrets import Secrets, names_a_secret, password_in
-from groundwire._base.urls import mask_credentials
+from groundwire._base.keyless import guarded, holds_a_key
+from groundwire._base.secrets import Secrets
 from groundwire._base.values import flatten
 from groundwire._runtime import forking, loop
 from groundwire._runtime.budget import Caller
@@ -27,6 +27,7 @@ from groundwire._runtime.upstream import RateLimiter, Upstream
 from groundwire._search.provider_client import ProviderClient
 from groundwire._search.service import SearchService
 from groundwire._settings.configuration import Configuration, Recipe
+from groundwire._settings.schema import Settings
 from groundwire._types.options import WebRequest
 
 if TYPE_CHECKING:
@@ -46,11 +47,14 @@ class Engine:
     def __init__(
         self, plugins: Sequence[object], clock: Callable[[], float], configuration: Configuration
     ) -> None:
-        self.configuration, self.settings = configuration, configuration.settings
+        self.configuration = configuration
+        self.settings: Settings = guarded(configuration.settings, self.is_secret)
         self.clock, self._given_plugins = clock, plugins
         self.secrets = Secrets()
         self.secrets.keep_named(configuration.environ.items())
         self.secrets.keep_named(flatten(self.settings.providers | self.settings.fetchers))
+        for store in (self.settings.cache, self.settings.records):
+            self.secrets.keep_named(flatten(store.options))
         for holder in (self.settings.server, *self.settings.models.values()):
             self.secrets.keep_those_of(holder)
 
@@ -81,9 +85,8 @@ class Engine:
     def records(self) -> Records:
         plugins, policy = self.plugins, self.configuration.policy
         observe = plugins.observe if plugins.registry.observers else None
-        return Records(
-            Ledger(self.settings, policy, plugins.store("records"), self.secrets, self.clock, observe)
-        )
+        ledger = Ledger(self.settings, policy, plugins.store("records"), self.secrets, self.clock, observe)
+        return Records(ledger, self.secrets)
 
     @cached_property
     def search(self) -> SearchService:
@@ -131,14 +134,10 @@ class Engine:
 
     def is_secret(self, setting: str, value: object) -> bool:
         """Say whether a setting, known by its dotted name, holds a key or a password."""
-        if not isinstance(value, str | list | tuple):
-            return False
-        text = value if isinstance(value, str) else repr(value)
-        if password_in(text) or mask_credentials(self.secrets.redact_content(text)) != text:
-            return True
-        table, _, name = setting.rpartition(".")
-        is_header = table.endswith(".headers") and names_a_secret(name)
-        return is_header or name in ("api_key", "secret") or self.plugins.marks_as_secret(setting)
+        is_text = isinstance(value, str | list | tuple)
+        return is_text and (
+            holds_a_key(self.secrets, setting, value) or self.plugins.marks_as_secret(setting)
+        )
 
     async def aclose(self) -> None:
         """Let running calls end and be recorded, then release connections, files and processes."""

@@ -99,7 +99,7 @@ class Web(Access):
         """Yield the namespace's records, a batch at a time, the newest first unless `newest` is false."""
         which = RecordFilter(
             namespace=self.settings.namespace,
-            conversation=conversation,
+            conversation=conversation and self._engine.secrets.redact_name(conversation),
             id=id,
             since=since and since.astimezone(UTC),
             before=before and before.astimezone(UTC),

@@ -1,11 +1,13 @@
 """What masking a reply as mere text would miss or spoil: split keys, citations and signed reasoning."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 import attrs
 
 from groundwire.history import Json, ModelClient
 from groundwire.integration import RESTORABLE, StreamMask, shifted
+from groundwire_gateway.delivery import framed
 from groundwire_gateway.exchange import objects_in
 
 _DELTA_FIELDS = ("text", "thinking", "partial_json", "stdout", "stderr")
@@ -18,20 +20,32 @@ _ENDINGS = (
     "response.incomplete",
     "response.failed",
 )
+_ANSWER = "answer"
+
+_HARMLESS_BEGINNING = 3
+"""So many characters of what may be a key do not hold up a tool call that follows them."""
+
+_Place = tuple[int, int]
+"""Of a part of a Responses answer: the index of its item, and its own."""
 
 
-def mask_whole(value: Json, model: ModelClient) -> bool:
-    """Mask the texts and the thinking of a reply, or of an event that holds a part of one. Say if any was."""
+def mask_whole(value: Json, model: ModelClient, before: str = "", after: str = "") -> bool:
+    """Mask the texts and the thinking of a reply, or of an event that holds a part of one. Say if any was.
+
+    `before` and `after` are the answer's text around that part.
+    """
     secrets, changed = model.secrets, False
     holders = list(_holders(value))
     texts = [holder for holder in holders if isinstance(holder.get("text"), str)]
-    for holder, text in zip(texts, secrets.redact_pieces([each["text"] for each in texts]), strict=True):
-        if text != holder["text"]:
-            for note in objects_in(holder.get("annotations")):
-                _move(note, secrets.find(holder["text"]))
-            # These spell the text token by token.
-            holder |= {"text": text, **({"logprobs": []} if holder.get("logprobs") else {})}
-            changed = True
+    # Clients join the answer's parts, whatever reasoning lies between them.
+    for group in ([t for t in texts if _is_answer(t)], [t for t in texts if not _is_answer(t)]):
+        pieces = [before, *(holder["text"] for holder in group), after]
+        if spans := secrets.find("".join(pieces)):
+            origins, changed = accumulate(map(len, pieces)), True
+            for holder, text, origin in zip(group, secrets.redact_pieces(pieces)[1:], origins, strict=False):
+                for note in objects_in(holder.get("annotations")):
+                    _move(note, spans, origin)
+                _retell(holder, "text", text)
     for holder in holders:
         if isinstance(thinking := holder.get("thinking"), str):
             holder["thinking"] = secrets.redact_content(thinking, model.origin)
@@ -51,81 +65,110 @@ def restore_thinking(raw: bytes, body: Json, model: ModelClient) -> bool:
 
 
 @attrs.define
+class _Waiting:
+    """An event that was not sent yet."""
+
+    frame: bytes
+    event: Json
+    is_delta: bool
+    is_changed: bool = False
+
+
+@attrs.define
 class _StreamedText:
     """One text that comes in deltas."""
 
     mask: StreamMask
     field: str
+    item: object
 
-    last: Json = attrs.field(factory=dict)
-    """Its latest event, on which to model one for the tail."""
-
-    logprobs: list[object] = attrs.field(factory=list)
-
-    def tail(self) -> Json:
-        text, event = self.mask.flush(), self.last
-        if "content_block" in event:
-            delta = {"type": f"{self.field}_delta", self.field: text}
-            return {"type": "content_block_delta", "index": event.get("index"), "delta": delta}
-        if self.field == "delta":
-            return event | {"delta": text} | self.released_logprobs()
-        blank = {name: "" if name in _DELTA_FIELDS else value for name, value in event["delta"].items()}
-        return event | {"delta": blank | {self.field: text}}
-
-    def released_logprobs(self) -> Json:
-        """They wait with the tail, as they spell it out."""
-        if self.mask.is_holding or not self.logprobs:
-            return {"logprobs": []} if self.last.get("logprobs") else {}
-        released, self.logprobs = self.logprobs, []
-        return {"logprobs": released}
+    pieces: list[tuple[_Waiting, Json, str]] = attrs.field(factory=list)
+    """Each event, with the object and the field that it filled, since no key could last be under way."""
 
 
 class MaskedStream:
-    """Edits the events of one stream. A tail that could begin a key moves to the next delta of its text."""
+    """Edits the events of one stream. While a text ends in what could begin a key, all events wait.
+
+    The answer is one text, over however many blocks, parts and items it is spread.
+    """
 
     def __init__(self, model: ModelClient) -> None:
         self._model = model
         self._texts: dict[str, _StreamedText] = {}
-        self._added = 0
+        self._waiting: list[_Waiting] = []
+        self._parts: dict[_Place, list[str]] = {}
+        self._found_a_key = False
 
-    def edit(self, event: Json) -> list[Json] | None:
-        """Return the events to send in place of this one, or None if it may go as it was written."""
-        kind, before = str(event.get("type")), []
-        if slots := list(_slots(event)):
-            changed = any([self._feed(event, *slot) for slot in slots])  # noqa: C419 - each must be fed
-        else:
-            changed = mask_whole(event, self._model)
-            if kind in _ENDINGS:
-                before = self.held()
-            elif kind.endswith((".done", "_stop")) or _is_signature(event):
-                before = self.held(event)
-            elif isinstance(note := event.get("annotation"), dict):
-                text = self._texts.get(_name(event | {"type": "response.output_text.delta"}, "delta"))
-                if text and text.mask.spans:
-                    _move(note, text.mask.spans)
-                    changed = True
-        if isinstance(number := event.get("sequence_number"), int) and (before or self._added):
-            for added, each in enumerate([*before, event], self._added):
-                each["sequence_number"] = number + added
-            self._added, changed = self._added + len(before), True
-        return [*before, event] if changed or before else None
+    def take(self, frame: bytes, event: Json) -> list[bytes]:
+        """Return the frames that may be sent now. One without a key goes as it was written."""
+        kind, slots = str(event.get("type")), list(_slots(event))
+        self._waiting.append(waiting := _Waiting(frame, event, is_delta=bool(slots)))
+        if kind in _ENDINGS:
+            return self.rest()
+        for holder, field in slots:
+            if kind == "response.output_text.delta":
+                self._parts.setdefault(_place(event), []).append(holder[field])
+            self._feed(_name(event, field), waiting, holder, field)
+        if kind.endswith((".done", "_stop")):
+            for place, part in _answer_parts(event):
+                if place not in self._parts:  # It came without deltas.
+                    self._parts[place] = [part["text"]]
+                    self._feed(_ANSWER, waiting, {"text": part["text"]}, "text")
+            for name, text in list(self._texts.items()):
+                if name != _ANSWER and _item(event) in (text.item, None):
+                    self._settle(self._texts.pop(name))
+        answer = self._texts.get(_ANSWER)
+        if answer and 0 < answer.mask.held <= _HARMLESS_BEGINNING and _is_other_item(event):
+            self._settle(answer)
+            answer.mask.flush()
+        return [] if any(text.mask.held for text in self._texts.values()) else self._release()
 
-    def held(self, ending: Json | None = None) -> list[Json]:
-        """Return events for the tails of the item or block that ends, or of all."""
-        texts = (text for text in self._texts.values() if text.mask.is_holding)
-        return [text.tail() for text in texts if ending is None or _item(ending) in (_item(text.last), None)]
+    def rest(self) -> list[bytes]:
+        """Return the frames that still wait when the reply ends."""
+        while self._texts:
+            self._settle(self._texts.popitem()[1])
+        return self._release()
 
-    def _feed(self, event: Json, holder: Json, field: str) -> bool:
-        if (text := self._texts.get(name := _name(event, field))) is None:
-            mask = self._model.secrets.stream(self._model.origin if field == "thinking" else None)
-            text = self._texts[name] = _StreamedText(mask, field)
-        given, masked_before, text.last = holder[field], len(text.mask.spans), event
-        holder[field] = text.mask.feed(given)
-        if isinstance(logprobs := event.get("logprobs"), list) and (holder[field] != given or text.logprobs):
-            text.logprobs = [*text.logprobs, *logprobs] if len(text.mask.spans) == masked_before else []
-            event |= text.released_logprobs()
+    def _feed(self, name: str, waiting: _Waiting, holder: Json, field: str) -> None:
+        if (text := self._texts.get(name)) is None:
+            text = self._texts[name] = _StreamedText(
+                self._model.secrets.stream(), field, _item(waiting.event)
+            )
+        shown = text.mask.feed(given := holder[field])
+        if shown != given or text.pieces:
+            text.pieces.append((waiting, holder, field))
+            if given and not text.mask.held:
+                self._settle(text)
+                text.pieces.clear()
+
+    def _settle(self, text: _StreamedText) -> None:
+        origin = self._model.origin if text.field == "thinking" else None
+        masked = self._model.secrets.redact_pieces(
+            [holder[field] for _, holder, field in text.pieces], origin
+        )
+        for (waiting, holder, field), piece in zip(text.pieces, masked, strict=True):
+            if _retell(holder, field, piece):
+                waiting.is_changed = self._found_a_key = True
+
+    def _release(self) -> list[bytes]:
+        released, self._waiting = self._waiting, []
+        for each in released:
+            each.is_changed |= not each.is_delta and self._mask_repetition(each.event)
+        return [framed(each.event) if each.is_changed else each.frame for each in released]
+
+    def _mask_repetition(self, event: Json) -> bool:
+        """Mask an event that says again, or points into, what deltas have spelled."""
+        note = event.get("annotation")
+        places = [_place(event)] if isinstance(note, dict) else [place for place, _ in _answer_parts(event)]
+        if not (self._found_a_key and places):
+            return mask_whole(event, self._model)
+        parts = {place: "".join(deltas) for place, deltas in self._parts.items()}
+        before = "".join(text for place, text in parts.items() if place < places[0])
+        if isinstance(note, dict):
+            _move(note, self._model.secrets.find("".join(parts.values())), len(before))
             return True
-        return bool(holder[field] != given)
+        after = "".join(text for place, text in parts.items() if place > places[-1])
+        return mask_whole(event, self._model, before, after)
 
 
 def _slots(event: Json) -> Iterator[tuple[Json, str]]:
@@ -138,14 +181,35 @@ def _slots(event: Json) -> Iterator[tuple[Json, str]]:
         yield event, "delta"
 
 
-def _is_signature(event: Json) -> bool:
-    return isinstance(delta := event.get("delta"), dict) and "signature" in delta
+def _is_answer(holder: Json) -> bool:
+    return holder.get("type") in ("text", "output_text", "response.output_text.done")
+
+
+def _is_other_item(event: Json) -> bool:
+    item = event.get("item", event.get("content_block"))
+    return isinstance(item, dict) and item.get("type") not in ("message", "text")
+
+
+def _answer_parts(event: Json) -> Iterator[tuple[_Place, Json]]:
+    """Yield the parts of the answer that an event about one Responses item holds whole."""
+    item, first = _place(event)
+    inner = event.get("item")
+    parts = inner.get("content") if isinstance(inner, dict) else [event.get("part", event)]
+    for index, part in enumerate(objects_in(parts), first):
+        if _is_answer(part) and isinstance(part.get("text"), str) and part["text"]:
+            yield (item, index), part
+
+
+def _place(event: Json) -> _Place:
+    item, part = event.get("output_index"), event.get("content_index")
+    return item if isinstance(item, int) else 0, part if isinstance(part, int) else 0
 
 
 def _name(event: Json, field: str) -> str:
+    if field == "text" or event.get("type") == "response.output_text.delta":
+        return _ANSWER
     if "index" in event:
-        # Anthropic cuts one text into blocks wherever a citation begins or ends.
-        return field if field == "text" else f"{field} {event['index']}"
+        return f"{field} {event['index']}"
     parts = (event.get("content_index"), event.get("summary_index"), event.get("command_index"))
     return f"{field} {event.get('type')} {_item(event)} {parts}"
 
@@ -163,5 +227,12 @@ def _holders(value: Json) -> Iterator[Json]:
             yield from _holders(each)
 
 
-def _move(note: Json, spans: Sequence[tuple[int, int]]) -> None:
-    note |= {name: shifted(note[name], spans) for name in _OFFSETS if isinstance(note.get(name), int)}
+def _retell(holder: Json, field: str, text: str) -> bool:
+    if is_changed := bool(holder[field] != text):
+        # Logprobs spell the text token by token.
+        holder |= {field: text, **({"logprobs": []} if holder.get("logprobs") else {})}
+    return is_changed
+
+
+def _move(note: Json, spans: Sequence[tuple[int, int]], origin: int) -> None:
+    note |= {name: shifted(note[name], spans, origin) for name in _OFFSETS if isinstance(note.get(name), int)}

@@ -10,7 +10,7 @@ from groundwire import ContextFull, ModelError, QuotaSpent
 from groundwire.history import Json, ModelClient
 from groundwire.integration import ModelResponse, refuses_streams
 from groundwire.plugin import model_error
-from groundwire_gateway.delivery import EventStream, framed
+from groundwire_gateway.delivery import EventStream
 from groundwire_gateway.events import events_of
 from groundwire_gateway.exchange import Exchange
 from groundwire_gateway.failures import Failure, is_worded_for_clients
@@ -135,27 +135,35 @@ class Passthrough(EventStream):
 
     async def _pass_events(self, reply: ModelResponse) -> None:
         masks = MaskedStream(self._model)
-        # Events go whole, so that a ping or an error never lands inside one.
-        async for frame, data in reply.events(lenient=True):
-            if (event := data or {}).get("type") == "error" or event.get("error"):
-                self._judge(event)
-            elif isinstance(response := event.get("response"), dict):
-                if response.get("error"):
-                    self._judge(response)
-                self._head = self._head or msgspec.json.decode(
-                    self._masked(msgspec.json.encode(response).decode(), is_error=False)
-                )
-            if isinstance(number := event.get("sequence_number"), int):
-                self._number = number
-            edited = masks.edit(event)
-            written = (frame if edited is None else b"".join(map(framed, edited))).decode(errors="replace")
-            text = self._masked(written, is_error=_ERROR.search(written) is not None)
-            await self._receipts.note(event)
-            if self._keep and event.get("type") in _FINISHED and isinstance(event.get("response"), dict):
-                await self._keep(event["response"])
-            self._responder.write(text.encode())
-        for event in masks.held():
-            self._responder.event(event)
+        try:
+            # Events go whole, so that a ping or an error never lands inside one.
+            async for frame, data in reply.events(lenient=True):
+                self._follow(event := data or {})
+                frames = masks.take(bytes(frame), event)
+                await self._receipts.note(event)
+                if self._keep and event.get("type") in _FINISHED and isinstance(event.get("response"), dict):
+                    await self._keep(event["response"])
+                self._write(frames)
+        finally:
+            self._write(masks.rest())
+
+    def _follow(self, event: Json) -> None:
+        """Judge an event's error, and note what `fail` needs."""
+        if event.get("type") == "error" or event.get("error"):
+            self._judge(event)
+        elif isinstance(response := event.get("response"), dict):
+            if response.get("error"):
+                self._judge(response)
+            self._head = self._head or msgspec.json.decode(
+                self._masked(msgspec.json.encode(response).decode(), is_error=False)
+            )
+        if isinstance(number := event.get("sequence_number"), int):
+            self._number = number
+
+    def _write(self, frames: list[bytes]) -> None:
+        for frame in frames:
+            text = frame.decode(errors="replace")
+            self._responder.write(self._masked(text, is_error=_ERROR.search(text) is not None).encode())
 
     def _judge(self, body: object, status: int | None = None) -> None:
         """Raise a model's error, unless the client would make the right thing of it as it is."""

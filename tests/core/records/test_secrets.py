@@ -1,7 +1,13 @@
 """Keys and credentials stay out of requests to strangers, and out of the records."""
 
+import json
+import re
+import sqlite3
+import zlib
+from contextlib import closing
 from urllib.parse import quote
 
+import attrs
 import pytest
 from hypothesis import given, strategies as st
 
@@ -144,3 +150,29 @@ def test_ask_refuses_the_url_in_which_its_model_wrote_a_key():
     [action] = web.conversation().ask("Open it.", model="m").actions
     assert "holds one of this program's keys" in action.error
     assert not web.pages.requested
+
+
+def inflated(blob):
+    return zlib.decompress(bytes.fromhex(blob[1])).decode()
+
+
+def test_nothing_that_an_application_stores_takes_a_key_into_the_store(brave, web_on, tmp_path):
+    password = "Zq81-of-the-cache"
+    cache = {"backend": "redis", "url": f"redis://:{password}@127.0.0.1:1"}
+    with web_on(brave, home=tmp_path / "kept", records={"store": "sqlite"}, cache=cache) as web:
+        web.conversation().append("notes", password)
+    with web_on(brave, home=tmp_path / "kept", records={"store": "sqlite"}) as web:
+        talk = web.limited(account=KEY, budget={"calls_per_day": 9}).conversation(f"of {KEY}")
+        signed = {"thinking": "50% of https://a.example/?sig=Zx81kQ0pLm37vB", "signature": "c2ln", "n": 1.5}
+        for entry in ({KEY: [f"is {KEY}", json.dumps({"key": KEY})]}, signed):
+            talk.append(KEY, entry)
+        assert talk.entries(KEY) == [{"[hidden]": ["is [hidden]", '{"key": "[hidden]"}']}, signed]
+        source = attrs.evolve(talk.search("tea")[0], source=KEY, search_provider=KEY)
+        talk.add_evidence([Evidence(source=source, seen="read", text=KEY)], provider=KEY)
+        web.toolbox().within(f"of {KEY}").call("web_search", {"query": "coffee"})
+        assert len(list(web.records(conversation=f"of {KEY}"))) == 3
+        assert web.conversation(talk.id).entries(KEY) == talk.entries(KEY)
+        assert web.conversation("of [hidden]").entries(KEY) == []
+    with closing(sqlite3.connect(tmp_path / "kept" / "records.sqlite3")) as database:
+        kept = re.sub(r"X'(78\w+)'", inflated, "\n".join(database.iterdump()))
+    assert ("c2ln" in kept, KEY in kept, password in kept) == (True, False, False)

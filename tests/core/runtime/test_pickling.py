@@ -1,5 +1,6 @@
 """A pickle holds no variable and no key."""
 
+import copy
 import os
 import pickle
 
@@ -55,6 +56,12 @@ def test_nothing_made_from_a_web_takes_a_variable_or_a_key_along(brave, make_web
         web.toolbox(),
         web.tools("chat"),
         groundwire_langchain.get_tools(web),
+        web.settings,
+        web.settings.providers["odd"],
+        web.settings.models["m"].headers,
+        copy.copy(web.settings.server),
+        copy.deepcopy(web.settings.models),
+        OddSettings(api_key="leak", login="leak"),
     ]
     for data in (pickle.dumps(things), cloudpickle.dumps(things)):
         assert b"leak" not in data
@@ -129,3 +136,28 @@ def test_a_model_keeps_its_plain_headers_and_says_which_key_it_lacks(tmp_path):
         "models.keyed.api_key",
         "models.indexed.body.data_sources",
     ]
+
+
+def test_pickled_settings_lose_only_their_keys_and_copies_lose_nothing():
+    model = {
+        "base_url": "https://m.example",
+        "api_key": "leak",
+        "headers": {"X-Tenant": "eu", "X-Key": "leak"},
+    }
+    web = groundwire.Web(
+        providers={"brave": {"api_key": "leak", "rate_per_second": 2}},
+        models={"m": model, "n": {"base_url": "https://a:leak@m.example"}},
+        cache={"backend": "redis", "url": "redis://:leak@127.0.0.1:1", "prefix": "p"},
+    )
+    settings = pickle.loads(data := pickle.dumps(web.settings))
+    assert b"leak" not in data
+    assert (settings.providers, settings.cache.options) == (
+        {"brave": {"rate_per_second": 2}},
+        {"prefix": "p"},
+    )
+    assert settings.models["m"] == attrs.evolve(
+        web.settings.models["m"], api_key=None, headers={"X-Tenant": "eu"}
+    )
+    assert copy.deepcopy(web.settings) == copy.copy(web.settings) == web.settings != settings
+    with pytest.raises(TypeError, match="holds keys"):
+        pickle.dumps(web.model("m").secrets)

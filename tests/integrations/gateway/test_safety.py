@@ -1,11 +1,15 @@
 """Keys in a model's words, the vendor's account, floods of calls, and models that stall or cannot stream."""
 
 import json
+from functools import partial
+from itertools import pairwise
 
 import pytest
 from aiohttp import web
 
 from groundwire.integration import MAX_WEB_CALLS
+from groundwire_gateway.events import events_of as spelled
+from groundwire_gateway.relaying.masking import MaskedStream
 from tests.integrations.gateway.conftest import SEARCH, SERVER_SEARCH, WEATHER, events_of, searching, user
 from tests.support.models import KEY, Say
 from tests.support.stalling import KEEP_ALIVES, keep_alive, think_aloud
@@ -108,22 +112,75 @@ def test_a_relayed_reply_keeps_its_citations_and_loses_the_key_in_headers_and_lo
         assert [each["token"] for delta in deltas for each in delta["logprobs"]] == ["Yes", " ", " tea"]
 
 
-@streams
-def test_a_key_that_runs_over_two_relayed_blocks_is_not_whole(make_rig, stream):
-    rig = make_rig("anthropic")
-    blocks = [{"type": "text", "text": text} for text in (f"A {KEY[:3]}", f"{KEY[3:]} b")]
-    events = [
-        event
-        for index, block in enumerate(blocks)
-        for event in (
-            {"type": "content_block_start", "index": index, "content_block": block},
-            {"type": "content_block_stop", "index": index},
+def spread(rig, layout, *texts):
+    """Have the model answer with these texts, each in a block, a part or an item of its own."""
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    cited = {"type": "url_citation", "url": "https://a.example/", "title": "A"}
+    parts = [{"type": "output_text", "text": text, "annotations": []} for text in texts]
+    parts[-1]["annotations"] = [cited | {"start_index": len(texts[-1]) - 3, "end_index": len(texts[-1])}]
+    message = {"type": "message", "role": "assistant", "status": "completed"}
+    items = [message | {"id": f"msg_{n}", "content": [part]} for n, part in enumerate(parts)]
+    if layout == "parts":
+        items = [items[0] | {"content": parts}]
+    elif layout == "around reasoning":
+        items.insert(
+            1, {"type": "reasoning", "id": "rs_1", "summary": [{"type": "summary_text", "text": "Hm."}]}
         )
-    ]
-    always_reply(rig, as_stream(events) if stream else {"content": blocks})
-    said = post(rig, stream=stream).text
-    assert KEY[3:] not in said
-    assert "[hidden]" in said
+    reply = {"id": "resp_1", "status": "completed", "output": items, "usage": usage}
+    if layout == "blocks":
+        blocks = [{"type": "text", "text": text} for text in texts]
+        reply = message | {"id": "msg_1", "content": blocks, "stop_reason": "end_turn", "usage": usage}
+    events = spelled(reply, rig.model)
+    if layout == "no deltas":
+        events = [each for each in events if each["type"].endswith(("item.done", "created", "completed"))]
+
+    async def answer(request):
+        is_streamed = (await request.json()).get("stream")
+        return web.Response(text=as_stream(events)) if is_streamed else web.json_response(reply)
+
+    rig.model.routes[rig.model.dialect.path] = answer
+
+
+def parts_in(reply):
+    holders = [part for item in reply.get("output", [reply]) for part in item.get("content", [])]
+    return [part for part in holders if "text" in part]
+
+
+@pytest.mark.parametrize("layout", ["blocks", "parts", "items", "around reasoning", "no deltas"])
+def test_a_key_that_is_spread_over_parts_is_masked_wherever_it_is_cut(make_rig, layout):
+    rig = make_rig("anthropic" if layout == "blocks" else "responses")
+    for cuts in [(4,), (len(KEY) - 1,), (5, 9)]:
+        first, *middle, last = (KEY[a:b] for a, b in pairwise([0, *cuts, len(KEY)]))
+        spread(rig, layout, f"A {first}", *middle, f"{last} tea")
+        heard, talk = [], rig.web.conversation()
+        assert talk.ask("tea?", model="m", on_text=heard.append).text == "".join(heard) == "A [hidden] tea"
+        said = [str(talk.entries("history"))]
+        for ask in (partial(post, rig), rig.responses, rig.messages):
+            whole, streamed = ask(), ask(stream=True)
+            said += whole.text, streamed.text
+            assert "".join(part["text"] for part in parts_in(whole.json())) == "A [hidden] tea"
+            events = events_of(streamed)
+            deltas = [e["delta"] for e in events if e["type"] == "response.output_text.delta"]
+            deltas += [e["delta"].get("text", "") for e in events if e["type"] == "content_block_delta"]
+            done = parts_in({"output": [e["item"] for e in events if e["type"].endswith("item.done")]})
+            assert {"".join(deltas), "".join(part["text"] for part in done)} - {""} == {"A [hidden] tea"}
+            for part in (*done, *parts_in(whole.json())):
+                for note in part.get("annotations", ()):
+                    assert part["text"][note["start_index"] : note["end_index"]] == "tea"
+        assert [text for text in said if f"A {first}" in text or f'"{last} tea' in text] == []
+
+
+def test_a_relayed_text_that_only_ends_like_a_key_goes_unchanged_and_holds_up_no_call(make_rig):
+    rig = make_rig("anthropic")
+    call = {"type": "tool_use", "id": "c", "name": "f", "input": {}}
+    texts = [{"type": "text", "text": text} for text in (f"A {KEY[:6]}", f"! {KEY[:2]}", f"{KEY[2:]} b")]
+    events = spelled({"content": [*texts[:2], call, texts[2]]}, rig.model)
+    masks, sent = MaskedStream(rig.web.model("m")), []
+    for event in events[:8]:
+        sent += masks.take(json.dumps(event).encode(), event)
+    assert (list(map(json.loads, sent)), events[7]["content_block"]) == (events[:8], call)
+    rest = [frame for event in events[8:] for frame in masks.take(json.dumps(event).encode(), event)]
+    assert (len(rest), KEY[2:].encode() in b"".join(rest)) == (len(events) - 8, False)
 
 
 def in_input(*items):
