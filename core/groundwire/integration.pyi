@@ -12,6 +12,7 @@ from ._models.tool_loop import (
     Refusals as Refusals,
     ToolLoop as ToolLoop,
     failed as failed,
+    refusal_at as refusal_at,
     results_of as results_of,
 )
 from ._runtime.plugins import Adapters as Adapters

@@ -8,7 +8,8 @@ from langchain_core.tools import BaseTool, ToolException
 from pydantic import Field
 
 from groundwire import Access, InvalidRequest, Toolbox, ToolOptions, ToolOutput
-from groundwire.integration import given_or_new
+from groundwire.integration import given_or_new, refusal_at
+from groundwire_langchain.replies import place_in_reply
 
 Role = Literal["search", "fetch"]
 Reply = tuple[str, list[dict[str, Any]]]
@@ -38,16 +39,24 @@ class _BaseWebTool(BaseTool):
         # The arguments travel as one value, so that a model's stray key cannot collide with `config`.
         if isinstance(tool_input, str):
             tool_input = {next(iter(self.args)): tool_input}
-        return (tool_input,), {}
+        return (tool_input,), {"call_id": tool_call_id}
 
     # LangChain evaluates the annotations of these two on every call, so they are plain classes.
-    def _run(self, arguments: object, config: RunnableConfig) -> Any:
-        toolbox = self._toolbox_for(config)
-        return _reply(toolbox.call(getattr(toolbox, self.role).name, arguments))
+    def _run(self, arguments: object, config: RunnableConfig, call_id: object = None) -> Any:
+        toolbox, refusal = self._toolbox_for(config), self._refusal(arguments, config, call_id)
+        return _reply(refusal or toolbox.call(getattr(toolbox, self.role).name, arguments))
 
-    async def _arun(self, arguments: object, config: RunnableConfig) -> Any:
-        toolbox = self._toolbox_for(config)
-        return _reply(await toolbox.acall(getattr(toolbox, self.role).name, arguments))
+    async def _arun(self, arguments: object, config: RunnableConfig, call_id: object = None) -> Any:
+        toolbox, refusal = self._toolbox_for(config), self._refusal(arguments, config, call_id)
+        return _reply(refusal or await toolbox.acall(getattr(toolbox, self.role).name, arguments))
+
+    def _refusal(
+        self, arguments: object, config: RunnableConfig | None, call_id: object
+    ) -> ToolOutput | None:
+        if not (config and isinstance(call_id, str)):
+            return None
+        names = {self.name, *(spec.name for spec in self.toolbox.specs)}
+        return refusal_at(place_in_reply(config, call_id, arguments, names))
 
     def _toolbox_for(self, config: RunnableConfig | None) -> Toolbox:
         thread = (config or {}).get("configurable", {}).get("thread_id")

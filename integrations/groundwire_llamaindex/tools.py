@@ -10,7 +10,8 @@ from pydantic import BaseModel, create_model
 
 import groundwire
 from groundwire import Access, ConfigError, Page, Toolbox, ToolOptions, ToolSpec
-from groundwire.integration import given_or_new
+from groundwire.integration import given_or_new, refusal_at
+from groundwire_llamaindex.replies import place_in_reply
 
 _UNCUT: ToolOptions = {"search_chars": 10**9, "fetch_chars": 10**9}
 
@@ -39,7 +40,8 @@ class WebTool(FunctionTool):
 
     async def acall(self, /, *values: Any, **named: Any) -> ToolOutput:
         sent = self._arguments(values, named)
-        return self._output(await self._toolbox.acall(self._spec.name, sent), sent)
+        refusal = refusal_at(await place_in_reply(self.metadata.get_name()))
+        return self._output(refusal or await self._toolbox.acall(self._spec.name, sent), sent)
 
     __call__ = call
 

@@ -1,6 +1,7 @@
 """The tools, as an MCP server offers them."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from importlib.metadata import version
 from typing import Any
 
@@ -8,6 +9,8 @@ from mcp import types
 from mcp.server import Server, ServerRequestContext
 
 from groundwire import Access, Conversation, GroundwireError, InvalidRequest, ToolOutput, ToolSpec
+from groundwire.integration import refusal_at
+from groundwire_mcp.bursts import Bursts
 
 VERIFY = ToolSpec(
     "verify_answer",
@@ -31,7 +34,7 @@ def build_server(
     access: Access, access_for: Callable[[ServerRequestContext[Any]], Access], tool_options: dict[str, Any]
 ) -> Server[Any]:
     """Return a server whose calls go to what `access_for` chooses for each request."""
-    toolbox = access.toolbox(**tool_options)
+    toolbox, bursts = access.toolbox(**tool_options), Bursts()
     tools = [
         _listed(toolbox.search, "Search the web", open_world=True),
         _listed(toolbox.fetch, "Read a web page", open_world=True),
@@ -49,7 +52,9 @@ def build_server(
             if params.name == VERIFY.name:
                 output = await _verify(own, (params.arguments or {}).get("answer"))
             else:
-                output = await own.toolbox(**tool_options).acall(params.name, params.arguments)
+                async with bursts.place(own.id) if isinstance(own, Conversation) else nullcontext(0) as place:
+                    run = own.toolbox(**tool_options).acall
+                    output = refusal_at(place) or await run(params.name, params.arguments)
         except GroundwireError as error:
             output = ToolOutput.of_error(error)
         # Text alone: given structured content too, some hosts show the model only that.

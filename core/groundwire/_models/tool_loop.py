@@ -136,15 +136,19 @@ def ration(calls: Sequence[ToolCall], web_tools: Container[str]) -> list[ToolOut
     refusals: list[ToolOutput | None] = []
     web_calls = 0
     for call in calls[:_MAX_CALLS]:
-        web_calls += (is_web := call.name in web_tools)
-        is_over = is_web and web_calls > MAX_WEB_CALLS
-        refusals.append(
-            failed(f"not run: make at most {MAX_WEB_CALLS} web calls at a time.") if is_over else None
-        )
+        is_web = call.name in web_tools
+        refusals.append(refusal_at(web_calls) if is_web else None)
+        web_calls += is_web
     if len(calls) > _MAX_CALLS:
         why = f"you made {len(calls)} calls at once, and none from this one on was run"
         refusals.append(failed(f"not run: {why}. Make at most {MAX_WEB_CALLS} at a time."))
     return refusals
+
+
+def refusal_at(place: int) -> ToolOutput | None:
+    """Return the error of a web call that has so many before it in its reply, or None if it may run."""
+    is_over = place >= MAX_WEB_CALLS
+    return failed(f"not run: make at most {MAX_WEB_CALLS} web calls at a time.") if is_over else None
 
 
 def failed(message: str) -> ToolOutput:

@@ -93,6 +93,34 @@ def app(environ, start):
     assert titles == [f"q{n}" for n in range(40)]
 
 
+@pytest.mark.parametrize(("pool", "workers"), [("gevent", 40), ("prefork", 2)])
+def test_a_celery_worker_with_a_preloaded_web(program, brave, site, redis_server, tmp_path, pool, workers):
+    celery = pytest.importorskip("celery")
+    brave.delay = 0.02
+    page = site.page("/p", "<p>The ferry leaves at nine every morning, and returns at five.</p>")
+    options = {"broker": redis_server.url, "backend": redis_server.url, "task_default_queue": pool}
+    (tmp_path / "jobs.py").write_text(
+        f"""{program}web.search("warm")
+import celery
+app = celery.Celery("jobs", **{options!r})
+@app.task
+def look_up(query):
+    talk = web.conversation()
+    return talk.search(query)[0].title, "ferry" in talk.fetch({page!r}).content, len(talk.sources())
+"""
+    )
+    command = [sys.executable, "-m", "celery", "-A", "jobs", "worker", "-P", pool, f"-c{workers}"]
+    worker = subprocess.Popen([*command, "--without-mingle", "--without-gossip"], cwd=tmp_path)
+    try:
+        with celery.Celery(set_as_current=False, **options) as client:
+            jobs = [client.send_task("jobs.look_up", [f"q{n}"]) for n in range(40)]
+            assert [job.get(60) for job in jobs] == [[f"q{n}", True, 2] for n in range(40)]
+    finally:
+        worker.terminate()
+        worker.wait(60)
+    assert (len(brave.requests), worker.returncode) == (41, 0)
+
+
 def test_trio_searches_verifies_and_cancels(brave, web_on):
     async def main():
         async with web_on(brave) as web:
