@@ -3,6 +3,7 @@
 import codecs
 import re
 from contextlib import suppress
+from functools import lru_cache
 
 import turbohtml
 from turbohtml.detect import detect  # The module also registers the "whatwg-" codecs.
@@ -62,6 +63,7 @@ def meta_charset(body: bytes) -> str | None:
     return None
 
 
+@lru_cache(maxsize=64)
 def _browser_charset(label: str | None) -> str | None:
     with suppress(LookupError, ValueError):
         # The standard reads a text in some old charsets as a single replacement character.

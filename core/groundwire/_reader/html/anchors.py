@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from itertools import chain, groupby, islice
 
 from groundwire._reader.html.blocks import HEADINGS
-from groundwire._reader.html.tree import Element, Text
+from groundwire._reader.html.classes import Classes
+from groundwire._reader.html.tree import Element, Text, elements_in
 from groundwire._text.blocks import Term
 
 _SIGN = "\ufdd0"  # a noncharacter, which Unicode keeps for such uses
@@ -18,9 +19,9 @@ _WORD = re.compile(r"\w++")
 _SIGNS = re.compile(r"[^\s`]++")
 _TITLES = ", ".join((*HEADINGS, "dt"))
 _BOXES = (
-    "div[role=row], [role=comment], .admonition,"
-    " :is(.note, .tip, .warning, .caution, .important):has(> :is(h3, h4, h5))"
-)
+    "div[role=row]", "[role=comment]", ".admonition",
+    *(f".{name}:has(> :is(h3, h4, h5))" for name in ("note", "tip", "warning", "caution", "important")),
+)  # fmt: skip
 _RULE = "---\n\n"
 _LONGEST_BYLINE = 200
 _REACH = 200
@@ -31,7 +32,7 @@ Name = str | tuple[int, int]
 """An anchor's name; or a term's number, with 0 for its start, 1 for its end and 2 for its definition's."""
 
 
-def mark_anchors(body: Element) -> list[list[Name]]:
+def mark_anchors(body: Element, classes: Classes) -> list[list[Name]]:
     """Mark the tree, and return the names that each mark stands for."""
     places: dict[Element, Text | None] = {}
     named = body.select("[id], a[name], span[name]")
@@ -41,7 +42,7 @@ def mark_anchors(body: Element) -> list[list[Name]]:
     for element in named:
         if (text := places[element]) is not None:
             names.setdefault(text, []).extend(_names(element))
-    for number, term in enumerate(_terms(body)):
+    for number, term in enumerate(_terms(body, classes)):
         for part, text in enumerate(term):
             if text is not None:
                 names.setdefault(text, []).append((number, part))
@@ -80,13 +81,13 @@ def take_anchors(markdown: str, names: list[list[Name]]) -> tuple[str, dict[str,
     return content, {name: line for name, line in lines.items() if isinstance(name, str)}, tuple(terms)
 
 
-def _terms(body: Element) -> Iterator[tuple[Text | None, Text | None, Text | None]]:
+def _terms(body: Element, classes: Classes) -> Iterator[tuple[Text | None, Text | None, Text | None]]:
     """Yield the first and last words of each term, and the last of its definition.
 
     The first line is the term of a post, of a warning or a note, and of a row that is written as paragraphs.
     """
     for owner in dict.fromkeys(term.parent for term in body.iter_elements("dt")):
-        parts = (part for part in owner or () if isinstance(part, Element) and part.tag in ("dt", "dd"))
+        parts = (part for part in elements_in(owner or ()) if part.tag in ("dt", "dd"))
         titles: list[Element] = []
         for tag, run in groupby(parts, lambda part: part.tag):
             if tag == "dt":
@@ -94,7 +95,7 @@ def _terms(body: Element) -> Iterator[tuple[Text | None, Text | None, Text | Non
             elif titles:
                 first = _first_words(titles[0]) or _operator(titles[0])
                 yield first, _last_words(titles[-1:]) or _operator(titles[-1]), _last_words(list(run))
-    for box in body.select(_BOXES):
+    for box in classes.select(body, _BOXES):
         yield (first := _first_words(box)), first, _last_words([box])
 
 

@@ -44,6 +44,7 @@ class Outline:
 
     pieces: list[Element | Text]
     piece_sizes: Indices
+    block_sizes: Indices
     piece_tags: Tags
     """The tags around each piece."""
     block_starts: Indices
@@ -104,9 +105,8 @@ class Outline:
         return self._share((self.piece_tags & _bits(tags)).astype(bool))
 
     def _share(self, pieces: Flags) -> NDArray[np.float64]:
-        starts = self.block_starts[:-1]
         return np.asarray(
-            np.add.reduceat(self.piece_sizes * pieces, starts) / np.add.reduceat(self.piece_sizes, starts)
+            np.add.reduceat(self.piece_sizes * pieces, self.block_starts[:-1]) / self.block_sizes
         )
 
     def selected(self, selector: str) -> Flags:
@@ -166,9 +166,11 @@ def outline(body: Element) -> Outline:
     bounds, strings = sorted(walk.cuts), walk.strings
     block_starts, piece_tags = np.array(bounds, np.intp), np.array(walk.around, np.int64)
     starts, ends = np.array(walk.starts, np.intp), np.array(walk.ends, np.intp)
+    sizes = np.fromiter(map(len, strings), np.intp, len(strings))
     return Outline(
         pieces=walk.pieces,
-        piece_sizes=np.fromiter(map(len, strings), np.intp, len(strings)),
+        piece_sizes=sizes,
+        block_sizes=np.add.reduceat(sizes, block_starts[:-1]),
         piece_tags=piece_tags,
         block_starts=block_starts,
         texts=[" ".join(strings[start:end]) for start, end in pairwise(bounds)],

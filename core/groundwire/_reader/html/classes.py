@@ -13,16 +13,16 @@ class Classes:
     """The classes in a tree, read once. A selector reads them all again for each class that it names."""
 
     def __init__(self, tree: Tree) -> None:
-        self.names = set(" ".join({*cast("list[str]", tree.xpath("//@class"))}).split())
-        self._text = " ".join(self.names).lower()  # a page in quirks mode ignores their case
-        self._lowered = set(self._text.split())
+        values = cast("list[str]", tree.xpath("/descendant::*/@class"))  # twice as fast as `//@class`
+        self.names = set(" ".join(set(values)).lower().split())  # a page in quirks mode ignores their case
+        self._text = " ".join(self.names)
 
     def add(self, element: Element, name: str) -> None:
-        """Give an element a class by which it can be found later."""
+        """Give an element a class, in lower case, by which it can be found later."""
         element.add_class(name)
-        if (lowered := name.lower()) not in self._lowered:
-            self._lowered.add(lowered)
-            self._text += f" {lowered}"
+        if name not in self.names:
+            self.names.add(name)
+            self._text += f" {name}"
 
     def select(self, root: Element, selectors: tuple[str, ...]) -> list[Element]:
         """Return the elements that match any of the selectors, in the order of the page."""
@@ -30,10 +30,9 @@ class Classes:
 
     def narrow(self, selectors: tuple[str, ...]) -> str:
         """Join the selectors that may match on this page."""
+        names, text = self.names, self._text
         return ", ".join(
-            selector
-            for selector, name, part in _with_needs(selectors)
-            if (name in self._lowered if name else part in self._text)
+            [each for each, name, part in _with_needs(selectors) if (name in names if name else part in text)]
         )
 
 

@@ -9,7 +9,7 @@ from itertools import islice
 from groundwire._base.dates import dates_in, parse_date
 from groundwire._reader.html.blocks import Outline
 from groundwire._reader.html.metadata import Metadata
-from groundwire._reader.html.tree import Element
+from groundwire._reader.html.tree import elements_in
 
 _META_NAMES = (
     "article:published_time", "og:article:published_time", "og:published_time", "datepublished",
@@ -65,8 +65,8 @@ def _bylines(page: Outline, headline: int) -> Iterator[str]:
         if not text or len(text) > _BYLINE_SIZE:
             continue
         for piece in page.pieces[page.block_starts[block] : page.block_starts[block + 1]]:
-            for holder in islice(piece.ancestors, 2):
-                if isinstance(holder, Element) and holder.tag == "time":
+            for holder in elements_in(islice(piece.ancestors, 2)):
+                if holder.tag == "time":
                     yield holder.attr("datetime") or ""
         if _PUBLISHED.search(text) or (_WEB_YEAR.search(text) and not text.endswith((".", "。"))):
             yield text

@@ -1,7 +1,8 @@
 """Describe a page's blocks, and the groups that elements make of them, in numbers and words."""
 
+import itertools
+from collections import defaultdict
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import attrs
@@ -140,15 +141,16 @@ def _words(texts: list[str], letters: bytes) -> list[bytes]:
     codes = np.frombuffer(" \0 ".join(texts).encode(errors="ignore"), np.uint8)
     # Put a space into camelCase. A regular expression takes several times as long.
     humps = ((codes[1:] - ord("A") < 26) & (codes[:-1] - ord("a") < 26)).nonzero()[0] + 1
-    joined = codes.tobytes()
-    parts = [joined[start:end] for start, end in pairwise([0, *humps.tolist(), len(joined)])]
-    return b" ".join(parts).translate(letters).split()
+    joined = codes.tobytes().translate(letters)
+    parts = [joined[start:end] for start, end in itertools.pairwise([0, *humps.tolist(), len(joined)])]
+    return b" ".join(parts).split()
 
 
 def _numbered(texts: list[str]) -> tuple[list[str], Indices]:
     """Return the distinct texts in the order in which they appear, and each text's place among them."""
-    numbers = {text: number for number, text in enumerate(dict.fromkeys(texts))}
-    return list(numbers), np.fromiter(map(numbers.get, texts), np.intp, len(texts))
+    numbers = defaultdict[str, int](itertools.count().__next__)
+    places = np.fromiter(map(numbers.__getitem__, texts), np.intp, len(texts))
+    return list(numbers), places
 
 
 def _repeats(name_numbers: Indices, owners: Indices) -> Indices:

@@ -5,13 +5,14 @@ from itertools import islice
 from unicodedata import normalize
 from urllib.parse import unquote, unquote_plus
 
+from groundwire._reader.html.classes import Classes
 from groundwire._reader.html.tree import Element, Text
 
 _FORMULAS = (
-    "math, mjx-container, script[type^='math/tex'], span:is(.katex, .sfrac, .frac), "
-    "img:is([alt*='\\\\'], [class*=tex], [class*=math], [class*=equation], [class*=formula], [src*=tex], "
-    "[src*=math], .math > *, .math > p > *)"
-)
+    "math", "mjx-container", "script[type^='math/tex']", "span.katex", "span.sfrac", "span.frac",
+    "img:is([alt*='\\\\'], [src*=tex], [src*=math], [class*=tex], [class*=math])", "img[class*=equation]",
+    "img[class*=formula]", ".math > img", ".math > p > img",
+)  # fmt: skip
 _DRAWN_TWICE = ".katex, .mwe-math-element, mjx-container, .MathJax, .MathJax_SVG, .MathJax_CHTML, .mjx-chtml"
 _DISPLAYED = ".katex-display, [display=block], [display=true], [type*=display], div.math, .math-block"
 _SOURCE_ATTRIBUTES = ("alttext", "data-latex", "data-tex", "data-math")
@@ -46,9 +47,9 @@ _MATHJAX_PARTS = {
 _MAX_DEPTH = 100
 
 
-def write_formulas(body: Element) -> None:
+def write_formulas(body: Element, classes: Classes) -> None:
     """Call this before hidden text goes, since the readable copy of a formula is usually hidden."""
-    found = body.select(_FORMULAS)
+    found = classes.select(body, _FORMULAS)
     for script in [each for each in found if each.tag == "script"]:
         _replace_script(script)
     done: set[Element] = set()

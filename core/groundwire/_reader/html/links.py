@@ -10,7 +10,7 @@ from urllib.parse import urljoin
 import attrs
 
 from groundwire._reader.html.blocks import BLOCK_TAGS, HEADINGS, holds_blocks
-from groundwire._reader.html.tree import Element, Text, Tree
+from groundwire._reader.html.tree import Element, Tree, elements_in, text_nodes
 from groundwire._reader.html.visibility import has_text, text_size
 
 _PERMALINK_MARKS = frozenset({"", "#", "¶", "§", "🔗", "\u200b", "\uf0c1"})
@@ -140,7 +140,7 @@ def _entries(line: Element, links: list[Element]) -> list[Element]:
 
 def _names_its_row(cell: Element) -> bool:
     """Whether it is the first cell with words, as in a listing. Links in other cells only explain."""
-    before = (each for each in islice(cell.previous_siblings, 10) if isinstance(each, Element))
+    before = elements_in(islice(cell.previous_siblings, 10))
     return cell.tag == "td" and not any(_LETTER.search(each.text) for each in before)
 
 
@@ -166,7 +166,5 @@ def _move_link_inside(link: Element, target: str) -> None:
     """A Markdown link cannot hold blocks, so a linked card has its heading or its first words linked."""
     link.tag = "div"
     label = next(filter(has_text, link.iter_elements(HEADINGS)), link)
-    for node in label.descendants:
-        if isinstance(node, Text) and node.data.strip():
-            node.wrap(Element("a", {"href": target}))
-            return
+    if first := next(text_nodes(label), None):
+        first.wrap(Element("a", {"href": target}))

@@ -3,10 +3,11 @@
 import re
 from itertools import islice
 
-from groundwire._reader.html.blocks import BLOCK_TAGS
+from groundwire._reader.html.blocks import BLOCK_TAGS, holds_blocks
 from groundwire._reader.html.classes import Classes
 from groundwire._reader.html.tables import holds_data
-from groundwire._reader.html.tree import Element, Text
+from groundwire._reader.html.tree import Element, Text, elements_in, text_nodes
+from groundwire._reader.html.visibility import SCREEN_READER_CLASSES
 
 _STRUCK_TAGS = ("s", "del", "strike")
 _MARKED_TAGS = ("sup", "sub", "ol", "dt", "input", *_STRUCK_TAGS)
@@ -37,7 +38,7 @@ _CENTS = re.compile(r"[$€£] ?(?!10\^1)[\d,]++\^\d\d$")
 _FRACTION_BARS = ("⁄", "/")
 _NOTE_MARK = re.compile(r"\d{1,3}|[a-z]{1,2}")
 
-_FOR_SCREEN_READERS = ".sr-only, .visually-hidden, .visuallyhidden, .screen-reader-text"
+_FOR_SCREEN_READERS = ", ".join(SCREEN_READER_CLASSES)
 _ICONS = (
     "svg, i, :is(span, div, td):is([aria-label], [title], [class*=icon], [class*=check]), "
     + _FOR_SCREEN_READERS
@@ -66,10 +67,9 @@ def label_icon_cells(body: Element) -> None:
 
 
 def _shows_no_text(cell: Element) -> bool:
-    texts = (node for node in cell.descendants if isinstance(node, Text) and node.data.strip())
     return all(
         isinstance(text.parent, Element) and text.parent.closest(f"title, desc, {_FOR_SCREEN_READERS}")
-        for text in texts
+        for text in text_nodes(cell)
     )
 
 
@@ -136,10 +136,9 @@ def _looks_struck(element: Element) -> bool:
 
 
 def _strike(element: Element) -> None:
-    if element.tag in BLOCK_TAGS or any(each.tag in BLOCK_TAGS for each in element.iter_elements()):
-        for node in list(element.descendants):
-            if isinstance(node, Text) and node.data.strip():
-                node.wrap(Element("s"))
+    if element.tag in BLOCK_TAGS or holds_blocks(element):
+        for node in list(text_nodes(element)):
+            node.wrap(Element("s"))
         if element.tag in _STRUCK_TAGS:
             element.tag = "span"
     elif element.tag == "tr":
@@ -223,16 +222,13 @@ def _number_items(items: Element) -> None:
     is_lettered = kind in ("a", "A", "i", "I")
     if not is_lettered and step == 1:
         return
-    entries = [child for child in items if isinstance(child, Element) and child.tag == "li"]
+    entries = [child for child in elements_in(items) if child.tag == "li"]
     number = _whole_number(items.attr("start"), 1 if step == 1 else len(entries))
     for entry in entries:
         number = _whole_number(entry.attr("value"), number)
-        first = next(
-            (node for node in entry.descendants if isinstance(node, Text) and node.data.strip()), None
-        )
         if not is_lettered:
             entry.attrs["value"] = str(number)
-        elif first is not None:
+        elif first := next(text_nodes(entry), None):
             mark = _roman(number) if kind in "iI" else _letters(number)
             _line_start(first, entry).insert_before(Text(f"{mark.upper() if kind.isupper() else mark}. "))
         number += step

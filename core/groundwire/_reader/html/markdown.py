@@ -1,16 +1,19 @@
 """Write a tree as Markdown that a reader would like, by first mending what converts badly."""
 
 import re
-from operator import attrgetter
 
 from groundwire._base.clean import strip_invisible
 from groundwire._reader.html.blocks import HEADINGS, holds_blocks
 from groundwire._reader.html.links import Linking, mend_links
 from groundwire._reader.html.tables import square_up
-from groundwire._reader.html.tree import Element, Text, to_markdown
+from groundwire._reader.html.tree import Element, Node, Text, to_markdown
 from groundwire._reader.html.visibility import has_text
 
-_EMPHASIS = (("b", "strong"), ("i", "em"), ("s", "del", "strike"))
+_EMPHASIS = ("b", "strong", "i", "em", "s", "del", "strike")
+_EMPHASISED_ALREADY = (
+    f":is(b, strong, {', '.join(HEADINGS)}) :is(b, strong), :is(i, em) :is(i, em), "
+    ":is(s, del, strike) :is(s, del, strike)"
+)
 _NESTING = ("ul", "ol", "li", "blockquote")
 _MAX_NESTING = 16
 _LABEL = ":is(span, a, button, label, time)"
@@ -24,8 +27,8 @@ _CODE_OR_BARE_MARKER = re.compile(
     r"(?P<gap>(?:\n[ >]*+\\?(?=\n))*+)(?:(?=\n(?P<before_block>[ >]*+)(?:```|\|))|\n(?P<indent>[ >]*+))?)"
 )
 _MAX_CELL_LABEL = 20
+_PHRASE_REACH = 30
 _FALSE_MARKUP = re.compile(r"#{1,6}(?:\s|$)|```")
-_tag = attrgetter("tag")
 _CODE_OR_REPEATED_BREAKS = re.compile(r"\n[ >]*+(`{3,}+)(?s:.*?)(?:\1|\Z)|  \n(?:([ >]*+)\\\n)++")
 
 
@@ -77,21 +80,16 @@ def mend(body: Element, linking: Linking) -> None:
     _escape_false_markup(body)
     mend_links(body, linking)
     _separate_neighbours(body)
-    _limit_nesting(body, _NESTING, _MAX_NESTING, "div")
+    _limit_nesting(body, _MAX_NESTING)
     for element in list(body.iter_elements((*HEADINGS, "li", "table", "blockquote", "pre", "hr"))):
         if not has_text(element) or (element.tag in HEADINGS and element.text.isspace()):
             element.tag = "div"
             element.clear()
         elif element.tag == "table":
             square_up(element)
-        elif element.tag in HEADINGS:
-            for emphasis in list(element.iter_elements(_EMPHASIS[0])):
-                emphasis.tag = "span"
-    for family in _EMPHASIS:
-        _limit_nesting(body, family, 1, "span")
-        for emphasis in list(body.iter_elements(family)):
-            if holds_blocks(emphasis) or not has_text(emphasis):
-                emphasis.tag = "span"
+    for emphasis in list(body.iter_elements(_EMPHASIS))[::-1]:  # each before those around it
+        if emphasis.matches(_EMPHASISED_ALREADY) or holds_blocks(emphasis) or not has_text(emphasis):
+            emphasis.tag = "span"
 
 
 def _label_picture_cells(table: Element) -> None:
@@ -111,35 +109,35 @@ def _escape_false_markup(body: Element) -> None:
             first.data = f"\\{first.data}"
 
 
-def _limit_nesting(root: Element, tags: tuple[str, ...], levels: int, plain_tag: str) -> None:
+def _limit_nesting(root: Element, levels: int) -> None:
     """Make plain whatever nests deeper than Markdown can say."""
-    found = list(root.iter_elements(tags))
+    found = list(root.iter_elements(_NESTING))
     index = 0
     while len(found) > levels and index < len(found):
         element = found[index]
         if not levels:
-            element.tag = plain_tag
-        elif inner := len(list(element.iter_elements(tags))):
+            element.tag = "div"
+        elif inner := len(list(element.iter_elements(_NESTING))):
             if inner >= levels:
-                _limit_nesting(element, tags, levels - 1, plain_tag)
+                _limit_nesting(element, levels - 1)
             index += inner
         index += 1
 
 
 def _separate_neighbours(body: Element) -> None:
     """Put a space between labels that touch in the markup and that a stylesheet would set apart."""
-    for element in body.select(f"{_LABEL} + {_LABEL}"):
+    for element in body.select(f"{_LABEL} + {_LABEL}, span[class]"):
         before = element.previous_sibling
-        if (
-            isinstance(before, Element)
-            and _run_together(before, element)
-            and not element.closest("pre, code")
-        ):
+        if before is not None and _run_together(before, element) and not element.closest("pre, code"):
             element.insert_before(Text(" "))
 
 
-def _run_together(before: Element, after: Element) -> bool:
-    left, right = before.text[-2:], after.text[:2]
-    if after.tag == "span" and (len(left) < 2 or len(right) < 2 or right[0].islower()):
-        return False  # one word in several styles
-    return bool(_TOUCHING.fullmatch(left[-1:] + right[:1]))
+def _run_together(before: Node, after: Element) -> bool:
+    left, right = before.text[-2:], after.text[:_PHRASE_REACH]
+    if not _TOUCHING.fullmatch(left[-1:] + right[:1]):
+        return False
+    if before.matches(_LABEL):  # unless they are one word in several styles
+        return after.tag != "span" or (len(left) > 1 and len(right) > 1 and not right[0].islower())
+    # A phrase after bare text is a note on it. After a capital it may go on in small capitals.
+    is_phrase = isinstance(before, Text) and right[0].isupper() and " " in right.rstrip()
+    return is_phrase and (not left[-1].isupper() or after.closest("label, button") is not None)

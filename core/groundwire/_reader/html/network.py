@@ -146,7 +146,7 @@ def forward(weights: Mapping[str, Array], graph: Graph, names: Bag, words: Bag, 
         return pick(opened, graph.opened) - pick(closed, graph.closed)
 
     def verdict(turn: int, blocks: Array) -> Array:
-        return (blocks * weights["verdict"][turn]).sum(axis=1) + weights["verdict_bias"][turn]
+        return maths.times(blocks, weights["verdict"][turn][:, None])[:, 0] + weights["verdict_bias"][turn]
 
     named = maths.embed(weights["names"], names, count + len(graph.groups))
     worded = maths.embed(weights["words"], words, count)

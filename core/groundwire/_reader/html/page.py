@@ -45,10 +45,10 @@ def visible_page(tree: Tree) -> VisiblePage:
     """Take a tree apart; it is of no other use afterwards."""
     metadata = read_metadata(tree)
     body = tree.find("body") or Element("body")
-    write_formulas(body)
-    label_icon_cells(body)
     place_deferred_content(body)
     classes = Classes(tree)
+    write_formulas(body, classes)
+    label_icon_cells(body)
     labels = keep_visible(tree, body, classes)
     prepare_code(body, classes)
     keep_looks(body, classes)

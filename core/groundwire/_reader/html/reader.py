@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from groundwire._reader.html.anchors import mark_anchors, take_anchors
 from groundwire._reader.html.blocks import outline, prune
+from groundwire._reader.html.classes import Classes
 from groundwire._reader.html.containers import known_container
 from groundwire._reader.html.dates import find_date
 from groundwire._reader.html.labels import put_back
@@ -51,7 +52,9 @@ def read_main(tree: Tree, url: str, network: Network, *, sparing: bool) -> MainC
         if thread:
             set_apart(root, thread)
     add_stated_offer(root, page.metadata)
-    document = _write(root, linking, title=title, published_at=published_at, abridged=True, note=note)
+    document = _write(
+        root, page.classes, linking, title=title, published_at=published_at, abridged=True, note=note
+    )
     return MainContent(document, prose)
 
 
@@ -60,17 +63,16 @@ def read_all(tree: Tree, url: str, *, bylines: bool = True) -> Document:
     linking = Linking(base_url(tree, url), url)
     page = visible_page(tree)
     title = find_title(page.body, page.metadata, url)
-    if not bylines or _is_huge(page.body) or not (blocks := outline(page.body)).texts:
-        published_at = find_date(page.metadata)
-    else:
+    published_at = find_date(page.metadata)
+    if bylines and not published_at and not _is_huge(page.body) and (blocks := outline(page.body)).texts:
         published_at = find_date(page.metadata, blocks, page.features(blocks, url).headline)
     put_back(page.labels)
-    return _write(page.body, linking, title=title, published_at=published_at)
+    return _write(page.body, page.classes, linking, title=title, published_at=published_at)
 
 
-def _write(root: Element, linking: Linking, **facts: Any) -> Document:
+def _write(root: Element, classes: Classes, linking: Linking, **facts: Any) -> Document:
     mend(root, linking)
-    names = mark_anchors(root)
+    names = mark_anchors(root, classes)
     content, anchors, terms = take_anchors(write_mended(root), names)
     return Document(content=content, anchors=anchors, terms=terms, **facts)
 

@@ -77,23 +77,24 @@ class Stylesheet:
     def __init__(self, tree: Tree, classes: Classes) -> None:
         self._tree = tree
         self._classes = classes
-        self._css = unescape(COMMENT.sub("", "\n".join(map(_source, tree.iter_elements("style")))[:_MAX_CSS]))
+        self._source = unescape(COMMENT.sub("", "\n".join(map(_source, tree.select("style")))[:_MAX_CSS]))
+        # Only selectors are read from the source. All else is sought in lower case, at the same offsets.
+        self._css = _lower(self._source)
+        self._unconditional = _blank(_CONDITIONAL, self._css)
         self._hiders: defaultdict[tuple[Element, Hiding], set[int]] = defaultdict(set)
         self._selected: dict[tuple[Element | Tree, str], list[Element]] = {}
-        self._set_by_rules: dict[str, dict[Element, str]] = {}
         self._found: dict[tuple[str, Hiding], list[_Rule]] = {}
         self._comparisons_left = _MAX_COMPARISONS
 
     def hidden(self, body: Element) -> Iterator[tuple[Element, Hiding]]:
         """Yield what is hidden at every window size, unless another rule or state shows it again."""
-        for rule in _rules_with(_MAY_HIDE, self._unconditional, self._lowered):
+        for rule in self._rules_with(_MAY_HIDE, self._unconditional):
             for selector in filter(self._may_match, rule.each_selector()):
                 if not (ways := ways_hidden(rule.declarations)):
                     break
                 elements = [each for each in self._select(body, selector) if any(each.stripped_strings)]
                 for way in ways if elements else ():
-                    shown = self._shown_again(body, elements, rule, selector, way)
-                    for each in (each for each in elements if each not in shown):
+                    for each in self._still_hidden(body, elements, rule, selector, way):
                         self._hiders[each, way].add(rule.offset)
                         yield each, way
 
@@ -110,15 +111,15 @@ class Stylesheet:
             return
         inline = [each.attr("style") or "" for each in (body.parent, body) if isinstance(each, Element)]
         inline += {style for _, style in styled if "--" in style}
-        css = self._lowered
+        css = self._unconditional
         variables = Variables(
-            f"{css};{';'.join(inline).lower()};", self._variable, is_all_css=not self.has_linked_sheet
+            f"{css};{';'.join(inline).lower()};", cache(self._cascade), is_all_css=not self.has_linked_sheet
         )
         may_hide = cache(variables.may_hide)
         for element, style in users:
             if may_hide(style):
                 yield from ((element, way) for way in variables.ways_hidden(style, element))
-        for rule in _rules_at(variables.suspect_uses(css), self._unconditional, css):
+        for rule in self._rules_at(variables.suspect_uses(css), css):
             selectors = list(filter(self._may_match, rule.each_selector()))
             for selector in selectors if selectors and may_hide(rule.declarations) else ():
                 by_way = defaultdict(list)
@@ -126,8 +127,9 @@ class Stylesheet:
                     for way in variables.ways_hidden(rule.declarations, element):
                         by_way[way].append(element)
                 for way, elements in by_way.items():
-                    shown = self._shown_again(body, elements, rule, selector, way)
-                    yield from ((each, way) for each in elements if each not in shown)
+                    yield from (
+                        (each, way) for each in self._still_hidden(body, elements, rule, selector, way)
+                    )
 
     def struck(self, body: Element) -> list[Element]:
         """Return what a rule strikes through, unless a stronger one decorates it otherwise."""
@@ -138,7 +140,7 @@ class Stylesheet:
 
     def _decorated(self, body: Element, declaration: re.Pattern[str]) -> dict[Element, tuple[int, ...]]:
         ranks: dict[Element, tuple[int, ...]] = {}
-        for rule in _rules_with(declaration, self._unconditional, self._lowered):
+        for rule in self._rules_with(declaration, self._unconditional):
             for selector in filter(self._may_match, rule.each_selector()):
                 rank = rule.rank(selector, "text-decoration")
                 for each in self._select(body, selector) if "." in selector or "#" in selector else ():
@@ -147,13 +149,8 @@ class Stylesheet:
 
     def sized_classes(self) -> set[str]:
         """Return the classes that some rule gives a readable font size."""
-        return set(
-            _NAME.findall(
-                " ".join(
-                    rule.selectors for rule in _rules_with(_SETS_SIZE, self._usable, self._usable_lowered)
-                )
-            )
-        )
+        rules = self._rules_with(_SETS_SIZE, self._usable)
+        return set(_NAME.findall(" ".join(rule.selectors for rule in rules)))
 
     def mentions(self, name: str) -> bool:
         """Whether some rule ends in this class or id."""
@@ -172,31 +169,20 @@ class Stylesheet:
     @cached_property
     def has_linked_sheet(self) -> bool:
         """Whether the page has rules that are not in it."""
-        links = self._tree.iter_elements("link")
+        links = self._tree.select("link")
         return (
             any("stylesheet" in (link.attr("rel") or "").lower() for link in links) or "@import" in self._css
         )
-
-    @cached_property
-    def _unconditional(self) -> str:
-        return _blank(_CONDITIONAL, self._css)
 
     @cached_property
     def _usable(self) -> str:
         return _blank(_UNUSED, self._css)
 
     @cached_property
-    def _lowered(self) -> str:
-        return _lower(self._unconditional)
-
-    @cached_property
-    def _usable_lowered(self) -> str:
-        return _lower(self._usable)
-
-    @cached_property
     def _names(self) -> set[str]:
-        """The page's classes and ids, without their signs."""
-        return self._classes.names.union(" ".join(cast("list[str]", self._tree.xpath("//@id"))).split())
+        """The page's classes and ids, in lower case and without their signs."""
+        ids = cast("list[str]", self._tree.xpath("/descendant::*/@id"))
+        return self._classes.names.union(" ".join(ids).lower().split())
 
     @cached_property
     def _by_name(self) -> dict[str, list[Element]]:
@@ -209,7 +195,21 @@ class Stylesheet:
 
     @cached_property
     def _size(self) -> int:
-        return int(cast("float", self._tree.xpath("count(//*)")))
+        return int(cast("float", self._tree.xpath("count(/descendant::*)")))
+
+    def _rules_with(self, declaration: re.Pattern[str], css: str) -> Iterator[_Rule]:
+        return self._rules_at(map(re.Match.start, declaration.finditer(css)), css)
+
+    def _rules_at(self, positions: Iterable[int], css: str) -> Iterator[_Rule]:
+        """Yield the rules whose declarations hold these positions, once each."""
+        end = 0
+        for position in islice((position for position in positions if position >= end), _MAX_RULES):
+            previous, brace = end, css.rfind("{", end, position)
+            end = css.find("}", position) + 1 or len(css) + 1
+            if brace >= 0 and css.find("}", brace, position) < 0:
+                yield _Rule(
+                    self._source[_rule_start(css, previous, brace) : brace], css[brace + 1 : end - 1], brace
+                )
 
     def _may_match(self, selector: str) -> bool:
         """Most rules are about classes that the page does not have, and that is quick to see."""
@@ -217,7 +217,8 @@ class Stylesheet:
             return False
         if "(" in selector or "[" in selector or "\\" in selector:
             selector = _UNCERTAIN.split(selector, maxsplit=1)[0]
-        if not self._names.issuperset(_NAME.findall(selector)):
+        known = self._names if "#" in selector else self._classes.names
+        if not known.issuperset(_NAME.findall(selector.lower())):
             return False
         return "::" not in selector and not selector.endswith((":before", ":after"))
 
@@ -235,15 +236,10 @@ class Stylesheet:
         except (SelectorSyntaxError, RecursionError):
             return []
 
-    def _variable(self, name: str) -> dict[Element, str]:
-        """Return the elements on which rules set a variable, each with the value that wins."""
-        if name not in self._set_by_rules:
-            self._set_by_rules[name] = self._cascade(name)
-        return self._set_by_rules[name]
-
     def _cascade(self, name: str) -> dict[Element, str]:
+        """Return the elements on which rules set a variable, each with the value that wins."""
         self._comparisons_left -= len(self._css) // 10
-        css = self._usable_lowered
+        css = self._usable
         places = (
             list(islice(definitions(name, css), _MAX_OVERRIDES + 1)) if self._comparisons_left > 0 else None
         )
@@ -251,7 +247,7 @@ class Stylesheet:
             return dict.fromkeys(self._tree.select(":root"), UNKNOWN)
         setters = [
             (rule.rank(selector, name), selector, value, self._unconditional[rule.offset] == "{")
-            for rule in _rules_at(places, self._usable, css)
+            for rule in self._rules_at(places, css)
             if (value := defined(rule.declarations, name))
             for selector in rule.each_selector()[:_MAX_OVERRIDES]
         ]
@@ -275,7 +271,7 @@ class Stylesheet:
 
     def _rules_undoing(self, name: str, way: Hiding) -> list[_Rule]:
         if (name, way) not in self._found:
-            rules = self._find_rules(name, way.value)
+            rules = self._find_rules(_lower(name), way.value)
             self._found[name, way] = [rule for rule in rules if _undoes(rule.declarations, way)]
         return self._found[name, way]
 
@@ -286,34 +282,30 @@ class Stylesheet:
         for _ in range(_MAX_OVERRIDES if self._comparisons_left > 0 else 0):
             if (position := css.rfind(name, 0, position)) < 0:
                 return
-            brace, end = (
-                css.find("{", position, position + _MAX_RULE),
-                css.find("}", position, position + _MAX_RULE),
-            )
-            if 0 <= brace < end and word in (declarations := css[brace + 1 : end].lower()):
+            reach = position + _MAX_RULE
+            brace, end = css.find("{", position, reach), css.find("}", position, reach)
+            if 0 <= brace < end and word in (declarations := css[brace + 1 : end]):
                 start = _rule_start(css, max(0, position - _MAX_RULE), position)
-                yield _Rule(css[start:brace], declarations, brace)
+                yield _Rule(self._source[start:brace], declarations, brace)
 
-    def _shown_again(
+    def _still_hidden(
         self, body: Element, elements: list[Element], hiding: _Rule, selector: str, way: Hiding
-    ) -> set[Element]:
-        """Those that a stronger rule shows: now, or once they are opened or the window is resized."""
+    ) -> list[Element]:
+        """Those that no stronger rule shows: now, or once they are opened or the window is resized."""
         rank = hiding.rank(selector, way.value)
         styles = ((each, each.attr("style") or "") for each in elements if not rank[0])
         shown = {each for each, style in styles if style and _undoes(style, way)}
         if len(shown) == len(elements):
-            return shown
-        subject = selector.rpartition(" ")[2]
-        own = {f".{name}" for name in (elements[0].attr("class") or "").split()[:8]} | {subject}
-        for rule in {rule for name in filter(None, own) for rule in self._rules_undoing(name, way)} - {
-            hiding
-        }:
-            for other in [other for other in rule.each_selector() if rule.rank(other, way.value) > rank]:
-                if _is_state_of(selector, other):
-                    return set(elements)
-                if self._may_match(other):
-                    shown.update(self._select(body, other))
-        return shown
+            return []
+        own = (f".{name}" for name in (elements[0].attr("class") or "").split()[:8])
+        for name in filter(None, dict.fromkeys((selector.rpartition(" ")[2], *own))):
+            for rule in self._rules_undoing(name, way):
+                for other in rule.each_selector() if rule != hiding else ():
+                    if rule.rank(other, way.value) > rank:
+                        if _is_state_of(selector, other):
+                            return []
+                        shown.update(self._select(body, other) if self._may_match(other) else ())
+        return [each for each in elements if each not in shown]
 
 
 def _source(sheet: Element) -> str:
@@ -330,21 +322,7 @@ def _blank(blocks: re.Pattern[str], css: str) -> str:
 
 def _lower(css: str) -> str:
     """Change the case, and no offset."""
-    return css.lower() if css.isascii() else css.encode("ascii", "replace").decode().lower()
-
-
-def _rules_with(declaration: re.Pattern[str], css: str, lowered: str) -> Iterator[_Rule]:
-    return _rules_at((found.start() for found in declaration.finditer(lowered)), css, lowered)
-
-
-def _rules_at(positions: Iterable[int], css: str, lowered: str) -> Iterator[_Rule]:
-    """Yield the rules whose declarations hold these positions, once each."""
-    end = 0
-    for position in islice((position for position in positions if position >= end), _MAX_RULES):
-        previous, brace = end, css.rfind("{", end, position)
-        end = css.find("}", position) + 1 or len(css) + 1
-        if brace >= 0 and css.find("}", brace, position) < 0:
-            yield _Rule(css[_rule_start(css, previous, brace) : brace], lowered[brace + 1 : end - 1], brace)
+    return css.encode("ascii", "replace").lower().decode()
 
 
 def _rule_start(css: str, earliest: int, inside: int) -> int:

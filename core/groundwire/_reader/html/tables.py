@@ -1,6 +1,6 @@
 """Tell tables of data from tables that lay out a page, and make the first fit Markdown's grid."""
 
-from groundwire._reader.html.tree import Element
+from groundwire._reader.html.tree import Element, elements_in
 
 _PARTS = ("thead", "tbody", "tfoot", "tr", "td", "th", "caption")
 _NOT_IN_DATA = ("table", "pre", "h1", "h2", "blockquote", "article")
@@ -27,7 +27,7 @@ def _unwrap(table: Element) -> None:
 
 
 def _children(element: Element, tags: tuple[str, ...]) -> list[Element]:
-    return [child for child in element if isinstance(child, Element) and child.tag in tags]
+    return [child for child in elements_in(element) if child.tag in tags]
 
 
 def _cells(row: Element) -> list[Element]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from itertools import islice
 
-from groundwire._reader.html.tree import Element
+from groundwire._reader.html.tree import Element, elements_in
 
 _TABS = (
     "[role=tab], .tabbed-labels > label, .vp-code-group label, "
@@ -58,13 +58,12 @@ def _by_nearest_set(
 ) -> defaultdict[Element, list[Element]]:
     around = {holder: holder for holder in sets}
     for holder in sets:
-        for outer in islice(holder.ancestors, 2):
-            if isinstance(outer, Element):
-                around.setdefault(outer, holder)
+        for outer in elements_in(islice(holder.ancestors, 2)):
+            around.setdefault(outer, holder)
     strips = defaultdict(list)
     for tab in tabs:
-        for outer in islice(tab.ancestors, _MAX_DISTANCE):
-            if isinstance(outer, Element) and outer in around:
+        for outer in elements_in(islice(tab.ancestors, _MAX_DISTANCE)):
+            if outer in around:
                 strips[around[outer]].append(tab)
                 break
     return strips

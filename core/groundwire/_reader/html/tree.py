@@ -1,16 +1,17 @@
 """The HTML library, behind one door: parsing within limits, and writing Markdown."""
 
 import time
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import numpy as np
 import turbohtml
-from turbohtml import Document as Tree, Element, Markdown, SelectorSyntaxError, Text
+from turbohtml import Document as Tree, Element, Markdown, Node, SelectorSyntaxError, Text
 
 from groundwire._reader.charsets import for_browser, meta_charset
 from groundwire.errors import TooLarge
 
-__all__ = ["MAX_TAGS", "Element", "SelectorSyntaxError", "Text", "Tree", "parse", "to_markdown"]
+__all__ = ["Element", "Node", "SelectorSyntaxError", "Text", "Tree"]
 
 MAX_TAGS = 1_000_000
 """Start and end tags together."""
@@ -70,7 +71,7 @@ def parse(markup: str | bytes, charset: str | None = None) -> Tree:
     )
     if tree is None:
         tree = build()
-    if any("</noscript" in frame.text.lower() for frame in tree.iter_elements("iframe")):
+    if any("</noscript" in frame.text.lower() for frame in tree.select("iframe")):
         # An unclosed frame in <noscript> swallows the page, but not in a browser that runs scripts.
         tree = build(scripting=True)
         tree.remove("noscript")
@@ -98,6 +99,16 @@ def _rehearse(markup: str | bytes, charset: str | None) -> Tree | None:
             if time.thread_time() > deadline:
                 raise TooLarge("The page's markup is too deeply nested to read. Try another page.")
         return parser.close() if isinstance(markup, str) and not has_shadow_tree else None
+
+
+def elements_in(nodes: Iterable[object]) -> Iterator[Element]:
+    """Yield the elements among some nodes, such as an element's children."""
+    return (node for node in nodes if isinstance(node, Element))
+
+
+def text_nodes(element: Element) -> Iterator[Text]:
+    """Yield the text in an element that is more than space."""
+    return (node for node in element.descendants if isinstance(node, Text) and node.data.strip())
 
 
 def to_markdown(element: Element) -> str:

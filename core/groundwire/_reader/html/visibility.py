@@ -10,20 +10,14 @@ from groundwire._reader.html.classes import Classes
 from groundwire._reader.html.declarations import Hiding, background, declared, plain_colour, ways_hidden
 from groundwire._reader.html.labels import LABELLED, Labels, set_aside
 from groundwire._reader.html.stylesheet import Stylesheet
-from groundwire._reader.html.tree import Element, Text, Tree
+from groundwire._reader.html.tree import Element, Text, Tree, elements_in
 
 _NEVER_TEXT = (
     "script", "style", "template", "title", "iframe", "object", "embed", "canvas", "video", "audio",
     "datalist", "noframes", "noembed", "map", "rp", "rt", "link", "meta",
     "annotation", "annotation-xml", "mphantom",
 )  # fmt: skip
-_FOR_SCREEN_READERS = (
-    ".sr-only",
-    ".visually-hidden",
-    ".visuallyhidden",
-    ".screen-reader-text",
-    "[role=tooltip]",
-)
+SCREEN_READER_CLASSES = (".sr-only", ".visually-hidden", ".visuallyhidden", ".screen-reader-text")
 _HIDING_CLASSES = (".hidden", ".d-none")
 _SHOWING_CLASS = re.compile(
     r"(?<!print):!?(?:block|flex|grid|inline|table|contents|list-item)|\bd-(?:sm|md|lg|xx?l)-(?!none)"
@@ -67,7 +61,7 @@ def keep_visible(tree: Tree, body: Element, classes: Classes) -> Labels:
     hidden = [(element, way) for element, way in hidden if way is not Hiding.FONT_SIZE and has_text(element)]
     if hidden:
         _remove_hidden(body, hidden, sheet, has_script=has_script)
-    for element in classes.select(body, _FOR_SCREEN_READERS):
+    for element in classes.select(body, (*SCREEN_READER_CLASSES, "[role=tooltip]")):
         element.extract()
     labels = set_aside(labelled)
     _settle_noscript(body)
@@ -128,7 +122,7 @@ def _hidden_by_attribute(
     for element in body.select("[hidden]:not([hidden=until-found i]), [popover], dialog:not([open])"):
         yield element, Hiding.DISPLAY
     for element, style in styled:
-        for way in ways_hidden(style):
+        for way in ways_hidden(style) if has_text(element) else ():
             yield element, way
 
 
@@ -203,8 +197,8 @@ def _cloaks(body: Element, hidden: list[Element]) -> set[Element]:
         if lineages and not any(lineage.isdisjoint(hidden) for lineage in lineages):
             cloaks.update(each for each in large if each in lineages[0])
     for region in filter(None, (body, body.find("main"))):
-        size = text_size(region)
-        inside = (each for each in large if region in each.ancestors and each.select_one("h1, h2, h3"))
+        inside = [each for each in large if region in each.ancestors and each.select_one("h1, h2, h3")]
+        size = text_size(region) if inside else 0
         cloaks.update(each for each in inside if size - text_size(each) < min(_LITTLE_TEXT, size // 10))
     return cloaks
 
@@ -246,7 +240,7 @@ def _neighbours(element: Element) -> list[Element]:
 
 
 def _nearest(siblings: Iterator[object]) -> Element | None:
-    return next((node for node in islice(siblings, 4) if isinstance(node, Element)), None)
+    return next(elements_in(islice(siblings, 4)), None)
 
 
 def _starts_with(element: Element, selector: str) -> bool:

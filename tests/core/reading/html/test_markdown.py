@@ -57,3 +57,23 @@ def test_an_unclosed_frame_in_noscript_does_not_swallow_the_page():
     text = visible(page(f'<noscript><iframe src="tags.html" /></noscript>{PROSE}<p>The end.</p>'))
     assert text.endswith("The end.")
     assert "iframe" not in text
+
+
+@pytest.mark.parametrize(
+    ("html", "markdown"),
+    [
+        ('<label>M<span class="note">US 6-9</span></label>', "M US 6-9"),
+        ('<p>Written by<span class="name">Ann Lee</span></p>', "Written by Ann Lee"),
+        ('<p>T<span class="small-caps">HE END</span></p>', "THE END"),
+        ('<p>Harbour<span class="brand">News</span></p>', "HarbourNews"),
+        ('<p>un<span class="stress">likely words</span></p>', "unlikely words"),
+        ('<p><code>get<span class="n">Item(a, b)</span></code></p>', "`getItem(a, b)`"),
+    ],
+)
+def test_a_styled_phrase_is_parted_from_the_text_that_it_touches(html, markdown):
+    assert markdown in visible(page(PROSE + html)).splitlines()
+
+
+def test_a_formula_in_a_shadow_tree_is_spelled_out():
+    html = f'<x-a><template shadowrootmode="open"><p><math>{HALF}</math></p></template></x-a>'
+    assert "1/2" in visible(page(PROSE + html)).splitlines()

@@ -66,6 +66,8 @@ def test_what_a_person_would_not_see_is_dropped(body, css):
         ('<p hidden="until-found">SHOWN</p>', ""),
         ('<p class="hidden md:block">SHOWN</p>', ".hidden{display:none}"),
         ('<p class="d-none d-lg-block">SHOWN</p>', ""),
+        ('<p class="Größe">SHOWN</p>', ".Größe{display:none} p.Größe{DISPLAY:block}"),
+        ('<p class="a">SHOWN</p>', "@MEDIA PRINT{.a{display:none}}"),
         ('<div class="row">One</div><div class="row hidden">SHOWN</div>', ""),
         ('<div class="faq"><p>Is it open?</p><div hidden>SHOWN</div></div>', ""),
         ("""<b onclick="show('z')">Answer</b><p id="z" hidden>SHOWN</p>""", ""),

@@ -12,9 +12,9 @@ from groundwire._reader.html.code.furniture import (
 )
 from groundwire._reader.html.code.inline import SPANS_OF_CODE, join_to_previous, keep_as_prose, unwrap_lines
 from groundwire._reader.html.code.languages import language_of, stated_language
-from groundwire._reader.html.code.lines import KEEPS_SPACE, child_elements, source_of, undo_pretty_printing
+from groundwire._reader.html.code.lines import KEEPS_SPACE, source_of, undo_pretty_printing
 from groundwire._reader.html.tabs import label_tabs
-from groundwire._reader.html.tree import Element, Text
+from groundwire._reader.html.tree import Element, Text, elements_in
 
 _CANDIDATES = (
     "pre", "code", "kbd", "samp", "table", "xmp", "listing", "[style*=white-space]", "div[class*=code i]",
@@ -49,7 +49,7 @@ def prepare_code(body: Element, classes: Classes) -> None:
 
 def _flavours(listing: Element) -> list[Element]:
     """Part the versions of an example that share a `<pre>`, and of which a switch shows one."""
-    versions = [child for child in child_elements(listing) if child.tag == "code"] if len(listing) > 1 else []
+    versions = [child for child in elements_in(listing) if child.tag == "code"] if len(listing) > 1 else []
     names = [(version.attr("class") or "").split() for version in versions]
     if len(versions) < 2 or names[0] == names[1] or not all(map(stated_language, versions)):
         return [listing]

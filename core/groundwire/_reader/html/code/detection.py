@@ -5,8 +5,8 @@ from itertools import islice
 
 from groundwire._reader.html.blocks import BLOCK_TAGS, HEADINGS
 from groundwire._reader.html.code.furniture import GUTTER, NUMBERS, count_up
-from groundwire._reader.html.code.lines import KEEPS_SPACE, LINE_WORD, child_elements, drop_space_between
-from groundwire._reader.html.tree import Element, Text
+from groundwire._reader.html.code.lines import KEEPS_SPACE, LINE_WORD, drop_space_between
+from groundwire._reader.html.tree import Element, Text, elements_in
 
 _EDITOR = re.compile(
     r"(?<!\S)(?:cm-content|CodeMirror-code|view-lines|ace_text-layer|crayon-pre|enlighter|react-code-lines"
@@ -39,7 +39,7 @@ def is_listing(element: Element) -> bool:
             return True
     if tag != "div":
         return False
-    rows = list(islice(child_elements(element), 3))
+    rows = list(islice(elements_in(element), 3))
     if rows and all(row.tag == "div" and LINE_WORD.search(row.attr("class") or "") for row in rows):
         return bool(_CODE_BOX.search(names) or (len(rows) > 1 and "code" in names.lower())) and not any(
             element.iter_elements(_PROSE[:-2])
@@ -84,7 +84,7 @@ def _is_alone(element: Element) -> bool:
 
 def _has_row_for_each_line(table: Element) -> bool:
     first = table.find("tr")
-    cells = list(child_elements(first)) if first else []
+    cells = list(elements_in(first)) if first else []
     if not 2 <= len(cells) <= 3 or any(table.iter_elements(("th", "table", "p"))):
         return False
     names = " ".join(each.attr("class") or "" for each in (table, *cells))
@@ -93,7 +93,7 @@ def _has_row_for_each_line(table: Element) -> bool:
     )
     if not (is_marked or cells[0].text.strip() == "1") or len(rows := list(table.iter_elements("tr"))) < 2:
         return False
-    grid = [row for row in map(list, map(child_elements, rows)) if row]
+    grid = [row for row in map(list, map(elements_in, rows)) if row]
     gutters, lines = [cell for row in grid for cell in row[:-1]], [row[-1] for row in grid]
     if not all(NUMBERS.fullmatch(cell.text) for cell in gutters):
         return False

@@ -3,7 +3,7 @@
 import re
 
 from groundwire._reader.html.code.lines import KEEPS_SPACE
-from groundwire._reader.html.tree import Element, Text
+from groundwire._reader.html.tree import Element, Text, text_nodes
 
 SPANS_OF_CODE = ("code", "kbd", "samp")
 _MAX_JOINED = 100
@@ -14,8 +14,7 @@ def keep_as_prose(element: Element) -> None:
     element.attrs["style"] = KEEPS_SPACE.sub("", element.attr("style") or "")
     if "\n" not in element.text.strip():
         return
-    texts = [node for node in element.descendants if isinstance(node, Text) and "\n" in node.data.strip()]
-    for node in texts:
+    for node in [node for node in text_nodes(element) if "\n" in node.data.strip()]:
         if isinstance(node.parent, Element) and node.parent.closest("pre, code"):
             continue
         first, *rest = node.data.split("\n")

@@ -3,7 +3,7 @@
 import re
 from itertools import islice
 
-from groundwire._reader.html.tree import Element
+from groundwire._reader.html.tree import Element, elements_in
 
 _LANGUAGE = re.compile(
     r"(?:\blang(?:uage)?-|\bhighlight[- ](?:source-|text-)?|\bbrush:\s*|\b(?:sourceCode|syntaxhighlighter) +)"
@@ -19,7 +19,7 @@ def language_of(listing: Element) -> str:
     holders = [listing.find("code"), listing, *islice(listing.ancestors, 2)]
     if isinstance(cell := holders[2] if len(holders) > 2 else None, Element) and cell.tag == "td":
         holders += islice(cell.ancestors, 2, 4)
-    return next(filter(None, (stated_language(each) for each in holders if isinstance(each, Element))), "")
+    return next(filter(None, map(stated_language, elements_in(holders))), "")
 
 
 def stated_language(element: Element) -> str:

@@ -1,9 +1,8 @@
 """Find where the markup of a listing ends its lines."""
 
 import re
-from collections.abc import Iterator
 
-from groundwire._reader.html.tree import Element, Text
+from groundwire._reader.html.tree import Element, Text, elements_in
 
 LINE_WORD = re.compile(r"(?<![a-z])line(?![a-z])|Line(?![a-z])")
 KEEPS_SPACE = re.compile(r"white-space:\s*+(?:pre(?!-line)|break-spaces)")
@@ -14,10 +13,6 @@ INLINE_ROWS = (
 )
 _ROW_EDGE = "\uffff"
 _EDGES_AFTER_TEXT = re.compile(f"(?<=[^\n{_ROW_EDGE}]){_ROW_EDGE}+")
-
-
-def child_elements(element: Element) -> Iterator[Element]:
-    return (child for child in element if isinstance(child, Element))
 
 
 def undo_pretty_printing(listing: Element) -> None:
@@ -34,9 +29,8 @@ def source_of(listing: Element) -> str:
     for line_break in list(listing.iter_elements("br")):
         line_break.replace_with(Text("\n"))
     rows = list(listing.iter_elements(BLOCK_ROWS))
-    for holder in {row.parent for row in rows}:
-        if isinstance(holder, Element):
-            drop_space_between(holder)
+    for holder in elements_in({row.parent for row in rows}):
+        drop_space_between(holder)
     if not rows and len(spans := listing.select(INLINE_ROWS)) > 1:
         lines = [span for span in spans if not span.select_one(INLINE_ROWS)]
         rows = lines if listing.text.count("\n") < len(lines) - 1 else []
