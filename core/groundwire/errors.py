@@ -150,6 +150,12 @@ class FetchError(GroundwireError):
 
     code = "fetch"
 
+    retryable = False
+    """Whether the failure is of a kind that passes, such as a 503 or a reset."""
+
+    retry_after: float | None = None
+    """Seconds that the site asked us to wait."""
+
 
 class Unreachable(FetchError):
     """No whole reply came: the name, the connection or the redirects failed."""

@@ -72,7 +72,7 @@ def open_web(make_web, site, dns):
     def make(*, clock=None, plugins=(), fetch=None, **settings):
         if clock:
             settings["clock"] = clock
-        fetch = {"allow_private": [site.address], "rate_per_host": 0, **(fetch or {})}
+        fetch = {"allow_private": [site.address], "rate_per_host": 0, "retries": 0, **(fetch or {})}
         return make_web(fetch=fetch, plugins=plugins, **settings)
 
     return make

@@ -25,25 +25,22 @@ from groundwire._fetch.gate import CallGate
 from groundwire._fetch.lineup import Lineup
 from groundwire._fetch.quotas import ThreadQuotas
 from groundwire._fetch.reply import read
+from groundwire._fetch.turns import Declined, Turn, Turns, Withheld
 from groundwire._net.memory import MemoryQuota, PageQuota
 from groundwire._net.target import Target
 from groundwire._runtime.cache import Produced, SharedCache
 from groundwire._runtime.call import Call
 from groundwire._runtime.readers import ReaderChain
-from groundwire._runtime.upstream import RateLimiter, Upstream
+from groundwire._runtime.upstream import RateLimiter
 from groundwire._settings.schema import Settings
 from groundwire._types.results import Download
 from groundwire.errors import (
-    BudgetExceeded,
     DeadlineExceeded,
-    FetchError,
     GroundwireError,
     InvalidRequest,
-    NeedsBrowser,
     Outage,
     PolicyRefused,
-    ProviderError,
-    StoreError,
+    Unreachable,
 )
 
 if TYPE_CHECKING:
@@ -54,10 +51,6 @@ _ROBOTS_BYTES = 4_000_000
 
 # A page that stands in for a claiming fetcher's is likely poorer, so that fetcher is soon asked again.
 _STAND_IN_SECONDS = 300.0
-
-
-class _Declined(FetchError):
-    code = "declined"
 
 
 @attrs.define
@@ -82,6 +75,9 @@ class _PageJob:
     """The caller's rules stopped a request."""
 
     longest_fresh: float = math.inf
+
+    turned_away: Download | None = None
+    """A reply for the page's own URL that told a claiming fetcher to wait."""
 
 
 class FetcherChain:
@@ -110,30 +106,21 @@ class FetcherChain:
     async def get(
         self, call: Call, rules: FetchRules, target: Target, *, fresh: bool, stale: CachedPage | None
     ) -> Produced[CachedPage]:
-        """Ask those that claim the URL, then those named. Of these only some failures go on to the next."""
+        """Return the page from the first fetcher that gets it."""
         job = _PageJob(call, rules, target, fresh, stale)
-        failures: list[tuple[str, GroundwireError]] = []
-        claimants = self.lineup.claiming(target)
-        for fetcher in dict.fromkeys((*claimants, *self.lineup.named)):
-            name, claimed = fetcher.name, fetcher in claimants
-            if fetcher.service.third_party and not await self._may_leave(job):
-                failures.append(
-                    (name, PolicyRefused("is another party's service, so it gets no private URL"))
-                )
-                continue
+        turns = Turns(self.lineup, target, self._settings.fetch.retries, call.deadline)
+        while True:
+            turn = await turns.next()
             try:
+                if turn.fetcher.service.third_party and not await self._may_leave(job):
+                    raise Withheld("is another party's service, so it gets no private URL")
                 with self._memory.share(self._max_bytes) as share:
-                    return await self._try(fetcher, job, share, claimed=claimed)
-            except (BudgetExceeded, StoreError):
-                raise
+                    return await self._try(turn, job, share, turns.cut_off(turn))
             except GroundwireError as error:
                 error.__traceback__ = None  # Or whoever keeps the error would keep the body.
-                if not claimed and not isinstance(error, NeedsBrowser | ProviderError | _Declined):
-                    raise
-                if claimed and not isinstance(error, _Declined | PolicyRefused):
+                if turn.claimed and not isinstance(error, Declined | PolicyRefused):
                     job.longest_fresh = _STAND_IN_SECONDS
-                failures.append((name, error))
-        raise _summary(failures, self.lineup.spare)
+                turns.failed(turn, error, self._cache.clock())
 
     async def aclose(self) -> None:
         if "_client" in vars(self):
@@ -145,14 +132,14 @@ class FetcherChain:
         return not any(hop.is_private or job.rules.addresses.lists(hop.host, hop.port) for hop in job.asked)
 
     async def _try(
-        self, upstream: Upstream[Fetcher[Any]], job: _PageJob, share: PageQuota, *, claimed: bool
+        self, turn: Turn, job: _PageJob, share: PageQuota, cut_off: float | None
     ) -> Produced[CachedPage]:
+        upstream, claimed = turn.fetcher, turn.claimed
         call, name, fetcher = job.call, upstream.name, upstream.service
         time = asyncio.get_running_loop().time
         # A claimed page may be made of several replies, so that one 304 says nothing of it.
         stale = job.stale if job.stale and job.stale.fetcher == name and not claimed else None
-        # One that hangs must leave time for the ordinary fetchers.
-        deadline = (time() + call.deadline) / 2 if claimed else call.deadline
+        deadline = cut_off or call.deadline
         # To decline costs nothing, so a free claimant is charged only as it makes requests.
         counted = not claimed or fetcher.third_party or bool(upstream.price(fetcher.usd_per_call))
         robots = partial(self._check_robots, call)
@@ -167,6 +154,7 @@ class FetcherChain:
             prepaid=counted,
             has_parts=not claimed,
         )
+        gate.turned_away, job.turned_away = job.turned_away, None
         if fetcher.third_party or claimed:
             await robots(job.target)
             await upstream.breaker.refresh()
@@ -177,13 +165,18 @@ class FetcherChain:
                 url=url, gate=gate, seconds=deadline - time(), max_bytes=self._max_bytes, fresh=job.fresh
             )
             try:
-                download = await (_in_time(fetcher, request) if claimed else fetcher.fetch(request))
+                download = await (_in_time(name, fetcher, request) if cut_off else fetcher.fetch(request))
+            except Unreachable:
+                charge.correct(0.0 if fetcher.third_party else None)  # Services bill only for a reply.
+                raise
             finally:
                 job.asked += gate.hops
                 job.on_the_way += () if claimed else gate.hops
                 job.was_refused |= gate.was_refused
+                job.turned_away = gate.told_to_wait.get(job.target.url) if claimed else None
             if download is None:
-                raise _Declined("declined the page")
+                raise Declined("declined the page")
+            turn.headers = download.headers
             charge.correct(download.usd)
             if download.size > share.limit:
                 raise share.too_large()
@@ -207,7 +200,7 @@ class FetcherChain:
             headers=worth_keeping(headers),
         )
         if call.spending.was_refused:  # The fetcher made do with less than another caller would get.
-            return Produced(entry, 0)
+            return Produced(entry, 0, personal=True)
         return self._with_lifetime(entry, [*gate.redirect_headers, headers], job.longest_fresh)
 
     async def _arrival(self, download: Download, job: _PageJob) -> Target:
@@ -242,28 +235,11 @@ class FetcherChain:
         return Produced(entry, ttl, keep=longest + ttl if conditions(entry.headers) else longest)
 
 
-async def _in_time(fetcher: Fetcher[Any], request: PageRequest) -> Download | None:
+async def _in_time(name: str, fetcher: Fetcher[Any], request: PageRequest) -> Download | None:
     try:
         async with asyncio.timeout(request.seconds):
             return await fetcher.fetch(request)
     except DeadlineExceeded:
         raise
     except TimeoutError:
-        raise DeadlineExceeded(f"did not answer within {request.seconds:.0f} s") from None
-
-
-def _summary(failures: list[tuple[str, GroundwireError]], spare: list[str]) -> GroundwireError:
-    """Return the failure that says most about the page, with what became of the other fetchers."""
-    failures.sort(
-        key=lambda each: (not isinstance(each[1], NeedsBrowser), isinstance(each[1], PolicyRefused))
-    )
-    name, first = failures[0]
-    said = [str(first) if isinstance(first, NeedsBrowser) else f"{name} {first}."]
-    said += (
-        f"{name} did no better." if isinstance(error, NeedsBrowser) else f"{name} {error}."
-        for name, error in failures[1:]
-    )
-    if isinstance(first, NeedsBrowser) and len(failures) == 1 and spare:
-        said.append(f"The operator can add {' or '.join(map(repr, spare))} to fetch.fetchers.")
-    first.args = (" ".join(said),)
-    return first
+        raise DeadlineExceeded(f"{name} did not answer in {request.seconds:.1f} s (fetch.timeout).") from None

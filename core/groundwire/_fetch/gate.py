@@ -6,6 +6,7 @@ import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING
 
+from groundwire._base.retries import PASSING_STATUSES
 from groundwire._fetch.cached_page import CachedPage, Hop, conditions
 from groundwire._net.memory import PageQuota
 from groundwire._net.target import USER_AGENT, Target
@@ -64,6 +65,12 @@ class CallGate:
         self.was_refused = False
         """The caller's rules stopped a request, so another caller might get more."""
 
+        self.told_to_wait: dict[str, Download] = {}
+        """By URL, the replies that asked for a pause."""
+
+        self.turned_away: Download | None = None
+        """Such a reply to the fetcher before. It serves once more, so that the site is not asked too soon."""
+
         self.fragment = ""
         """The last that a redirect named."""
 
@@ -121,6 +128,8 @@ class CallGate:
             else:
                 self.hops.append(hop)
 
+        if (download := self.turned_away) and download.url == target.url:
+            return download
         headers["user-agent"] = f"{headers.get('user-agent', '')} {self.user_agent}".lstrip()
         for name in ("host", "accept-encoding", "content-length"):
             headers.pop(name, None)
@@ -137,6 +146,10 @@ class CallGate:
             raise
         if download.redirect and not part:
             self.redirect_headers.append(download.headers)
+        if download.status in PASSING_STATUSES and "retry-after" in download.headers and method == "GET":
+            self.told_to_wait[target.url] = Download(
+                url=target.url, status=download.status, headers=download.headers
+            )
         return download
 
     async def _take_turn(self, target: Target, redirects: int) -> None:

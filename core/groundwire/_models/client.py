@@ -1,7 +1,6 @@
 """A client for any model whose protocol has a `HistoryAdapter`."""
 
 import asyncio
-import random
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import aclosing, asynccontextmanager
@@ -13,6 +12,7 @@ import msgspec
 
 from groundwire._base.clean import shorten
 from groundwire._base.dates import seconds_to_wait
+from groundwire._base.retries import PASSING_STATUSES, Retries
 from groundwire._base.secrets import RESTORABLE, Secrets, names_a_secret
 from groundwire._contracts.adapter import HistoryAdapter
 from groundwire._contracts.model_errors import GarbledCall, model_error
@@ -25,7 +25,6 @@ from groundwire._types.exchange import Reply, Request, StreamEvent, TextDelta, T
 from groundwire._types.messages import Json, Message, Text, with_strings
 from groundwire.errors import BadKey, ConfigError, ContextFull, ConversionError, ModelError, QuotaSpent
 
-_BUSY = frozenset({408, 429, 500, 502, 503, 504, 529})
 _LONGEST_WAIT = 60
 _LONGEST_ERROR = 800
 _ADVICE: Mapping[int | None, str] = {401: " Check its key.", 404: " Check its base_url and model."}
@@ -146,7 +145,7 @@ class ModelClient:
             max_tokens=request.max_tokens or self.settings.max_tokens,
             effort=request.effort or self.settings.effort,
         )
-        adapter, tries, stream_refused = self.adapter, 0, False
+        adapter, retries, stream_refused = self.adapter, Retries(self.settings.retries), False
         while True:
             body, started = self._body(adapter, request, stream), False
             masked = MaskedEvents(self.secrets)
@@ -165,11 +164,10 @@ class ModelClient:
                     adapter, request = mended
                 elif stream and not started and refuses_streams(error.status, str(error)):
                     stream, stream_refused = False, True
-                elif started or wait is None or wait > _LONGEST_WAIT or tries >= self.settings.retries:
+                elif started or wait is None or wait > _LONGEST_WAIT or (wait := retries.take(wait)) is None:
                     raise self.named(error) from None
                 else:
-                    await asyncio.sleep(wait or min(0.5 * 2**tries, 8) * random.uniform(0.5, 1))
-                    tries += 1
+                    await asyncio.sleep(wait)
 
     def _mended(
         self, error: ModelError, adapter: HistoryAdapter[Any], request: Request, stream: bool
@@ -264,4 +262,4 @@ class ModelClient:
 
 
 def _is_busy(error: ModelError) -> bool:
-    return error.status in _BUSY and not isinstance(error, ContextFull | QuotaSpent | GarbledCall)
+    return error.status in PASSING_STATUSES and not isinstance(error, ContextFull | QuotaSpent | GarbledCall)

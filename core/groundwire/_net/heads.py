@@ -30,8 +30,10 @@ class _HeadMender(ResponseHandler):
     _head: bytearray | None = None
     """What has come so far, while a head is awaited."""
 
+    was_used = False
+
     def set_response_params(self, **options: Any) -> None:
-        self._head = bytearray()
+        self._head, self.was_used = bytearray(), True
         super().set_response_params(**options)
 
     def data_received(self, data: bytes) -> None:

@@ -18,7 +18,15 @@ from groundwire._base.addresses import AddressRules, parse_address
 from groundwire._net.heads import MAX_HEADERS, TolerantConnector
 from groundwire._net.memory import PageQuota
 from groundwire._net.target import Target
-from groundwire._net.wire import BodyTooLarge, Proxies, describe, open_session, read_body, tls_context
+from groundwire._net.wire import (
+    BodyTooLarge,
+    Proxies,
+    describe,
+    may_pass,
+    open_session,
+    read_body,
+    tls_context,
+)
 from groundwire._types.results import Download
 from groundwire.errors import Unreachable
 
@@ -31,7 +39,12 @@ Admit = Callable[[tuple[str, ...]], None]
 _POOL: dict[str, Any] = {"limit": 512, "keepalive_timeout": 5}
 _DNS_PATIENCE_BEHIND_PROXY = 2.0
 
-_admit: ContextVar[Admit] = ContextVar("admit")
+_check_peer: ContextVar[Callable[[str, bool], None]] = ContextVar("check_peer")
+"""Is given a connection's address, and whether it has served a request before."""
+
+
+class _WasIdle(Unreachable):
+    """The server closed a connection just as it was taken from the pool. Like a browser, send once more."""
 
 
 def look_up(name: str) -> list[str]:
@@ -72,17 +85,34 @@ class PageClient:
         quota: PageQuota,
     ) -> Download:
         """Return the whole reply, whatever its status."""
+        try:
+            return await self._exchange(target, method, headers, body, admit, quota)
+        except _WasIdle:
+            return await self._exchange(target, method, headers, body, admit, quota)
 
-        def check_peer(addresses: tuple[str, ...]) -> None:
-            self._rules.check(target.host, target.port, addresses)
-            admit(addresses)
+    async def _exchange(
+        self,
+        target: Target,
+        method: str,
+        headers: Mapping[str, str],
+        body: bytes,
+        admit: Admit,
+        quota: PageQuota,
+    ) -> Download:
+        is_reused = False
+
+        def check_peer(address: str, was_used: bool) -> None:
+            nonlocal is_reused
+            self._rules.check(target.host, target.port, (address,))
+            admit((address,))
+            is_reused = was_used
 
         url = URL(target.url, encoded=True)
         if proxy := self._proxies.for_url(url):
             admit(await self.check_by_name(target, _DNS_PATIENCE_BEHIND_PROXY))
         elif parse_address(target.host):
             self._rules.check(target.host, target.port)  # aiohttp asks no resolver about an address.
-        token = _admit.set(check_peer)
+        token = _check_peer.set(check_peer)
         try:
             async with (self._proxied if proxy else self._direct).request(
                 method,
@@ -95,14 +125,19 @@ class PageClient:
                 proxy=proxy,
                 ssl=tls_context() if url.scheme == "https" else True,
             ) as reply:
+                is_reused = False
                 return await _download(target, reply, quota)
         except BodyTooLarge:
             raise quota.too_large() from None
         except (aiohttp.ClientError, ValueError) as error:
-            problem = f"{target.host} could not be read: {describe(error)}"
-            raise Unreachable(f"{problem}. Check the URL and the network.") from None
+            kind = _WasIdle if is_reused and method in ("GET", "HEAD") and may_pass(error) else Unreachable
+            failure = kind(
+                f"{target.host} could not be read: {describe(error)}. Check the URL and the network."
+            )
+            failure.retryable = may_pass(error)
+            raise failure from None
         finally:
-            _admit.reset(token)
+            _check_peer.reset(token)
 
     async def aclose(self) -> None:
         for name in ("_direct", "_proxied"):
@@ -169,7 +204,7 @@ class _GuardedConnector(TolerantConnector):
             peer = connection.transport and connection.transport.get_extra_info("peername")
             if not peer:
                 raise aiohttp.ServerDisconnectedError
-            _admit.get()((peer[0],))
+            _check_peer.get()(peer[0], getattr(connection.protocol, "was_used", False))
         except BaseException:
             connection.close()
             raise

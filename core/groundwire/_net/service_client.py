@@ -76,8 +76,6 @@ class ServiceTransport(httpx.AsyncBaseTransport):
     ) -> Any:
         if self._session is None:
             self._session = open_session(aiohttp.TCPConnector(limit=0))
-            # aiohttp would send a GET again after a dropped connection, past the budget and the pacing.
-            self._session._retry_connection = False
         address = URL(url.partition("#")[0], encoded=True)
         return self._session.request(
             method,

@@ -3,6 +3,7 @@
 import asyncio
 import ipaddress
 import os
+import socket
 import ssl
 import urllib.request
 from collections.abc import AsyncIterator
@@ -13,6 +14,7 @@ import aiohttp
 import certifi
 from yarl import URL
 
+from groundwire._base.retries import PASSING_STATUSES
 from groundwire._net.inflation import inflater_for
 from groundwire._net.target import USER_AGENT
 from groundwire.errors import ConfigError
@@ -81,8 +83,8 @@ class BodyTooLarge(aiohttp.ClientPayloadError):
 
 
 def open_session(connector: aiohttp.BaseConnector) -> aiohttp.ClientSession:
-    """Return a session without cookies, timeouts, `.netrc` or inflation of its own."""
-    return aiohttp.ClientSession(
+    """Return a session without cookies, timeouts, retries, `.netrc` or inflation of its own."""
+    session = aiohttp.ClientSession(
         connector=connector,
         headers=DEFAULT_HEADERS,
         cookie_jar=aiohttp.DummyCookieJar(),
@@ -92,6 +94,9 @@ def open_session(connector: aiohttp.BaseConnector) -> aiohttp.ClientSession:
         max_line_size=1 << 16,
         max_field_size=1 << 16,
     )
+    # aiohttp would send a GET again after a dropped connection, past the budget and the pacing.
+    session._retry_connection = False
+    return session
 
 
 async def read_body(reply: aiohttp.ClientResponse, limit: int) -> AsyncIterator[bytes]:
@@ -114,6 +119,22 @@ async def read_body(reply: aiohttp.ClientResponse, limit: int) -> AsyncIterator[
                 await asyncio.sleep(0)
     if inflater and inflater.is_midway:
         raise aiohttp.ClientPayloadError("the compressed reply was cut short")
+
+
+def may_pass(error: Exception) -> bool:
+    """Say whether the connection broke or timed out, rather than being refused or answered wrongly."""
+    match error:
+        case aiohttp.ClientHttpProxyError():
+            return error.status in PASSING_STATUSES
+        case aiohttp.ClientConnectorDNSError():
+            return error.os_error.errno == socket.EAI_AGAIN
+        case aiohttp.ClientSSLError():
+            return False
+        case aiohttp.ClientConnectorError():
+            return isinstance(error.os_error, ConnectionResetError | ConnectionAbortedError | TimeoutError)
+        case aiohttp.ClientPayloadError():
+            return error.__cause__ is not None  # The others are ours, about a body that came whole.
+    return isinstance(error, aiohttp.ClientConnectionError)
 
 
 def describe(error: Exception) -> str:

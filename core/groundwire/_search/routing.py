@@ -1,12 +1,13 @@
 """Choosing whom to ask, and when: failover, retries, hedging and fusion."""
 
 import asyncio
-import random
+import math
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 import attrs
 
+from groundwire._base.retries import MARGIN_SECONDS, Retries
 from groundwire._base.urls import canonical_url
 from groundwire._contracts.provider import Query
 from groundwire._runtime.call import Call
@@ -15,11 +16,6 @@ from groundwire._search.provider_client import ProviderClient, SearchAnswer
 from groundwire._settings.schema import SearchSettings
 from groundwire._types.results import Enforcement
 from groundwire.errors import BudgetExceeded, DeadlineExceeded, GroundwireError, ProviderError, StoreError
-
-_FIRST_BACKOFF_SECONDS = 0.25
-
-# Attempts end just before the call does, so that its error can say what each provider did.
-_MARGIN_SECONDS = 0.02
 
 # A provider is late at this multiple of its usual latency, or after the fixed time while that is unknown.
 _LATE_FACTOR = 2.5
@@ -31,16 +27,13 @@ _FUSE_PATIENCE_SECONDS = 3.0
 
 _WEAKEST_FIRST: tuple[Enforcement, ...] = ("unsupported", "local", "native")
 
-_jitter = random.SystemRandom()
-
 Asking = asyncio.Task[SearchAnswer | None]
 
 
 @attrs.define
 class _Candidate:
     provider: ProviderClient
-    tries_left: int
-    backoff: float = _FIRST_BACKOFF_SECONDS
+    retries: Retries
     ready_at: float = 0.0
     error: GroundwireError | None = None
 
@@ -54,9 +47,9 @@ class Router:
         self._call = call
         self._query = query
         self._settings = settings
-        self._deadline = call.deadline - _MARGIN_SECONDS
+        self._deadline = call.deadline - MARGIN_SECONDS
         self._time = asyncio.get_running_loop().time
-        self._candidates = [_Candidate(provider, 1 + self._settings.retries) for provider in providers]
+        self._candidates = [_Candidate(provider, Retries(settings.retries)) for provider in providers]
 
     async def failover(self) -> SearchAnswer:
         """Ask each provider in order, and retry only once all have failed."""
@@ -92,11 +85,11 @@ class Router:
             await breaker.refresh()
             (failing if (is_open := breaker.is_open()) else healthy).append(candidate)
             if is_open and not breaker.pause_left():
-                candidate.tries_left = 1
+                candidate.retries.left = 0
         return healthy, failing
 
     async def _first_answer(self, candidates: list[_Candidate]) -> SearchAnswer | None:
-        while waiting := [c for c in candidates if c.tries_left and c.ready_at < self._deadline]:
+        while waiting := [c for c in candidates if c.ready_at < self._deadline]:
             candidate = min(waiting, key=lambda c: c.ready_at)
             if (wait := candidate.ready_at - self._time()) > 0:
                 await asyncio.sleep(wait)
@@ -116,10 +109,8 @@ class Router:
             # A provider that the budget refuses may be followed by a cheaper or a free one.
             candidate.error = error
             retryable = isinstance(error, DeadlineExceeded) or getattr(error, "retryable", False)
-            candidate.tries_left = candidate.tries_left - 1 if retryable else 0
-            backoff = candidate.backoff * _jitter.uniform(1, 1.5)
-            candidate.ready_at = self._time() + max(getattr(error, "retry_after", None) or 0, backoff)
-            candidate.backoff *= 2
+            wait = candidate.retries.take(getattr(error, "retry_after", None)) if retryable else None
+            candidate.ready_at = math.inf if wait is None else self._time() + wait
             return None
 
     def _late_after(self, provider: ProviderClient) -> float:

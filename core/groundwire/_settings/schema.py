@@ -29,6 +29,10 @@ class FetchSettings:
     """The fetchers that are asked first for the URLs that they claim; by default all that are installed."""
 
     timeout: Positive = 30
+
+    retries: Annotated[int, Meta(ge=0)] = 2
+    """Further tries for each fetcher after a failure that may pass."""
+
     max_chars: Count = 6000
 
     max_mb: Positive = 32

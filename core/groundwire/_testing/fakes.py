@@ -127,7 +127,7 @@ class FakeWeb(Web):
         hits: What a search finds, as `FakeProvider` takes it; by default every page.
         pages: What each URL holds. Any other is a 404.
         models: Scripted models for `ask`, by name.
-        settings: As `Web` takes them. A failed search is not tried again unless `search` sets `retries`.
+        settings: As `Web` takes them. Nothing is tried again unless `search` or `fetch` sets `retries`.
     """
 
     def __init__(
@@ -145,7 +145,7 @@ class FakeWeb(Web):
         scripts = {f"model{number}.invalid": named for number, named in enumerate((models or {}).items())}
         defaults: dict[str, dict[str, Any]] = {
             "search": {"retries": 0},
-            "fetch": {"fetchers": ["http"], "rate_per_host": 0},
+            "fetch": {"fetchers": ["http"], "rate_per_host": 0, "retries": 0},
             "cache": {"backend": "memory"},
             "records": {"store": "memory"},
             "models": {

@@ -35,7 +35,7 @@ class FetcherContract:
     @contextmanager
     def _site(self, pages: Mapping[str, HttpReply | None]) -> Iterator[tuple[Web, str]]:
         with LoopbackServer(lambda request: pages.get(request.path, HttpReply(404, _HTML))) as site:
-            limits = {"max_mb": 1, "rate_per_host": 0, "timeout": 100}
+            limits = {"max_mb": 1, "rate_per_host": 0, "timeout": 100, "retries": 0}
             fetch = {"fetchers": ["tested"], "allow_private": [site.address], **limits}
             tables = {"tested": self.settings}
             with web_with("groundwire_fetchers", self.plugin, fetch=fetch, fetchers=tables) as web:

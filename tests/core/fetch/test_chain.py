@@ -62,7 +62,7 @@ def test_a_shell_is_never_the_page_and_the_error_says_what_helps(open_web, chain
         open_web().fetch(url)
 
 
-def test_a_refusal_an_error_status_and_a_real_page_end_the_chain(chained, site):
+def test_a_refusal_a_missing_page_and_a_real_page_end_the_chain(chained, site):
     site.routes["/out"] = redirect(f"http://blocked.test:{site.port}/")
     web = chained(policy={"blocked_domains": ["blocked.test"]})
     for url, error in [(f"{site.url}/out", PolicyRefused), (f"{site.url}/missing", HttpError)]:
