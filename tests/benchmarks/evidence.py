@@ -1,4 +1,4 @@
-"""Score passage selection and claim checking: `python -m tests.benchmarks.evidence DATA`.
+"""Score passage selection: `python -m tests.benchmarks.evidence DATA`.
 
 DATA holds the files that docs/passages.md describes.
 """
@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from statistics import mean
 
-from groundwire import FetchError, check_claim, select_passages
+from groundwire import FetchError, select_passages
 from groundwire._reader.html import read_web_page
 from groundwire._text.excerpt import Excerpts
 from groundwire._text.reading import Reading
@@ -47,7 +47,7 @@ def print_claim_scores(title, labels, verdicts):
     accepted = defaultdict(list)
     for label, verdict in zip(labels, verdicts, strict=True):
         accepted[label].append(bool(verdict))
-    wrongly = mean(accepted["partially_supported"] + accepted["not_supported"])
+    wrongly = mean(verdict for label, each in accepted.items() if label != "supported" for verdict in each)
     balanced = (mean(accepted["supported"]) + 1 - wrongly) / 2
     print_means(f"{title}: balanced accuracy {balanced:.3f}; accepted:", accepted)
 
@@ -96,15 +96,7 @@ def passages(page, whole, query):
     return Excerpts(main, 6000, full).part(query=query)
 
 
-def score_claims(rows):
-    checks, ms = cpu_ms(check_claim, [(row["claim"], row["text"]) for row in rows])
-    print_claim_scores(
-        f"Claims, {ms:.2f} CPU ms each", [row["label"] for row in rows], [c.supported for c in checks]
-    )
-
-
 if __name__ == "__main__":
     data = data_folder(__doc__)
     score_passages(rows_of(data, "passages-dev"))
-    score_claims(rows_of(data, "claims-dev"))
     time_passages(rows_of(data, "pages-wcxb-dev"))

@@ -15,6 +15,7 @@ from groundwire._types.options import string
 from groundwire._verify.entries import absent_identifiers, part_about
 from groundwire._verify.facts import Token, missing_facts, says_the_opposite, tokens
 from groundwire._verify.lexicon import FUNCTION_WORDS
+from groundwire._verify.order import negates_a_phrase, swapped_names
 
 # A logistic regression. `python -m tests.training.evidence DATA` prints these.
 WEIGHTS = {
@@ -128,10 +129,11 @@ def compare(claim: str, text: str, units: Sequence[Unit]) -> Findings:
         name: (float(np.sum(weights * _held(matches, held.max(axis=1)))) + figures) / total
         for name, held in places.items()
     }
+    missing = missing_facts(claimed, evidence, whole) or swapped_names(claimed, evidence)
     return Findings(
         passage=best,
-        missing=(*absent_identifiers(claim, whole), *missing_facts(claimed, evidence, whole)),
-        negated=says_the_opposite(claimed, evidence[0]),
+        missing=(*absent_identifiers(claim, whole), *missing),
+        negated=says_the_opposite(claimed, evidence[0]) or negates_a_phrase(claimed, evidence),
         features={"bias": 1.0, **shares},
     )
 

@@ -5,8 +5,11 @@ Such a page says "New in version 3.8" or "The default is 5" many times, and only
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from groundwire._text.blocks import split_blocks
+
+_RECENT_TEXTS = 8
 
 _PATH = re.compile(
     r"(?<![\w./@#=&?-])(?P<owner>(?:[A-Za-z_]\w*+(?:\.|::))*+)(?P<name>[A-Za-z_]\w*+)(?P<call>\(\))?",
@@ -33,7 +36,7 @@ def part_about(claim: str, text: str) -> str:
     if not paths:
         return text
     named = re.compile("|".join(_whole_word(path["name"]) for path in paths))
-    lines = list(_lines_by_title(text))
+    lines = _titled_lines(text)
     entries = {title for title, is_entry, _ in lines if is_entry}
     if not any(map(named.search, entries)) and not (len(entries) > 1 and any(map(_is_code, paths))):
         return text
@@ -49,6 +52,12 @@ def part_about(claim: str, text: str) -> str:
         and ("\n" not in line or any(figure in line for figure in figures))
     )
     return "\n".join(about) or text
+
+
+@lru_cache(maxsize=_RECENT_TEXTS)
+def _titled_lines(text: str) -> tuple[tuple[str, bool, str], ...]:
+    """An answer makes many claims about each of a few texts."""
+    return tuple(_lines_by_title(text))
 
 
 def _lines_by_title(text: str) -> Iterator[tuple[str, bool, str]]:

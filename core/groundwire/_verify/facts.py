@@ -184,11 +184,14 @@ def _is_replaced(claim: Sequence[Token], index: int, evidence: Sequence[Sequence
     for place, token in enumerate(best):
         if not (token.figure or token.is_name) or not _is_rival(fact, token) or _same(fact, token):
             continue
+        is_in_claim = any(_same(mine, token) for mine in claim)
+        if fact.is_name and is_in_best and is_in_claim:
+            continue  # Two names may change places in a list or a passive. `swapped_names` tells when not.
         shared = _shared_context(claim, index, best, place)
         if shared > max(own, 3) and _name_length(claim, index) == _name_length(best, place):
             return True
         needed = 2 if fact.figure and not own else own + 3
-        if shared >= needed and not is_in_best and not any(_same(mine, token) for mine in claim):
+        if shared >= needed and not is_in_best and not is_in_claim:
             return True
     return False
 

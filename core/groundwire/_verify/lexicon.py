@@ -52,6 +52,27 @@ HEDGES = _set(
 
 NEGATIONS = _set("not no never cannot without nicht kein keine pas jamais nunca non nao не 不 没 未 无")
 
+WEAK_NEGATIONS = _set("barely few hardly neither nobody none nor nothing nowhere rarely seldom unless")
+
+# What stands before the "t" of "isn't". A form of "do" adds nothing to its verb.
+CONTRACTED = {f"{verb}n": verb for verb in _set("are could had has have is should was were would")} | {
+    "can": "can",
+    "won": "will",
+    **dict.fromkeys(("didn", "doesn", "don"), ""),
+}
+
+# Who did what to whom is the same without these.
+FILLERS = _set("a an the am are is was were be been being has have had")
+
+JOINERS = _set("and or nor as well also both either plus und oder et ou y e o и или")
+
+# Names that these link may change places. "Said" may come before its subject.
+MUTUAL = _set(
+    """alongside borders equals faced faces joined married marries meet meets met neighbors neighbours played
+    plays said says tied v versus vs wed with beside near aka formerly brother sister sibling cousin friend
+    adjacent close different next related similar"""
+)
+
 RISES = _set("climbed gained grew grown higher increase increased increases rise risen rises rising rose")
 FALLS = _set(
     "decline declined decrease decreased decreases dropped fall fallen falling falls fell lower shrank"

@@ -3,6 +3,7 @@
 import pytest
 
 from groundwire import check_claim
+from groundwire._verify import entries
 
 MANUAL = """# Kettles in Brew
 
@@ -78,3 +79,12 @@ def test_prose_is_searched_whole():
 def test_an_identifier_is_found_amid_chinese_and_with_escapes():
     assert not check_claim("get_name返回任务的名称。", "方法get_name返回任务的名称。").missing
     assert not check_claim("get_name returns the name.", r"get\_name returns the name.").missing
+
+
+def test_a_manual_is_split_once_for_all_claims(monkeypatch):
+    texts, split = [], entries.split_blocks
+    monkeypatch.setattr(entries, "split_blocks", lambda text: texts.append(text) or split(text))
+    manual = f"{MANUAL}\nRead once."
+    for version in "2.1", "2.4", "2.9":
+        check_claim(f"get_temperature() is new in version {version}.", manual)
+    assert texts == [manual]
