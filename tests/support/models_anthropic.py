@@ -75,7 +75,12 @@ class Anthropic(Dialect):
                     re.fullmatch("[a-zA-Z0-9_-]+", block["id"]), "tool_use.id: String should match pattern"
                 )
                 require(block["id"] not in used, "`tool_use` ids must be unique")
+                self.check_call(block["name"])
                 used.add(block["id"])
+            case "document" if block["source"]["type"] == "base64":
+                require(
+                    block["source"]["media_type"] == "application/pdf", "Input should be 'application/pdf'"
+                )
             case "tool_result":
                 require(block["tool_use_id"] in waiting, "unexpected `tool_use_id` in `tool_result` blocks")
                 require(block.get("content") or not block.get("is_error"), "an error needs content")

@@ -6,10 +6,13 @@ from tests.support.models_dialect import (
     OUTPUT_TOKENS,
     THOUGHT,
     Dialect,
+    Refusal,
     arguments_text,
     pieces,
     require,
 )
+
+_NOT_PERMITTED = "Extra inputs are not permitted"
 
 
 class Chat(Dialect):
@@ -19,6 +22,9 @@ class Chat(Dialect):
     key_header = "api-key"
     types = "openai.types.chat.completion_create_params:CompletionCreateParams"
 
+    strict_template = False
+    """Also refuse what Mistral's and Gemma's servers do."""
+
     def too_long(self, tokens, window):
         return (
             f"This model's maximum context length is {window} tokens. However, you requested {tokens} tokens "
@@ -26,7 +32,7 @@ class Chat(Dialect):
         )
 
     def typed_part(self, body):
-        own = ("reasoning_content", "annotations")
+        own = ("reasoning_content", "reasoning_details", "annotations")
         messages = [
             {k: v for k, v in message.items() if k not in own} for message in body.get("messages", [])
         ]
@@ -46,6 +52,8 @@ class Chat(Dialect):
         require(
             choice in ("auto", "none") or not self.thinking, "Thinking mode does not support this tool_choice"
         )
+        if self.strict_template:
+            self.check_template(body["messages"])
         waiting, used = set(), set()
         for message in body["messages"]:
             if message["role"] == "tool":
@@ -62,6 +70,16 @@ class Chat(Dialect):
             asked.hear(message["role"], message.get("content"))
         require(not waiting, "An assistant message with 'tool_calls' must be followed by tool messages")
 
+    def check_template(self, messages):
+        for place, message in enumerate(messages):
+            if "reasoning_content" in message:
+                fault = {"loc": ["body", "messages", place, "reasoning_content"], "msg": _NOT_PERMITTED}
+                raise Refusal({"object": "error", "message": {"detail": [fault]}}, 422)
+        roles = " ".join(message["role"] for message in messages)
+        require("system" not in roles, "System role not supported")
+        require("tool user" not in roles, "Unexpected role 'user' after role 'tool'")
+        require("user user" not in roles, "Conversation roles must alternate")
+
     def read_turn(self, message, asked, used):
         calls, reasoning = message.get("tool_calls"), message.get("reasoning_content")
         require(calls != [], "tool_calls: empty array")
@@ -70,9 +88,12 @@ class Chat(Dialect):
             missing = "The `reasoning_content` in the thinking mode must be passed back to the API."
             require(reasoning is not None, missing)
             require(all(reasoning == self.issued.get(call["id"], reasoning) for call in calls or ()), missing)
+        for detail in message.get("reasoning_details", ()):
+            is_claudes = detail.get("format") == "anthropic-claude-v1"
+            require(not is_claudes or (detail.get("text") and detail.get("signature")), "Unsigned thinking")
         for call in calls or ():
             require(0 < len(call["id"]) <= 64 and call["id"] not in used, "Invalid or repeated tool call id")
-            require(call["function"]["arguments"], "arguments: must be JSON text")
+            self.check_call(call["function"]["name"], call["function"]["arguments"])
             used.add(call["id"])
         return {call["id"] for call in calls or ()}
 

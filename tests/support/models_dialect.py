@@ -128,6 +128,14 @@ class Dialect:
         self.issued[token] = value
         return token
 
+    def check_call(self, name, arguments="{}"):
+        """Local servers parse the calls of a history, to put them into the model's template."""
+        require(re.fullmatch(r"[\w.:/-]+", name), f"Invalid name in a tool call: {name!r}")
+        try:
+            json.loads(arguments)
+        except ValueError:
+            raise Refusal("Failed to parse tool call arguments as JSON", 500) from None
+
     def declare(self, asked, name, schema):
         require(re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", name), f"Invalid tool name {name!r}")
         require(name not in asked.tools, "tools: Tool names must be unique.")

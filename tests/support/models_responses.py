@@ -39,6 +39,7 @@ class Responses(Dialect):
             self.check_identity(kind, item, items[place + 1 : place + 2], used)
             if kind == "function_call":
                 require(0 < len(item["call_id"]) <= 64 and item["call_id"] not in used, "Invalid call_id")
+                self.check_call(item["name"], item["arguments"])
                 waiting.add(item["call_id"])
                 used.add(item["call_id"])
             elif kind == "function_call_output":
@@ -46,6 +47,8 @@ class Responses(Dialect):
                 waiting.remove(item["call_id"])
                 asked.hear("tool", item["output"])
             elif kind == "message":
+                # As llama.cpp does.
+                require("type" in item or item["role"] != "assistant", "Cannot determine type of 'item'")
                 asked.hear(item["role"], item["content"])
         require(not waiting, f"No tool output found for function call {waiting}")
 

@@ -128,7 +128,7 @@ class Research(ToolLoop):
         """Have the model write search queries, outside the history."""
         prompt = prompts.plan(question, self.journal.messages[:-1], most)
         reply = await self.ask(Request(messages=[Message("user", (Text(prompt),))]), shown=False)
-        return prompts.queries_in(reply.message.text, most)
+        return prompts.queries_in(self.model.adapter.answer_in(reply.message), most)
 
     async def call(self, name: str, each: Sequence[dict[str, Any]]) -> list[ToolOutput]:
         """Call a tool as if the model had."""
@@ -164,7 +164,7 @@ class Research(ToolLoop):
 
     async def finish(self, reply: Reply, mode: str, limit: Limit | None) -> Answer:
         """Store the model's last turn and report on the whole."""
-        text, name = reply.message.text, self.model.name
+        text, name = self.model.adapter.answer_in(reply.message), self.model.name
         if not text.strip() and reply.stop != "refusal":
             advice = (
                 "Raise max_tokens." if reply.stop == "length" else f"Try `groundwire doctor --model {name}`."

@@ -99,6 +99,10 @@ class HistoryAdapter(ProtocolAdapter[S], ABC):
         """Return the headers that the protocol demands."""
         return {"Authorization": f"Bearer {key}"} if key else {}
 
+    def answer_in(self, message: Message) -> str:
+        """Return the text of a model's message without the remarks on its work that the protocol marks."""
+        return message.text
+
     @abstractmethod
     def read_history(self, items: Sequence[Json]) -> list[Message]:
         """Read a request's messages or items; a malformed one is a `ConversionError`.

@@ -98,7 +98,8 @@ class ModelClient:
 
     async def reply_to(self, prompt: str) -> str:
         """Return the reply to one prompt, with no tools and no history."""
-        return (await self.complete(Request(messages=[Message("user", (Text(prompt),))]))).message.text
+        reply = await self.complete(Request(messages=[Message("user", (Text(prompt),))]))
+        return self.adapter.answer_in(reply.message)
 
     @asynccontextmanager
     async def send(
@@ -150,7 +151,7 @@ class ModelClient:
             body, started = self._body(adapter, request, stream), False
             masked = MaskedEvents(self.secrets)
             try:
-                async with aclosing(self._attempt(adapter, body)) as events:
+                async with aclosing(self._attempt(adapter, body, request.max_tokens)) as events:
                     async for event in events:
                         if not started:
                             started, self.adapter = True, adapter
@@ -204,7 +205,9 @@ class ModelClient:
         except UnicodeEncodeError:
             raise ConversionError("The history holds half of a surrogate pair. Remove it.") from None
 
-    async def _attempt(self, adapter: HistoryAdapter[Any], body: bytes) -> AsyncGenerator[StreamEvent, None]:
+    async def _attempt(
+        self, adapter: HistoryAdapter[Any], body: bytes, max_tokens: int | None
+    ) -> AsyncGenerator[StreamEvent, None]:
         shown = 0
         try:
             async with self.send(body) as received:
@@ -230,6 +233,9 @@ class ModelClient:
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             problem = f"does not answer in the {self.protocol} protocol ({type(error).__name__}: {error})"
             raise ModelError(f"{problem}. Check its base_url and protocol.", 200) from None
+        # llama.cpp calls every reply on Responses complete, and Snowflake gives no reason at all.
+        if reply.stop == "end" and reply.tokens.output == max_tokens and not reply.stop_sequence:
+            reply = attrs.evolve(reply, stop="length")
         if rest := reply.message.text[shown:]:
             yield TextDelta(rest, opening=() if shown else reply.message.parts)
         yield reply

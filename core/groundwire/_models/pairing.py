@@ -198,4 +198,5 @@ def _evidence(call: HostedCall) -> str:
         return f"Error: {call.tool} failed ({call.error})."
     if not call.hits:
         return "The call worked, but the history holds no results of it."
-    return render_hosted((hit.title, hit.url, hit.text) for hit in call.hits)
+    shown = render_hosted((hit.title, hit.url, hit.text) for hit in call.hits)
+    return f"{shown}\n\nYour code printed this of it:\n{call.printed}" if call.printed else shown

@@ -78,7 +78,8 @@ class ToolLoop(ABC):
             reply = await self.ask(attrs.evolve(request, messages=retold, tools=(), tool_choice="auto"))
             if self._garbled:
                 raise self._garbled
-            reply = attrs.evolve(reply, message=Message("assistant", (Text(reply.message.text),)))
+            answer = Text(self.model.adapter.answer_in(reply.message))
+            reply = attrs.evolve(reply, message=Message("assistant", (answer,)))
         return reply
 
     async def ask(self, request: Request, *, shown: bool = True) -> Reply:
@@ -180,24 +181,23 @@ async def _until_stop(
     events: AsyncGenerator[StreamEvent, None], stops: Sequence[str]
 ) -> AsyncGenerator[StreamEvent, None]:
     """End the text before the first stop sequence. The reply is read on, as its end counts the tokens."""
-    held, has_stopped = "", False
+    held, met = "", None
     shown: list[str] = []
     reach = max(map(len, stops)) - 1
     async with aclosing(events):
         async for event in events:
             if isinstance(event, Reply):
-                if has_stopped:
-                    event = attrs.evolve(
-                        event, message=Message("assistant", (Text("".join(shown)),)), stop="end"
-                    )
+                if met:
+                    message = Message("assistant", (Text("".join(shown)),))
+                    event = attrs.evolve(event, message=message, stop="end", stop_sequence=met)
                 elif held:
                     yield TextDelta(held)
-            elif has_stopped:
+            elif met:
                 continue
             elif isinstance(event, TextDelta):
                 held += event.text
-                found = [place for stop in stops if (place := held.find(stop)) >= 0]
-                cut, has_stopped = min(found, default=max(len(held) - reach, 0)), bool(found)
+                found = [(place, stop) for stop in stops if (place := held.find(stop)) >= 0]
+                cut, met = min(found, default=(max(len(held) - reach, 0), None))
                 shown.append(held[:cut])
                 event, held = attrs.evolve(event, text=held[:cut]), held[cut:]
             yield event

@@ -97,6 +97,9 @@ class Reply:
     stop: StopReason
     tokens: Tokens = Tokens()
 
+    stop_sequence: str | None = None
+    """The one of the request's at which the text ended, where that is known."""
+
 
 @attrs.frozen
 class TextDelta:

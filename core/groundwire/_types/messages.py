@@ -113,6 +113,9 @@ class HostedCall:
     hits: tuple[HostedHit, ...] = ()
     error: str | None = None
 
+    printed: str = ""
+    """Where the model ran it from code, what that code made of the result."""
+
     raw: tuple[Json, ...] = ()
     """The `web_search_call` item, or the `server_tool_use` block and then its result block if it has one."""
 

@@ -118,6 +118,9 @@ class HostedLoop(ToolLoop):
             if self._blank is None or event.stop != "tool_calls":
                 self._writer.end_text()
             self._blank, self._opening = "", ()
+            self._writer.stop_sequence = event.stop_sequence and self.model.secrets.redact(
+                event.stop_sequence
+            )
         elif isinstance(event, ReasoningDelta):
             if self._blank is not None:
                 self._writer.reasoning(event.text)

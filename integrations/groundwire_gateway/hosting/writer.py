@@ -36,6 +36,9 @@ class Writer(EventStream):
         self._evidence = evidence
         """What the text may cite. The loop adds to it."""
 
+        self.stop_sequence: str | None = None
+        """The one at which the model's last message ended. The loop sets it."""
+
         self._begun = False
         self._open: str | None = None
         self._pieces: list[str] = []

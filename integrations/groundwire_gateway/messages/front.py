@@ -38,7 +38,16 @@ async def create(exchange: Exchange) -> object:
         specs, strict = client_tools(options, model)
         system = options.system_text
     with reading("The history"):
-        history = await read_history(exchange, "anthropic", options.messages, model, options.unanswered())
+        # With a thinking budget, Claude demands its thinking back for as long as its tool turn is open.
+        has_budget = options.thinking.get("type") == "enabled"
+        history = await read_history(
+            exchange,
+            "anthropic",
+            options.messages,
+            model,
+            options.unanswered(),
+            needs_open_reasoning=has_budget,
+        )
 
     # Claude Code's WebSearch is a request of its own, and only the text of its reply reaches the main model.
     is_subsearch = list(served) == ["web_search"] and not specs and _is_claude_code(exchange)

@@ -125,7 +125,8 @@ class MessageWriter(Writer):
         # Only a search hit has a field in which a client carries state.
         if self._uncarried:
             await self._memory.store(self._message["id"], Stored(results=self._uncarried))
-        ending = {"stop_reason": _STOPS[stop], "stop_sequence": None}
+        met = self.stop_sequence if stop == "end" else None
+        ending = {"stop_reason": "stop_sequence" if met else _STOPS[stop], "stop_sequence": met}
         usage = {
             "input_tokens": tokens.input - tokens.cached - tokens.cache_write,
             "cache_creation_input_tokens": tokens.cache_write,

@@ -48,6 +48,9 @@ class ClientTools:
             match item.get("type"):
                 case "additional_tools":
                     self._declare(item["tools"])
+                # The vendor's own search only loaded tools, and here all are loaded.
+                case "tool_search_call" | "tool_search_output" if item.get("execution") == "server":
+                    self._declare(item.get("tools") or ())
                 case "function_call":
                     yield _call(item, item["name"], item.get("arguments"))
                 case "custom_tool_call":

@@ -84,17 +84,23 @@ async def read_history(
     items: Sequence[Json],
     model: ModelClient,
     unanswered: Container[str] = (),
+    *,
+    needs_open_reasoning: bool = False,
 ) -> History:
     """Return a front's messages or items as a neutral history, with what the gateway had hidden in them.
 
-    `unanswered` has the ids of the hosted calls that the client was shown without a result.
+    `unanswered` has the ids of the hosted calls that the client was shown without a result. With
+    `needs_open_reasoning`, the model gets back the reasoning of a turn that it began outside the gateway.
     """
     history, now = History(), datetime.fromtimestamp(model.clock(), UTC)
     messages = exchange.upstreams.readers[protocol].read_history(items)
     if model.protocol == protocol:
+        opened = _start_of_turn(messages) if needs_open_reasoning else len(messages)
         messages = [
-            Message(each.role, tuple(_addressed(part, protocol, model.origin) for part in each.parts))
-            for each in messages
+            Message(
+                each.role, tuple(_addressed(p, protocol, model.origin, place >= opened) for p in each.parts)
+            )
+            for place, each in enumerate(messages)
         ]
     runs = [list(run) for _, run in groupby(messages, lambda message: message.role == "assistant")]
     for place, run in enumerate(runs):
@@ -187,9 +193,19 @@ def _needs_no_citations(part: Part) -> bool:
     return isinstance(part, Text) and (not part.citations or "://" in part.text)
 
 
-def _addressed(part: Any, protocol: str, origin: str) -> Any:
+def _start_of_turn(messages: Sequence[Message]) -> int:
+    """Return the place of the last question: the last message of the user's that answers no call."""
+    asking = (
+        place
+        for place, message in enumerate(messages)
+        if message.role == "user" and not any(isinstance(part, ToolResult) for part in message.parts)
+    )
+    return max(asking, default=0)
+
+
+def _addressed(part: Any, protocol: str, origin: str, with_reasoning: bool = False) -> Any:
     """Let a block that only this protocol knows go on to a model that speaks it."""
-    if isinstance(part, Opaque) and part.essential and part.origin == protocol:
+    if isinstance(part, Opaque) and (part.essential or with_reasoning) and part.origin == protocol:
         return attrs.evolve(part, origin=origin)
     if isinstance(part, ToolResult):
         return attrs.evolve(part, content=tuple(_addressed(each, protocol, origin) for each in part.content))

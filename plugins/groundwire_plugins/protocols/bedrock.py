@@ -9,7 +9,7 @@ import attrs
 from groundwire import ToolOutput, ToolSpec
 from groundwire.history import CallIds, Json, StopReason, ToolCall
 from groundwire.plugin import ModelTurn, ProtocolAdapter
-from groundwire_plugins.protocols.common import arguments_text, stop_reason
+from groundwire_plugins.protocols.common import arguments_object, arguments_text, sendable_name, stop_reason
 
 _STOPS: dict[str, StopReason] = {
     "tool_use": "tool_calls",
@@ -57,8 +57,13 @@ class Bedrock(ProtocolAdapter[BedrockSettings]):
             if use and use.get("type") != "server_tool_use":
                 use = {**use, "toolUseId": ids.claim(use.get("toolUseId"))}
                 calls.append(
-                    ToolCall(use["toolUseId"], use.get("name") or "", arguments_text(use.get("input")))
+                    call := ToolCall(
+                        use["toolUseId"], use.get("name") or "", arguments_text(use.get("input"))
+                    )
                 )
+                use["name"] = sendable_name(call.name)
+                if not isinstance(use.get("input"), dict):
+                    use["input"] = arguments_object(call.arguments)
                 calling.append(block := {**block, "toolUse": use})
             elif "redactedContent" in reasoning:
                 block = {"reasoningContent": {"redactedContent": Base64(reasoning["redactedContent"])}}
@@ -69,7 +74,7 @@ class Bedrock(ProtocolAdapter[BedrockSettings]):
             messages=[{**message, "content": content}] if content else [],
             calls=calls,
             call_objects=calling,
-            text="".join(block.get("text", "") for block in message["content"]),
+            text="".join(map(_text, message["content"])),
             stop=stop_reason(_STOPS.get(reply.get("stopReason"), "end"), bool(calls)),
         )
 
@@ -82,3 +87,9 @@ class Bedrock(ProtocolAdapter[BedrockSettings]):
                 result["status"] = "error"
             content.append({"toolResult": result})
         return [{"role": "user", "content": content}]
+
+
+def _text(block: Json) -> str:
+    """Words that cite a document stand in a block of their own kind."""
+    cited = (block.get("citationsContent") or {}).get("content") or ()
+    return "".join(each.get("text", "") for each in (block, *cited))

@@ -1,13 +1,16 @@
 """What the adapters share."""
 
 import json
+import re
 from abc import abstractmethod
+from base64 import b64decode
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import attrs
 import msgspec
 
+import groundwire
 from groundwire import ConversionError, ModelError, ToolSpec
 from groundwire.history import (
     Citation,
@@ -31,6 +34,8 @@ T = TypeVar("T")
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 _DECODER = msgspec.json.Decoder(Json)
+_NOT_IN_A_NAME = re.compile(r"[^\w.:/-]")
+_TEXT_TYPE = re.compile(r"text/.*|application/(.*\+)?(json|xml|(x-)?yaml|toml|javascript|x-sh|sql)")
 
 
 @attrs.frozen(kw_only=True)
@@ -78,8 +83,14 @@ class ModelProtocol(HistoryAdapter[Q]):
         turn = self.read_turn(reply)
         if turn.stop == "failed":
             raise cut_short()
-        parts = (part for message in self.read_history(turn.messages) for part in message.parts)
-        kept = tuple(part for part in parts if turn.stop == "tool_calls" or not isinstance(part, ToolCall))
+        # The turn's messages are mended for their way back, but a tool gets a call as the model wrote it.
+        written = {call.id: call for call in turn.calls}
+        kept = tuple(
+            attrs.evolve(written[part.id], extra=part.extra) if isinstance(part, ToolCall) else part
+            for message in self.read_history(turn.messages)
+            for part in message.parts
+            if turn.stop == "tool_calls" or not isinstance(part, ToolCall)
+        )
         tokens = self.tokens(reply.get("usage"))
         return Reply(message=Message("assistant", kept), stop=turn.stop, tokens=tokens)
 
@@ -124,6 +135,35 @@ def arguments_object(text: str) -> Json:
         return _DECODER.decode(text)
     except (ValueError, RecursionError):
         return {"invalid_json": text}
+
+
+def sendable(name: str, arguments: str) -> Json:
+    """Return a call's fields as servers take them back. One broken call would fail every later request."""
+    understood = arguments_object(arguments)
+    is_broken = "invalid_json" in understood
+    return {"name": sendable_name(name), "arguments": arguments_text(understood) if is_broken else arguments}
+
+
+def sendable_name(name: str) -> str:
+    """Mend a name that no tool can have, such as none or one with the model's markup in it."""
+    return _NOT_IN_A_NAME.sub("_", name[:128]) or "unnamed"
+
+
+def inline_data(media: Media) -> tuple[str, str] | None:
+    """Return the media type and the base64 of a `data:` URL."""
+    header, found, data = media.url.partition(";base64,")
+    return (header.removeprefix("data:").partition(";")[0].lower(), data) if found else None
+
+
+def text_of_document(media: Media) -> str | None:
+    """Return the words of a document of plain text, which few servers take as a file."""
+    kind, data = inline_data(media) or ("", "")
+    if media.kind != "document" or not _TEXT_TYPE.fullmatch(kind):
+        return None
+    try:
+        return groundwire.decode_text(b64decode(data))
+    except ValueError:
+        raise ConversionError("The document's data: URL is not valid base64.") from None
 
 
 def string(value: object) -> str:

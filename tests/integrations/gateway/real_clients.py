@@ -1,5 +1,7 @@
 """The real Claude Code and Codex complete a web search through the gateway, on a Chat Completions model.
 
+They also recognise its full context and its spent quota.
+
 This is run by hand, on Linux. It moves itself into a network namespace that has only loopback, and gives each
 client a dummy key, an empty HOME and no other environment.
 
@@ -23,6 +25,16 @@ from tests.support.serving import command, write_settings
 KEY = "dummy-gateway-key"
 QUESTION = "How long does green tea steep?"
 HIT = Hit(url="https://leaf.example/tea", title="Tea", snippet="Green tea steeps for 117 seconds.")
+
+# What a model's server says, and what Claude Code and Codex then tell their user.
+FAILURES = [
+    (
+        (400, "request (90000 tokens) exceeds the available context size (8192 tokens)"),
+        ("Prompt is too long", "ran out of room"),
+    ),
+    ((402, "Insufficient Balance"), ("Credit balance is too low", "Quota exceeded")),
+    ((429, "Insufficient Balance"), ("Your credit balance is too low", "Quota exceeded")),
+]
 
 
 def model_script(asked):
@@ -94,11 +106,28 @@ def check(turns, environment, provider, model):
     provider.queries.clear()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         for line in turns:
-            options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 180}
-            done = subprocess.run(line, env={"HOME": home, **environment}, cwd=home, **options)
+            done = run(line, environment, home)
             if done.returncode or "117 seconds" not in done.stdout or provider.queries != ["green tea"]:
                 return f"searches: {provider.queries}\n{model.refusals}\n{done.stdout}\n{done.stderr[-2000:]}"
     return None
+
+
+def check_failures(name, turns, environment, model):
+    """Return what went wrong if the client does not know a full context and a spent quota, or asks again."""
+    for fault, wording in FAILURES:
+        model.fail, before = [fault] * 50, len(model.requests)
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
+            done = run(turns[0], environment, home)
+        said, tries = done.stdout + done.stderr, len(model.requests) - before
+        model.fail = []
+        if wording[name.startswith("Codex")] not in said or tries > 2:
+            return f"{tries} requests after {fault}\n{said[-2000:]}"
+    return None
+
+
+def run(line, environment, home):
+    options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 180}
+    return subprocess.run(line, env={"HOME": home, **environment}, cwd=home, **options)
 
 
 def main(folder):
@@ -128,6 +157,8 @@ def main(folder):
         ):
             for name, environment, turns in client_runs(folder, url, mcp_url, config):
                 problem = check(turns, environment, provider, model)
+                if "MCP" not in name:
+                    problem = problem or check_failures(name, turns, environment, model)
                 print(f"{name}: {'FAILED, ' + problem if problem else 'ok'}", flush=True)
                 failures += problem is not None
     return failures

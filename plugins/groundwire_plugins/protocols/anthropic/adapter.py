@@ -13,6 +13,7 @@ from groundwire.history import (
     Json,
     Message,
     ReasoningDelta,
+    Reply,
     Request,
     StopReason,
     Text,
@@ -34,6 +35,7 @@ from groundwire_plugins.protocols.common import (
     cut_short,
     declared,
     present,
+    sendable_name,
     stop_reason,
 )
 
@@ -48,12 +50,6 @@ _STOPS: dict[str, StopReason] = {
     "compaction": "paused",
     "error": "failed",
     "schema_enforcement_failed": "lost_calls",
-}
-_DELTA_FIELDS = {
-    "text_delta": "text",
-    "thinking_delta": "thinking",
-    "signature_delta": "signature",
-    "input_json_delta": "partial_json",
 }
 
 
@@ -70,17 +66,18 @@ class MessageStream(StreamReader):
             case "content_block_delta":
                 yield from self._extend(event["index"], event["delta"])
             case "content_block_start":
-                block = self._blocks[event["index"]] = dict(event["content_block"])
-                if block.get("text"):
-                    yield TextDelta(block["text"])
+                yield from self._start(event["index"], event["content_block"])
             case "message_start":
                 self._head = event["message"]
                 self._usage.update(self._head.get("usage") or {})
+                # A call that the model's code makes comes whole, in the first event.
+                for index, block in enumerate(self._head.get("content") or ()):
+                    yield from self._start(index, block)
             case "message_delta":
                 self._message.update(event["delta"])
                 self._usage.update(present(event.get("usage") or {}))
             case "message_stop":
-                self._message.setdefault("stop_reason", None)
+                self._message.setdefault("stop_reason", self._head.get("stop_reason"))
             case kind if kind == "error" or event.get("error"):
                 raise model_error(event)
 
@@ -102,14 +99,20 @@ class MessageStream(StreamReader):
                 block["input"] = arguments_object(text)
         return {**self._head, **self._message, "content": list(blocks.values()), "usage": self._usage}
 
+    def _start(self, index: int, block: Json) -> Iterator[TextDelta]:
+        self._blocks[index] = dict(block)
+        if block.get("text"):
+            yield TextDelta(block["text"])
+
     def _extend(self, index: int, delta: Json) -> Iterator[TextDelta | ReasoningDelta]:
-        if field := _DELTA_FIELDS.get(delta["type"]):
-            self._pieces[index, field].append(text := delta[field])
-            if text and field in ("text", "thinking"):
-                yield TextDelta(text) if field == "text" else ReasoningDelta(text)
-        elif delta["type"] == "citations_delta":
-            block = self._blocks[index]
-            block["citations"] = [*(block.get("citations") or ()), delta["citation"]]
+        for field, value in delta.items():
+            if field == "citation":
+                block = self._blocks[index]
+                block["citations"] = [*(block.get("citations") or ()), value]
+            elif field != "type" and isinstance(value, str):
+                self._pieces[index, field].append(value)
+                if value and field in ("text", "thinking"):
+                    yield TextDelta(value) if field == "text" else ReasoningDelta(value)
 
 
 @attrs.frozen(kw_only=True)
@@ -151,6 +154,7 @@ class Anthropic(ModelProtocol[AnthropicSettings]):
                 if not isinstance(block.get("input"), dict):
                     block["input"] = arguments_object(arguments)
                 calls.append(ToolCall(block["id"], block["name"], arguments))
+                block["name"] = sendable_name(block["name"])
             if block.get("text") != "":
                 content.append(block)
         return ModelTurn(
@@ -160,6 +164,10 @@ class Anthropic(ModelProtocol[AnthropicSettings]):
             text="".join(block["text"] for block in content if block["type"] == "text"),
             stop=stop_reason(_STOPS.get(reply.get("stop_reason"), "end"), bool(calls)),
         )
+
+    def read_reply(self, reply: Json) -> Reply:
+        read, met = super().read_reply(reply), reply.get("stop_sequence")
+        return attrs.evolve(read, stop_sequence=met) if isinstance(met, str) else read
 
     def results(self, answered: Sequence[tuple[ToolCall, ToolOutput]]) -> list[Json]:
         blocks = []

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 import attrs
@@ -20,24 +21,34 @@ from groundwire.history import (
     ToolCall,
     ToolResult,
 )
+from groundwire.plugin import dig
 from groundwire_plugins.protocols.common import (
     arguments_object,
     arguments_text,
     blocks_of,
     hosted_hit,
+    inline_data,
     misplaced,
     present,
     read_each,
+    sendable_name,
     string,
+    text_of_document,
 )
 
 _ROLES: dict[str, Role] = {"system": "system", "user": "user", "assistant": "assistant"}
 _REASONING = ("thinking", "redacted_thinking")
+_WEB_TOOLS = ("web_search", "web_fetch")
+_MEDIA_TYPES = {
+    "document": ("application/pdf",),
+    "image": ("image/png", "image/jpeg", "image/gif", "image/webp"),
+}
 
 
 def read_messages(items: Sequence[Json], origin: str) -> list[Message]:
     """Read a history, joining each hosted call with its result, which may come in a later message."""
     unanswered: dict[str, tuple[HostedCall, list[Part], int]] = {}  # Each with the place where it stands.
+    filters = _Filters(items)
 
     def read(message: Json) -> tuple[Role, list[Part]]:
         if message.get("tool_calls"):
@@ -48,7 +59,7 @@ def read_messages(items: Sequence[Json], origin: str) -> list[Message]:
             match block["type"]:
                 case "text":
                     parts.append(_text(block))
-                case "server_tool_use" if block["name"] in ("web_search", "web_fetch"):
+                case "server_tool_use" if block["name"] in _WEB_TOOLS:
                     call = HostedCall(
                         id=string(block["id"]),
                         tool=block["name"],
@@ -57,24 +68,76 @@ def read_messages(items: Sequence[Json], origin: str) -> list[Message]:
                         raw=(block,),
                     )
                     unanswered[call.id] = call, parts, len(parts)
+                    filters.note_call(block, parts)
                     parts.append(call)
                 case "web_search_tool_result" | "web_fetch_tool_result":
                     call, holder, place = unanswered.pop(block["tool_use_id"])
                     quoted = _quoted(blocks) if quoted is None else quoted
                     holder[place] = _answered(call, block, quoted)
                 case "tool_use":
-                    parts.append(
-                        ToolCall(string(block["id"]), string(block["name"]), arguments_text(block["input"]))
-                    )
+                    parts.append(_call(block, origin))
                 case "tool_result":
                     content = tuple(_content(inner, origin) for inner in blocks_of(block.get("content")))
                     failed = bool(block.get("is_error")) or block.get("status") == "failed"
                     parts.append(ToolResult(string(block["tool_use_id"]), content, failed))
-                case _:
+                case _ if not filters.absorb(block):
                     parts.append(_content(block, origin))
         return role, parts
 
-    return [Message(role, tuple(parts)) for role, parts in read_each(items, "anthropic", read)]
+    messages = read_each(items, "anthropic", read)
+    filters.add_output()
+    return [Message(role, tuple(parts)) for role, parts in messages]
+
+
+class _Filters:
+    """The newer web tools are called from code, which sifts their results. Only what it printed is kept."""
+
+    def __init__(self, items: Sequence[Json]) -> None:
+        self._items = items
+        self._outputs: list[tuple[list[Part], int, list[str]]] = []
+
+    def note_call(self, block: Json, parts: list[Part]) -> None:
+        """Take note of a hosted call that is about to join these parts."""
+        if dig(block, "caller.tool_id"):
+            self._outputs.append((parts, len(parts), []))
+
+    def absorb(self, block: Json) -> bool:
+        """Say whether the block is such code or its result."""
+        is_code = block["type"] == "server_tool_use" and block["name"].endswith("code_execution")
+        if not (is_code or block["type"].endswith("code_execution_tool_result")):
+            return False
+        if block["id" if is_code else "tool_use_id"] not in self._ids:
+            return False
+        if self._outputs and (printed := dig(block, "content.stdout")):
+            self._outputs[-1][2].append(string(printed))
+        return True
+
+    def add_output(self) -> None:
+        """Give each hosted call what was printed after it."""
+        for parts, place, printed in self._outputs:
+            if isinstance(call := parts[place], HostedCall):
+                parts[place] = attrs.evolve(call, printed="\n".join(printed).strip())
+
+    @cached_property
+    def _ids(self) -> set[str]:
+        """Later code works on the first's variables. Code that calls the client's tools stays."""
+        ids: set[str] = set()
+        staying, has_begun = set(), False
+        for blocks in (blocks_of(item["content"]) for item in self._items):
+            served = [block for block in blocks if block["type"] == "server_tool_use"]
+            callers = {dig(block, "caller.tool_id") for block in served if block["name"] in _WEB_TOOLS} - {
+                None
+            }
+            if has_begun := has_begun or bool(callers):
+                ids |= callers | {block["id"] for block in served}
+            staying |= {dig(block, "caller.tool_id") for block in blocks if block["type"] == "tool_use"}
+        return ids - staying
+
+
+def _call(block: Json, origin: str) -> ToolCall:
+    # The code that made a call waits for its result, and finds it by this field.
+    extra = Opaque(origin, {"caller": block["caller"]}) if dig(block, "caller.tool_id") else None
+    return ToolCall(string(block["id"]), string(block["name"]), arguments_text(block["input"]), extra=extra)
 
 
 def _content(block: Json, origin: str) -> Text | Media | Opaque:
@@ -191,8 +254,8 @@ def _block(part: Part, role: str) -> Json:
         case Opaque():
             return part.data
         case ToolCall():
-            arguments = arguments_object(part.arguments)
-            return {"type": "tool_use", "id": part.id, "name": part.name, "input": arguments}
+            called = {"name": sendable_name(part.name), "input": arguments_object(part.arguments)}
+            return {"type": "tool_use", "id": part.id, **called, **(part.extra.data if part.extra else {})}
         case ToolResult():
             is_text = all(isinstance(inner, Text) for inner in part.content)
             content = part.text if is_text else _blocks(part.content, role)
@@ -207,7 +270,15 @@ def _block(part: Part, role: str) -> Json:
 def _source(media: Media) -> Json:
     if media.url.startswith(("http://", "https://")):
         return {"type": "url", "url": media.url}
-    header, found, data = media.url.partition(";base64,")
-    if not found:
+    if (text := text_of_document(media)) is not None:
+        return {"type": "text", "media_type": "text/plain", "data": text}
+    if (inline := inline_data(media)) is None:
         raise ConversionError(f"The {media.kind} is neither a web address nor a data: URL in base64.")
-    return {"type": "base64", "media_type": header.removeprefix("data:"), "data": data}
+    kind, data = inline
+    kind = "application/pdf" if data.startswith("JVBERi") else kind.replace("/jpg", "/jpeg")  # "%PDF-"
+    if kind not in _MEDIA_TYPES[media.kind]:
+        raise ConversionError(
+            f"The {media.kind} of the type {kind[:100]!r} cannot be carried to another vendor: the anthropic "
+            "protocol takes only PDF, text, PNG, JPEG, GIF and WebP. Convert it, or remove it."
+        )
+    return {"type": "base64", "media_type": kind, "data": data}

@@ -22,19 +22,22 @@ from groundwire.history import (
     paired,
 )
 from groundwire.plugin import ModelTurn, StreamReader, model_error
-from groundwire_plugins.protocols.chat.messages import read_message, write_message
+from groundwire_plugins.protocols.chat.fragments import joined_content, joined_details, unrepeated
+from groundwire_plugins.protocols.chat.messages import in_accepted_order, read_message, write_message
 from groundwire_plugins.protocols.common import (
     REFUSALS,
     ModelProtocol,
     Quirks,
     arguments_object,
     arguments_text,
+    blocks_of,
     count,
     cut_short,
     declared,
     output_format,
     present,
     read_each,
+    sendable,
     stop_reason,
     unsupported,
 )
@@ -82,6 +85,7 @@ class ChatStream(StreamReader):
     def __init__(self) -> None:
         self._texts: defaultdict[str, list[str]] = defaultdict(list)
         self._lists: defaultdict[str, list[Any]] = defaultdict(list)
+        self._content: list[str | Json] = []
         self._calls: list[_PartialCall] = []
         self._by_index: dict[object, _PartialCall] = {}
         self._held = ""
@@ -103,13 +107,13 @@ class ChatStream(StreamReader):
                 if field == "tool_calls":
                     for fragment in value or ():
                         self._add_fragment(fragment)
+                elif field == "content":
+                    yield from self._add_content(value or [])
                 elif isinstance(value, list):
                     self._lists[field] += value
                 elif isinstance(value, str) and field != "role":
                     self._texts[field].append(value)
-                    if field == "content" and (text := self._released(value)):
-                        yield TextDelta(text)
-                    elif value and field in ("reasoning_content", "reasoning"):
+                    if value and field in ("reasoning_content", "reasoning"):
                         yield ReasoningDelta(value)
 
     def finish(self) -> Json:
@@ -124,10 +128,25 @@ class ChatStream(StreamReader):
 
     def so_far(self) -> Json | None:
         fields = self._fields()
-        return {"choices": [{"message": fields}]} if fields.keys() - {"content"} else None
+        has_reasoning = len(fields) > 1 or isinstance(fields["content"], list)
+        return {"choices": [{"message": fields}]} if has_reasoning else None
 
     def _fields(self) -> Json:
-        return {**self._lists, **{field: "".join(pieces) for field, pieces in self._texts.items()}}
+        fields: Json = {**self._lists, **{field: "".join(pieces) for field, pieces in self._texts.items()}}
+        if details := fields.get("reasoning_details"):
+            fields["reasoning_details"] = joined_details(details)
+        return {**fields, "content": joined_content(self._content) or None}
+
+    def _add_content(self, content: str | list[Json]) -> Iterator[TextDelta | ReasoningDelta]:
+        pieces: Sequence[str | Json] = content if isinstance(content, list) else (content,)
+        for piece in pieces:
+            self._content.append(piece)
+            if isinstance(piece, str) or piece["type"] == "text":
+                if text := self._released(piece if isinstance(piece, str) else piece["text"]):
+                    yield TextDelta(text)
+            elif piece["type"] == "thinking":
+                thoughts = (inner.get("text") for inner in blocks_of(piece.get("thinking")))
+                yield from map(ReasoningDelta, filter(None, thoughts))
 
     def _released(self, more: str) -> str:
         """Hold back what may be call markup. If it was not, the client shows it at the end."""
@@ -174,6 +193,12 @@ class ChatQuirks(Quirks):
 
     call_id_pattern: str = ".{1,64}"
 
+    system_messages: bool = True
+    """Where the model has no such role, their text is the user's."""
+
+    user_after_tool: bool = True
+    """Mistral's templates demand a word of the model's between a tool's result and the user's message."""
+
 
 class Chat(ModelProtocol[ChatQuirks]):
     Settings = ChatQuirks
@@ -185,6 +210,9 @@ class Chat(ModelProtocol[ChatQuirks]):
         "stream_options": {"stream_usage": False},
         unsupported("reasoning_content"): {"reasoning_content": False},
         "call id.*length of 9": {"call_id_pattern": "[a-zA-Z0-9]{9}"},
+        "role 'user' after role 'tool'": {"user_after_tool": False},
+        unsupported("role.{1,30}system|system.{1,10}role"): {"system_messages": False},
+        "developer instruction is not enabled|role 'system' after": {"system_messages": False},
         **REFUSALS,
     }
 
@@ -195,9 +223,7 @@ class Chat(ModelProtocol[ChatQuirks]):
         choice = (
             {"message": reply} if "role" in reply else reply if "message" in reply else reply["choices"][0]
         )
-        # `parsed` is the SDK's addition, and servers refuse an empty list of calls.
-        message = {"role": "assistant", "content": None, **choice["message"]}
-        message.pop("parsed", None)
+        message = _without_additions(choice["message"])
         ids = CallIds()
         if calls := [_mended(call, ids) for call in message.pop("tool_calls", None) or ()]:
             message["tool_calls"] = calls
@@ -210,6 +236,9 @@ class Chat(ModelProtocol[ChatQuirks]):
         if message.get("refusal"):
             stated = "refusal"
         read = read_message(message, self.origin)
+        for call in calls:
+            if call["type"] == "function":
+                call["function"] |= sendable(call["function"]["name"], call["function"]["arguments"])
         return ModelTurn(
             messages=[message],
             calls=read.calls,
@@ -227,11 +256,15 @@ class Chat(ModelProtocol[ChatQuirks]):
         return read_each(items, "chat", lambda item: read_message(item, self.origin))
 
     def write_history(self, messages: Sequence[Message]) -> list[Json]:
-        return [
+        quirks = self.settings
+        history = [
             written
-            for message in paired(messages, self.origin, self.settings.call_id_pattern)
-            for written in write_message(message, self.settings.reasoning_content)
+            for message in paired(messages, self.origin, quirks.call_id_pattern)
+            for written in write_message(message, quirks.reasoning_content)
         ]
+        if quirks.system_messages and quirks.user_after_tool:
+            return history
+        return in_accepted_order(history, quirks.system_messages, quirks.user_after_tool)
 
     def request_fields(self, request: Request, stream: bool) -> Json:
         quirks, tools = self.settings, self.definitions(request.tools)
@@ -280,11 +313,26 @@ def _stated_stop(choice: Json) -> StopReason:
     return "failed" if choice.get("error") else _STOPS.get(reason, "end")
 
 
+def _without_additions(given: Json) -> Json:
+    """Remove what an SDK adds, and the blank fields that servers such as Snowflake send but do not take."""
+    message = {"role": "assistant", "content": None, **given}
+    message.pop("parsed", None)
+    for name in ("function_call", "audio"):
+        if isinstance(message.get(name), dict) and not any(message[name].values()):
+            del message[name]
+    if str(message["role"]).startswith("assistant"):  # OpenAI's SDK joins the roles of a stream.
+        message["role"] = "assistant"
+    if details := message.get("reasoning_details"):
+        message["reasoning_details"] = list(map(unrepeated, details))
+    return message
+
+
 def _mended(call: Json, ids: CallIds) -> Json:
     call = {**call, "id": ids.claim(call.get("id"))}
     if call.get("type") != "custom":
         function = dict(call.get("function") or {})
         function.pop("parsed_arguments", None)
+        call.pop("custom", None)
         function.update(
             name=str(function.get("name") or ""), arguments=arguments_text(function.get("arguments"))
         )

@@ -4,20 +4,23 @@ from collections.abc import Iterator
 
 from groundwire import ConversionError
 from groundwire.history import Json, Media, Message, Opaque, Part, Text, ToolCall, ToolResult
+from groundwire.plugin import dig
+from groundwire_plugins.protocols.chat.fragments import joined_content
 from groundwire_plugins.protocols.common import (
-    arguments_object,
     arguments_text,
     blocks_of,
     flagged_text,
     misplaced,
     present,
+    sendable,
     string,
+    text_of_document,
     unflagged_result,
     url_citation,
 )
 
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
-_CALL_FIELDS = frozenset({"id", "index", "type", "function"})
+_CALL_FIELDS = frozenset({"id", "index", "type", "function", "custom"})
 
 
 def read_message(message: Json, origin: str) -> Message:
@@ -28,7 +31,7 @@ def read_message(message: Json, origin: str) -> Message:
         return Message("user", (unflagged_result(message["tool_call_id"], content),))
     if role in ("system", "developer", "user"):
         return Message("user" if role == "user" else "system", content)
-    if role != "assistant" or message.get("function_call"):
+    if role != "assistant" or dig(message, "function_call.name"):
         raise ValueError(f"the role {role!r} or its function_call is not supported; use tool_calls")
     parts: list[Part] = []
     if reasoning := present({name: message.get(name) for name in REASONING_FIELDS}):
@@ -48,14 +51,17 @@ def _read_part(block: Json, origin: str) -> Text | Media | Opaque:
         case "text" | "refusal" as kind:
             return Text(string(block[kind]))
         case "image_url":
-            return Media(kind="image", url=string(block["image_url"]["url"]))
+            image = block["image_url"]
+            return Media(kind="image", url=image if isinstance(image, str) else string(image["url"]))
+        case "document_url":
+            return Media(kind="document", url=string(block["document_url"]), name=block.get("document_name"))
         case "file" if block["file"].get("file_data"):
             return Media(
                 kind="document", url=string(block["file"]["file_data"]), name=block["file"].get("filename")
             )
         case "tool_use" | "tool_result":
             raise ValueError("it holds blocks of the anthropic protocol")
-    return Opaque(origin, block, essential=block["type"] != "thinking")
+    return Opaque(origin, block, essential=block["type"] not in ("thinking", "reference"))
 
 
 def _read_call(call: Json, origin: str) -> ToolCall:
@@ -95,31 +101,51 @@ def write_message(message: Message, reasoning_content: bool) -> Iterator[Json]:
         yield {"role": message.role, "content": "\n\n".join(texts)}
 
 
+def in_accepted_order(history: list[Json], system_messages: bool, user_after_tool: bool) -> list[Json]:
+    """Fit written messages to a chat template that takes only some roles, or some orders of them."""
+    fitted: list[Json] = []
+    for message in history:
+        before = fitted[-1]["role"] if fitted else None
+        if message["role"] == "system" and not system_messages:
+            message = {**message, "role": "user"}
+        if message["role"] == "user" and before == "tool" and not user_after_tool:
+            fitted.append({"role": "assistant", "content": "I have read the results."})
+        elif message["role"] == before == "user" and not system_messages:
+            first, second = fitted.pop()["content"], message["content"]
+            is_text = isinstance(first, str) and isinstance(second, str)
+            both = f"{first}\n\n{second}" if is_text else blocks_of(first) + blocks_of(second)
+            message = {**message, "content": both}
+        fitted.append(message)
+    return fitted
+
+
 def _write_turn(message: Message, reasoning_content: bool) -> Json:
     written: Json = {"role": "assistant", "content": None}
     if reasoning_content:
         written["reasoning_content"] = ""
-    texts, calls = [], []
+    content: list[str | Json] = []
+    calls = []
     for part in message.parts:
         if isinstance(part, Text):
-            texts.append(part.text)
+            content.append(part.text)
         elif isinstance(part, ToolCall):
             calls.append(_write_call(part))
         elif isinstance(part, Media):
             raise misplaced(part, "an assistant's message")
-        elif isinstance(part, Opaque) and "type" not in part.data:
+        elif isinstance(part, Opaque) and "type" in part.data:
+            content.append(part.data)
+        elif isinstance(part, Opaque):
             written.update(part.data)
     if calls:
         written["tool_calls"] = calls
-    if texts or not calls:
-        written["content"] = "".join(texts)
+    if content or not calls:
+        is_one_text = len(content) == 1 and isinstance(content[0], str)
+        written["content"] = content[0] if is_one_text else joined_content(content)
     return written
 
 
 def _write_call(call: ToolCall) -> Json:
-    understood = arguments_object(call.arguments)
-    arguments = arguments_text(understood) if "invalid_json" in understood else call.arguments
-    function = {"name": call.name, "arguments": arguments}
+    function = sendable(call.name, call.arguments)
     return {"id": call.id, "type": "function", "function": function} | (call.extra.data if call.extra else {})
 
 
@@ -132,6 +158,8 @@ def _write_part(part: Part, role: str) -> Json:
         raise misplaced(part, f"a {role} message")
     if part.kind == "image":
         return {"type": "image_url", "image_url": {"url": part.url}}
+    if (text := text_of_document(part)) is not None:
+        return {"type": "text", "text": f"{part.name}\n\n{text}" if part.name else text}
     if not part.url.startswith("data:"):
         raise ConversionError("The chat protocol takes no document by its URL. Send its content instead.")
     return {"type": "file", "file": {"filename": part.name or "document.pdf", "file_data": part.url}}

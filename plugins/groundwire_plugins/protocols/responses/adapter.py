@@ -14,6 +14,7 @@ from groundwire.history import (
     Reply,
     Request,
     StopReason,
+    Text,
     TextDelta,
     Tokens,
     ToolCall,
@@ -29,6 +30,7 @@ from groundwire_plugins.protocols.common import (
     cut_short,
     declared,
     output_format,
+    sendable,
     stop_reason,
     unsupported,
 )
@@ -114,8 +116,10 @@ class Responses(ModelProtocol[ResponsesQuirks]):
         items = [_mended(item, ids) for item in whole["output"]]
         calling = [item for item in items if item["type"] in _CALLS]
         calls = [read_call(item, self.origin) for item in calling]
+        for item in calling:
+            if item["type"] == "function_call":
+                item |= sendable(item["name"], item["arguments"])
         said = [item for item in items if item["type"] == "message"]
-        answer = [item for item in said if item.get("phase") != "commentary"] or said
         stated: StopReason = "end"
         if whole.get("status") == "incomplete" or dig(whole, "incomplete_details.reason"):
             filtered = dig(whole, "incomplete_details.reason") == "content_filter"
@@ -128,7 +132,7 @@ class Responses(ModelProtocol[ResponsesQuirks]):
             messages=items,
             calls=calls,
             call_objects=calling,
-            text="".join(read_text(item, self.origin).text for item in answer),
+            text=self.answer_in(Message("assistant", tuple(read_text(item, self.origin) for item in said))),
             stop=stop_reason(stated, bool(calls)),
         )
 
@@ -136,6 +140,13 @@ class Responses(ModelProtocol[ResponsesQuirks]):
         if reply.get("status") in ("failed", "cancelled") and not reply.get("error"):
             raise cut_short()
         return super().read_reply(reply)
+
+    def answer_in(self, message: Message) -> str:
+        texts = (part for part in message.parts if isinstance(part, Text))
+        final = [
+            part.text for part in texts if not part.extra or part.extra.data.get("phase") != "commentary"
+        ]
+        return "".join(final) if final else message.text
 
     def results(self, answered: Sequence[tuple[ToolCall, ToolOutput]]) -> list[Json]:
         return [

@@ -23,6 +23,7 @@ from groundwire_plugins.protocols.common import (
     misplaced,
     present,
     read_each,
+    sendable,
     string,
     unflagged_result,
     url_citation,
@@ -159,7 +160,7 @@ def _write_turn(message: Message) -> Iterator[Json]:
     reasoned = any(isinstance(part, Opaque) for part in message.parts)
     for foreign_text, run in groupby(message.parts, lambda part: isinstance(part, Text) and not part.extra):
         if foreign_text:
-            yield {"role": "assistant", "content": Message("assistant", tuple(run)).text}
+            yield {"type": "message", "role": "assistant", "content": Message("assistant", tuple(run)).text}
         else:
             yield from (_write_output(part, reasoned) for part in run)
 
@@ -171,10 +172,10 @@ def _write_output(part: Part, reasoned: bool) -> Json:
         raise misplaced(part, "an assistant's message")
     extra = {k: v for k, v in (part.extra.data if part.extra else {}).items() if reasoned or k != "id"}
     if isinstance(part, ToolCall):
-        call = {"type": "function_call", "call_id": part.id, "name": part.name, "arguments": part.arguments}
+        call = {"type": "function_call", "call_id": part.id, **sendable(part.name, part.arguments)}
         return {**call, **present({"namespace": part.namespace}), **extra}
     if "id" not in extra:
-        return {"role": "assistant", "content": part.text, **extra}
+        return {"type": "message", "role": "assistant", "content": part.text, **extra}
     content = [{"type": "output_text", "text": part.text, "annotations": []}]
     return {"type": "message", "role": "assistant", "status": "completed", "content": content, **extra}
 
