@@ -9,6 +9,7 @@ from tests.support.providers_rules import (
     BAD_GATEWAY,
     DAY,
     KEY,
+    Refusal,
     Vendor,
     domains,
     fields,
@@ -99,6 +100,10 @@ class Exa(Vendor):
 
     def read(self, sent):
         self.one_list_only(sent, "includeDomains", "excludeDomains")
+        if sent.get("category") in ("company", "people"):
+            self.require(not sent.keys() & {"startPublishedDate", "excludeDomains"})
+        if sent.get("category") == "people":
+            self.require(all(domain.endswith("linkedin.com") for domain in sent.get("includeDomains", ())))
         return sent["query"], sent.get("numResults", 10)
 
     def reply(self, seen, hits):
@@ -229,6 +234,18 @@ class Serper(Vendor):
             for h in hits
         ]
         return {"searchParameters": seen.json, "organic": rows}
+
+
+class FreeSerper(Serper):
+    """Users report that operators are refused beside more than ten hits, or always."""
+
+    def __init__(self, most_hits):
+        self.most_hits = most_hits
+
+    def read(self, sent):
+        if any(sign in sent["q"] for sign in ("site:", "filetype:", '"')) and sent["num"] > self.most_hits:
+            raise Refusal(400, {"message": "Query pattern not allowed for free accounts", "statusCode": 400})
+        return super().read(sent)
 
 
 class Parallel(Vendor):
@@ -454,6 +471,14 @@ class OpenAI(Vendor):
             ]
         said = {"type": "message", "content": [{"type": "output_text", "text": "Done.", "annotations": []}]}
         return {"status": "completed", "error": None, "output": [{"type": "reasoning"}, call, said]}
+
+
+class OpenAIWithoutFilters(OpenAI):
+    def read(self, sent):
+        if "filters" in sent["tools"][0]:
+            said = f"Parameter 'filters' not supported with model '{sent['model']}'"
+            raise Refusal(*nested(400, "invalid_request_error", said, "type"))
+        return super().read(sent)
 
 
 class Azure(OpenAI):

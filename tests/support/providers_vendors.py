@@ -38,7 +38,7 @@ class Brave(Vendor):
         "/res/v1/web/search": fields(
             **common,
             count=text("[1-9]|1[0-9]|20"),
-            result_filter=text("web"),
+            result_filter=text("((web|news|infobox|videos|faq|discussions)(,|$))+"),
             safesearch=text("off|moderate|strict"),
             **dict.fromkeys(("text_decorations", "extra_snippets", "spellcheck"), text("true|false")),
         ),
@@ -89,6 +89,15 @@ class Brave(Vendor):
         }
 
 
+class BraveWithoutGoggles(Brave):
+    def read(self, sent):
+        if "goggles" in sent:
+            raise Refusal(
+                *brave_error(400, "OPTION_NOT_IN_PLAN", "The option is not subscribed in the plan.")
+            )
+        return super().read(sent)
+
+
 class Tavily(Vendor):
     paths: ClassVar = {
         "/search": fields(
@@ -123,6 +132,9 @@ class Tavily(Vendor):
 
     def read(self, sent):
         self.require("country" not in sent or sent.get("topic", "general") == "general")
+        if "country" in sent and sent.get("search_depth") in ("fast", "ultra-fast"):
+            said = "Country parameter is not supported for fast or ultra-fast search_depth."
+            raise Refusal(400, {"detail": {"error": said}})
         return sent["query"], sent.get("max_results", 5)
 
     def reply(self, seen, hits):

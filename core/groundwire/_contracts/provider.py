@@ -4,16 +4,22 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 import attrs
 
 from groundwire._base.clean import html_to_text
 from groundwire._base.dates import parse_date
-from groundwire._contracts.service import HttpService, ServiceSettings, dig
+from groundwire._contracts.service import HttpService, ServiceSettings, dig, error_text
 from groundwire._types.options import Location
 from groundwire._types.results import Download
-from groundwire.errors import Outage
+from groundwire.errors import BadRequest, Outage, ProviderError
+
+if TYPE_CHECKING:
+    import httpx
+
+# Where services list what is wrong with each field of a request.
+_FAULT_LISTS = ("error.meta.errors", "error.detail.errors", "error.details", "details", "detail")
 
 
 @attrs.frozen
@@ -42,6 +48,12 @@ class Query:
 
     page_text: bool = False
     """The hits will be read, so send each page's text too. Set only for a provider that declares it."""
+
+    sites: tuple[str, ...] = ()
+    """The allowed domains as `site:` gave them, some perhaps with a path, as in `a.example/docs`."""
+
+    blocked_paths: tuple[str, ...] = ()
+    """What `-site:` gave with a path. The core applies these."""
 
 
 @attrs.frozen(kw_only=True)
@@ -74,6 +86,9 @@ class Found:
     usd: float | None = None
     """What the service says that the request cost."""
 
+    warnings: Sequence[str] = ()
+    """What the operator should know. Each is logged once."""
+
 
 class BilledOutage(Outage):
     """A reply that is of no use, and that the service charges for all the same."""
@@ -102,6 +117,10 @@ class Capabilities:
     blocked_domains: int = 0
 
     both_domain_lists: bool = True
+
+    paths: bool = False
+    """It takes `Query.sites` in place of the allowed domains."""
+
     language: bool = False
     location: bool = False
     max_query_chars: int = 2000
@@ -151,6 +170,18 @@ class SearchProvider(HttpService[S], ABC):
     def adapt(self, query: Query) -> Query:
         """Drop the filter values that the service lacks, such as a language missing from its list."""
         return query
+
+    def reduced(self, can: Capabilities, query: Query, refusal: BadRequest) -> Capabilities:
+        """Return `can` without what the account's plan has just refused. The core then asks again."""
+        return can
+
+    def error(self, kind: type[ProviderError], reply: "httpx.Response", body: Any) -> ProviderError:
+        """Also quote which fields were refused, and why."""
+        faults = next((found for path in _FAULT_LISTS if isinstance(found := dig(body, path), list)), None)
+        if faults and kind is BadRequest:
+            summary = "" if faults is body.get("detail") else error_text(body).rstrip(".")
+            body = {"message": "; ".join(filter(None, [summary, *map(_fault, faults[:5])]))}
+        return super().error(kind, reply, body)
 
     def query_fits(self, text: str) -> bool:
         """Say whether the service takes this text whole. The core shortens it until it does."""
@@ -217,6 +248,12 @@ def read_hits(
     if rows and not hits:
         raise Outage(f"answered with results that have no {url!r}; its API may have changed")
     return hits
+
+
+def _fault(fault: Any) -> str:
+    place = dig(fault, "loc") or dig(fault, "path") or dig(fault, "field") or ""
+    field = ".".join(map(str, place)) if isinstance(place, list) else str(place)
+    return ": ".join(filter(None, [field, str(dig(fault, "msg") or dig(fault, "message") or fault)]))
 
 
 def _first_text(row: dict[str, Any], names: Sequence[str]) -> str:

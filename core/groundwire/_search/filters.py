@@ -5,14 +5,15 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime, time, timedelta
+from fnmatch import fnmatchcase
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import attrs
 
 from groundwire._base.addresses import AddressRules, is_private, parse_address
 from groundwire._base.clean import one_line, shorten, strip_invisible, tidy_lines, without_highlights
-from groundwire._base.domains import DomainRules
+from groundwire._base.domains import DomainRules, covers
 from groundwire._base.urls import canonical_url, host_of
 from groundwire._contracts.provider import Capabilities, Hit, Query, SearchProvider
 from groundwire._types.results import Enforcement, Source
@@ -21,10 +22,13 @@ from groundwire.errors import PolicyRefused
 # How many more hits to ask for when some will be dropped here.
 _SURPLUS = 4
 
+# More names than this would drown the query's own words.
+_MOST_SITES_AS_WORDS = 3
 
-def fit(asked: Query, provider: SearchProvider[Any]) -> Query:
+
+def fit(asked: Query, provider: SearchProvider[Any], can: Capabilities | None = None) -> Query:
     """Return the query that this provider can take. It never excludes a hit that `asked` would keep."""
-    can = provider.capabilities
+    can = can or provider.capabilities
     allowed = asked.allowed_domains if len(asked.allowed_domains) <= can.allowed_domains else ()
     blocked = asked.blocked_domains[: can.blocked_domains] if can.both_domain_lists or not allowed else ()
     sent = provider.adapt(
@@ -37,12 +41,25 @@ def fit(asked: Query, provider: SearchProvider[Any]) -> Query:
             asked.language if can.language else None,
             asked.location if can.location else None,
             page_text=asked.page_text and can.page_text,
+            sites=asked.sites if allowed and can.paths and len(asked.sites) <= can.allowed_domains else (),
         )
     )
-    if _enforceable(sent) != _enforceable(asked):
+    sifts_paths = asked.blocked_paths or (not sent.sites and "/" in "".join(asked.sites))
+    if sifts_paths or _enforceable(sent) != _enforceable(asked):
         wanted = asked.count * _SURPLUS
         return attrs.evolve(sent, count=min(wanted, can.max_count or wanted))
     return sent
+
+
+def with_sites_as_words(query: Query, sites: Sequence[str], can: Capabilities) -> Query:
+    """Add to the text what the provider cannot filter by, or few of its hits would be on those sites."""
+    takes_hosts = can.local or len(query.allowed_domains) <= can.allowed_domains
+    if query.text and (can.local or (takes_hosts and can.paths) or len(sites) > _MOST_SITES_AS_WORDS):
+        return query
+    words = [query.text]
+    for host, _, path in (site.partition("/") for site in sites):
+        words += ["" if takes_hosts and query.text else host, *re.findall(r"\w[\w.-]*", unquote(path))]
+    return attrs.evolve(query, text=" ".join(filter(None, dict.fromkeys(words))))
 
 
 def report(asked: Query, sent: Query, can: Capabilities, kept: Sequence[Source]) -> dict[str, Enforcement]:
@@ -99,14 +116,17 @@ def public_part(query: Query, rules: AddressRules) -> Query:
     text = query.text
     if "://" in text:
         text = " ".join(_URL.sub(lambda url: "" if _is_private_url(url, rules) else url[0], text).split())
-        if not text:
-            raise PolicyRefused("A private URL is not sent to a search provider. Search for words instead.")
     elif not (query.allowed_domains or query.blocked_domains):
         return query
+    allowed = _public_domains(query.allowed_domains, rules)
+    sites = tuple(site for site in query.sites if site.partition("/")[0] in allowed)
+    if not text and not sites:
+        raise PolicyRefused("A private URL is not sent to a search provider. Search for words instead.")
     return attrs.evolve(
         query,
         text=text,
-        allowed_domains=_public_domains(query.allowed_domains, rules),
+        sites=sites,
+        allowed_domains=allowed,
         blocked_domains=_public_domains(query.blocked_domains, rules),
     )
 
@@ -178,6 +198,9 @@ class HitFilter:
         if len(url) > _LONGEST_URL or not url[:8].lower().startswith(("https://", "http://")):
             return None
         host = host_of(url)
+        sites, blocked = self.query.sites, self.query.blocked_paths
+        if (sites and not _lies_under(url, sites)) or (blocked and _lies_under(url, blocked)):
+            return None
         return host if self.domains.allows(host) else None
 
     def _is_old(self, published_at: datetime | None, min_age: timedelta | None) -> bool:
@@ -192,6 +215,16 @@ class HitFilter:
     def _clean(self, text: str, tidy: Callable[[str], str], longest: int, can: Capabilities) -> str:
         text = text[: longest * 2]
         return shorten(self.redact(tidy(text if can.plain_text else without_highlights(text))), longest)
+
+
+def _lies_under(url: str, sites: Iterable[str]) -> bool:
+    """Say whether a page is on one of these hosts or their subdomains, and under the path that follows it."""
+    host, path = host_of(url), unquote(canonical_url(url).split("/", 2)[-1].partition("/")[2]).lower()
+    for name, _, start in (site.partition("/") for site in sites):
+        pattern = f"{unquote(start).lower()}[!a-z0-9_-]*" if start else "*"
+        if covers(frozenset([name]), host) and fnmatchcase(f"{path}/", pattern):
+            return True
+    return False
 
 
 def page_texts(hits: Iterable[Hit], kept: Iterable[Source], redact: Callable[[str], str]) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Asking one provider: fit the query, wait for a turn, pay, ask, and sift the hits."""
 
 import asyncio
+import logging
 import re
 from collections import deque
 from collections.abc import Sequence
@@ -11,20 +12,26 @@ import attrs
 from groundwire._base.addresses import AddressRules
 from groundwire._base.clean import one_line, shorten
 from groundwire._base.secrets import Secrets
-from groundwire._contracts.provider import BilledOutage, Found, Hit, Query, SearchProvider
-from groundwire._runtime.cache import digest
+from groundwire._contracts.provider import BilledOutage, Capabilities, Found, Hit, Query, SearchProvider
+from groundwire._runtime.cache import SharedCache, digest
 from groundwire._runtime.call import Call
 from groundwire._runtime.upstream import Upstream
 from groundwire._search import filters
 from groundwire._search.filters import HitFilter, public_part
+from groundwire._search.refusals import Refusals
 from groundwire._types.results import Enforcement, Source
-from groundwire.errors import DeadlineExceeded, GroundwireError, Outage
+from groundwire.errors import BadRequest, DeadlineExceeded, GroundwireError, Outage, Throttled
+
+log = logging.getLogger("groundwire")
 
 # These settings do not change what a provider answers.
 _NOT_IN_KEY = re.compile(r"api_key|rate_per_second|usd_per_call|usd_per_million_\w+")
 
 # A page with fewer new hits than this is taken for the last.
 _FULL_PAGE = 10
+
+_MOST_REFUSALS = 3
+_MOST_WARNINGS = 100
 
 
 @attrs.frozen(kw_only=True)
@@ -80,6 +87,13 @@ class ProviderClient:
 
         self._addresses, self._secrets = addresses, secrets
         self._latencies: deque[float] = deque(maxlen=50)
+        self._refusals: Refusals | None = None
+        self._warned: set[str] = set()
+
+    def remember_refusals_in(self, cache: SharedCache) -> None:
+        """Do so only for a provider that can tell what was refused, so that the others look nothing up."""
+        if type(self.provider).reduced is not SearchProvider.reduced:
+            self._refusals = Refusals(self.provider, self.identity, cache)
 
     def usual_seconds(self) -> float | None:
         """Return the median of the latest answers' latency, once there have been a few."""
@@ -88,12 +102,7 @@ class ProviderClient:
     async def ask(self, call: Call, asked: Query, deadline: float) -> SearchAnswer:
         """Get the provider's answer by `deadline`, without retrying."""
         public = asked if self.can.local else public_part(asked, self._addresses)
-        sent = filters.fit(public, self.provider)
-        try:
-            pages = await self._request(call, asked, sent, deadline, _Pages())
-        except _KeepsItsPrice as error:
-            await self.upstream.breaker.failed(failure := Outage(str(error)), self.provider.stated_rate)
-            raise failure from None
+        worded, sent, pages = await self._first_page(call, asked, public, deadline)
         complete = True
         for page in range(2, self.can.pages + 1):
             if len(pages.sources) == asked.count or pages.new_hits < _FULL_PAGE:
@@ -107,7 +116,11 @@ class ProviderClient:
                     raise
                 complete = False
                 break
-        notes = [shorten(self._secrets.redact(one_line(note)), 300) for note in pages.notes[:5]]
+        notes = [self._quoted(note) for note in pages.notes[:5]]
+        if asked.sites and not pages.sources:
+            elsewhere = self._sources(call, attrs.evolve(asked, sites=()), pages.hits)
+            if (pages := attrs.evolve(pages, sources=elsewhere)).sources:
+                notes.append("Nothing was found under that path, so these are from the rest of the site.")
         if not complete:
             notes.append("There may be more results, but the next page of them could not be had.")
         if sent.count < asked.count and pages.new_hits >= sent.count:
@@ -116,7 +129,7 @@ class ProviderClient:
             notes.append(f"Undated hits from {self.name} may be up to {sent.freshness_days} days old.")
         if public.text != asked.text:
             notes.append("A private URL was left out of the query.")
-        if sent.text != public.text:
+        if sent.text != worded.text:
             notes.append(
                 f"The query was too long, so only its first {len(sent.text)} characters were searched."
             )
@@ -133,11 +146,58 @@ class ProviderClient:
             else {},
         )
 
+    async def _first_page(
+        self, call: Call, asked: Query, public: Query, deadline: float
+    ) -> tuple[Query, Query, _Pages]:
+        """Ask, and again without what the account is refused. Return the query before and after fitting."""
+        refusals = self._refusals if self._refusals and Refusals.concern(public) else None
+        can = await refusals.recall() if refusals else self.can
+        worded, sent = self._fitted(public, can)
+        refused: list[Query] = []
+        while True:
+            try:
+                pages = await self._request(call, asked, sent, deadline, _Pages())
+            except BadRequest as refusal:
+                refused.append(sent)
+                can = self.provider.reduced(can, sent, refusal)
+                worded, sent = self._fitted(public, can)
+                if sent in refused or len(refused) > _MOST_REFUSALS:
+                    raise
+            except _KeepsItsPrice as error:
+                await self.upstream.breaker.failed(failure := Outage(str(error)), self.provider.stated_rate)
+                raise failure from None
+            else:
+                # Only now is it certain that the filter was at fault, and not the query's own words.
+                if refused and refusals:
+                    await refusals.learn(can)
+                return worded, sent, pages
+
+    def _fitted(self, query: Query, can: Capabilities) -> tuple[Query, Query]:
+        lost_domains = can.allowed_domains < self.can.allowed_domains
+        if sites := query.sites or (query.allowed_domains if lost_domains else ()):
+            query = filters.with_sites_as_words(query, sites, can)
+        return query, filters.fit(query, self.provider, can)
+
+    def _sources(self, call: Call, asked: Query, hits: Sequence[Hit]) -> list[Source]:
+        hit_filter = HitFilter(
+            query=asked, domains=call.domains, now=call.now(), redact=self._secrets.redact_content
+        )
+        return hit_filter.sources(hits, self.name, self.can)
+
+    def _quoted(self, said: str) -> str:
+        return shorten(self._secrets.redact(one_line(said)), 300)
+
     async def _request(
         self, call: Call, asked: Query, sent: Query, deadline: float, earlier: _Pages
     ) -> _Pages:
         can, time = self.can, asyncio.get_running_loop().time
-        await self.upstream.wait_for_turn(can.rate_per_second, can.burst, deadline)
+        try:
+            await self.upstream.wait_for_turn(can.rate_per_second, can.burst, deadline)
+        except Throttled as error:
+            # The remedy for the refusal that began a pause holds for as long as the pause does.
+            if self.upstream.breaker.pause_left() and (advice := self.provider.advice.get(Throttled)):
+                raise Throttled(f"{error}; {advice}", retry_after=error.retry_after) from None
+            raise
         async with self.upstream.attempt(call, self.provider.price(sent), counted=not can.local) as charge:
             started = time()
             try:
@@ -152,10 +212,11 @@ class ProviderClient:
                 raise _KeepsItsPrice(str(error)) from None
             found = reply if isinstance(reply, Found) else Found(reply)
             charge.correct(found.usd)
-            hit_filter = HitFilter(
-                query=asked, domains=call.domains, now=call.now(), redact=self._secrets.redact_content
-            )
-            sources = hit_filter.sources([*earlier.hits, *found.hits], self.name, can)
+            sources = self._sources(call, asked, [*earlier.hits, *found.hits])
+        for warning in map(self._quoted, found.warnings):
+            if warning not in self._warned and len(self._warned) < _MOST_WARNINGS:
+                self._warned.add(warning)
+                log.warning("%s warns: %s", self.name, warning)
         self._latencies.append(time() - started)
         seen = {hit.url for hit in earlier.hits}
         new = [hit for hit in found.hits if hit.url not in seen]

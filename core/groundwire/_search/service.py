@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import attrs
+
 from groundwire._base.secrets import Secrets
 from groundwire._base.urls import mask_credentials
 from groundwire._contracts.provider import Query
@@ -37,6 +39,8 @@ class SearchService:
             cache,
             secrets,
         )
+        for provider in providers:
+            provider.remember_refusals_in(cache)
         fuses = self._settings.strategy == "fuse"
         local = [provider.name for provider in providers if provider.can.local]
         if 0 < len(local) < len(providers) and not fuses:
@@ -54,6 +58,12 @@ class SearchService:
     async def answer(self, call: Call, request: WebRequest[SearchOptions]) -> tuple[SearchResults, float]:
         """Return the hits that fit."""
         query, fresh = self._query(call, request), request.options.get("fresh", False)
+        subject = query.text
+        if "site:" in subject.lower():
+            from groundwire._search.sites import narrowed  # Its patterns are slow to compile.
+
+            query, domains = narrowed(query, call.domains)
+            call = attrs.evolve(call, domains=domains)
         key = self._key(query)
         if self._is_local:
             answer, cached = (await self._produce(call, query, None)).value, False
@@ -74,7 +84,7 @@ class SearchService:
             answer.sources, notes, max_chars, mark_undated=bool(query.freshness_days)
         )
         results = SearchResults(
-            query=query.text,
+            query=subject,
             results=shown,
             text=text,
             provider=answer.provider,
@@ -99,6 +109,8 @@ class SearchService:
         fields = {name: getattr(query, name) for name in _ALWAYS_IN_KEY.split()}
         if query.page_text and any(provider.can.page_text for provider in self.providers):
             fields["page_text"] = True
+        if query.sites or query.blocked_paths:
+            fields["paths"] = query.sites, query.blocked_paths
         return cache_key("search", self._identity, fields)
 
     async def _produce(self, call: Call, query: Query, _stale: SearchAnswer | None) -> Produced[SearchAnswer]:

@@ -187,6 +187,9 @@ class Document:
 
 _CARRY_ON = "Answer from what you have, and tell the user what could not be checked."
 
+# A model cannot sit out a longer pause, so it is not told to try again.
+_LONGEST_WAIT_SECONDS = 300
+
 # The first match wins.
 _ADVICE: tuple[tuple[type[GroundwireError], str], ...] = (
     (errors.InvalidRequest, "Correct the call and try again."),
@@ -218,6 +221,8 @@ class ToolOutput:
     def of_error(cls, error: GroundwireError, arguments: dict[str, Any] | None = None) -> "ToolOutput":
         """Tell the model what failed and what to try."""
         advice = next(advice for kind, advice in _ADVICE if isinstance(error, kind))
+        if isinstance(error, errors.Throttled) and (error.retry_after or 0) > _LONGEST_WAIT_SECONDS:
+            advice = _CARRY_ON
         said = shorten(one_line(str(error)), 1000)
         return cls(text=f"Error: {said.rstrip('.')}. {advice}", error=error, arguments=arguments or {})
 

@@ -9,6 +9,7 @@ from groundwire import BadKey, BadRequest, NoCredit, ProviderError, Throttled
 from groundwire.plugin import (
     Capabilities,
     Found,
+    Hit,
     ProviderSettings,
     Query,
     dig,
@@ -17,7 +18,7 @@ from groundwire.plugin import (
     parse_date,
     read_hits,
 )
-from groundwire_plugins.providers import filters
+from groundwire_plugins.providers import filters, sections
 
 if TYPE_CHECKING:
     import httpx
@@ -63,6 +64,11 @@ class Brave(filters.Vendor[BraveSettings]):
         "OPTION_NOT_IN_PLAN": BadRequest,
     }
 
+    def reduced(self, can: Capabilities, query: Query, refusal: BadRequest) -> Capabilities:
+        """The domain lists are sent as Goggles, which not every plan has."""
+        is_goggles = re.search("in the plan|in_plan|goggles", str(refusal), re.IGNORECASE)
+        return attrs.evolve(can, allowed_domains=0, blocked_domains=0) if is_goggles else can
+
     def query_fits(self, text: str) -> bool:
         return super().query_fits(text) and len(text.split()) <= 50
 
@@ -80,7 +86,7 @@ class Brave(filters.Vendor[BraveSettings]):
 
     async def _web(self, params: dict[str, Any]) -> Found:
         params |= {
-            "result_filter": "web",
+            "result_filter": "web,news,infobox",
             "text_decorations": False,
             "safesearch": self.settings.safesearch,
             "extra_snippets": self.settings.extra_snippets,
@@ -88,17 +94,14 @@ class Brave(filters.Vendor[BraveSettings]):
         }
         body = await self.request("/res/v1/web/search", params=params)
         rows = find_rows(body, "web.results", or_only=["query", "mixed"])
-        for row in rows:
-            # Extra snippets and the passages of `context` are text, and so are titles without highlights.
-            if isinstance(description := dig(row, "description"), str):
-                row["description"] = _undecorated(description)
-            if isinstance(title := dig(row, "title"), str) and _DECORATION.search(title):
-                row["title"] = _undecorated(title)
-            if isinstance(extra := dig(row, "extra_snippets"), list):
-                row["description"] = [row.get("description"), *extra]
+        hits = sections.merged(
+            _hits(rows),
+            boxes=[hit for row in sections.rows_at(body, "infobox.results") for hit in _infobox(row)],
+            news=_hits(sections.linked(sections.rows_at(body, "news.results"))),
+        )
         altered = dig(body, "query.altered")
         notes = [f'The spelling was corrected to "{altered}".'] if altered else []
-        return Found(read_hits(rows, snippet="description", date="page_age"), notes)
+        return Found(hits, notes)
 
     async def _context(self, params: dict[str, Any]) -> Found:
         # This endpoint refuses parameters that only web search has.
@@ -129,6 +132,30 @@ class Brave(filters.Vendor[BraveSettings]):
             if failure.retry_after is None and resets:
                 failure.retry_after = resets[0]
         return failure
+
+
+def _hits(rows: list[Any]) -> list[Hit]:
+    for row in rows:
+        # Extra snippets and the passages of `context` are text, and so are titles without highlights.
+        if isinstance(description := dig(row, "description"), str):
+            row["description"] = _undecorated(description)
+        if isinstance(title := dig(row, "title"), str) and _DECORATION.search(title):
+            row["title"] = _undecorated(title)
+        if isinstance(extra := dig(row, "extra_snippets"), list):
+            row["description"] = [row.get("description"), *extra]
+    return read_hits(rows, snippet="description", date="page_age")
+
+
+def _infobox(row: dict[str, Any]) -> list[Hit]:
+    pairs = row["attributes"] if isinstance(row.get("attributes"), list) else []
+    facts = [
+        [html_to_text(cell).replace("\n", "; ") for cell in pair]
+        for pair in pairs
+        if isinstance(pair, list) and list(map(type, pair)) == [str, str]
+    ]
+    text = row.get("long_desc") or row.get("description")
+    texts = [_undecorated(text)] if isinstance(text, str) else []
+    return sections.box("Infobox", row.get("url"), row.get("title"), texts, facts)
 
 
 def _undecorated(html: str) -> str:

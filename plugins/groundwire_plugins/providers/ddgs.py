@@ -57,6 +57,7 @@ class Ddgs(filters.Vendor[DdgsSettings]):
         freshness=filters.WINDOWS,
         allowed_domains=3,
         blocked_domains=3,
+        paths=True,
         location=True,
         max_query_chars=400,
     )

@@ -66,6 +66,14 @@ class Exa(filters.Vendor[ExaSettings]):
         super().__init__(context)
         if self.settings.type.startswith("deep"):
             self.capabilities = attrs.evolve(self.capabilities, rate_per_second=5, timeout=60)
+        if self.settings.category in ("company", "people"):
+            self.capabilities = attrs.evolve(self.capabilities, freshness=(), blocked_domains=0)
+
+    def adapt(self, query: Query) -> Query:
+        is_linkedin = all(f".{domain}".endswith(".linkedin.com") for domain in query.allowed_domains)
+        if self.settings.category == "people" and not is_linkedin:
+            query = attrs.evolve(query, allowed_domains=())
+        return super().adapt(query)
 
     def price(self, query: Query) -> float:
         further = max(0, query.count - _RESULTS_INCLUDED)
@@ -88,13 +96,13 @@ class Exa(filters.Vendor[ExaSettings]):
             if isinstance(row, dict):
                 row["snippet"] = _passages(row)
                 row["text"] = _page(row, None) if with_text else None
-        notices = body["notices"] if isinstance(body.get("notices"), list) else []
-        notes = [note for notice in notices if isinstance(note := dig(notice, "message"), str)]
+        notes = filters.messages(body.get("notices"))
         cost = dig(body, "costDollars.total")
         return Found(
             read_hits(rows, date="publishedDate", text="text"),
             notes=[_UNDATED, *notes] if query.freshness_days else notes,
             usd=cost if isinstance(cost, int | float) and cost > 0 else None,
+            warnings=filters.messages(body.get("warnings")),
         )
 
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeVar
 
 import attrs
 
-from groundwire.plugin import Location, ProviderSettings, Query, SearchProvider
+from groundwire.plugin import Location, ProviderSettings, Query, SearchProvider, dig
 
 S = TypeVar("S", bound=ProviderSettings)
 
@@ -47,8 +47,9 @@ def window_letter(query: Query, prefix: str = "") -> str | None:
 
 def with_sites(text: str, query: Query) -> str:
     """Add the domain lists to the text as `site:` operators."""
-    allowed = " OR ".join(f"site:{domain}" for domain in query.allowed_domains)
-    if len(query.allowed_domains) > 1:
+    sites = query.sites or query.allowed_domains
+    allowed = " OR ".join(f"site:{site}" for site in sites)
+    if len(sites) > 1:
         allowed = f"({allowed})"
     return " ".join(filter(None, [text, allowed, *(f"-site:{domain}" for domain in query.blocked_domains)]))
 
@@ -115,6 +116,12 @@ def place(query: Query) -> str | None:
         return None
     land = COUNTRY_NAMES.get(where.country or "", "").title()
     return ",".join(filter(None, (where.city, where.region, land)))
+
+
+def messages(said: object) -> list[str]:
+    """Return the texts of a service's warnings, which come alone or in a list, as texts or as objects."""
+    texts = [dig(each, "message") or each for each in (said if isinstance(said, list) else [said])]
+    return [text for text in texts if text and isinstance(text, str)]
 
 
 class Vendor(SearchProvider[S]):

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 import attrs
 
 from groundwire import BadRequest
-from groundwire.plugin import Capabilities, Hit, ProviderSettings, Query, dig, find_rows, read_hits
+from groundwire.plugin import Capabilities, Found, ProviderSettings, Query, dig, find_rows, read_hits
 from groundwire_plugins.providers import filters
 
 
@@ -35,7 +35,7 @@ class Firecrawl(filters.Vendor[FirecrawlSettings]):
     def price(self, query: Query) -> float:
         return super().price(query) * ceil(query.count / 10)
 
-    async def search(self, query: Query) -> list[Hit]:
+    async def search(self, query: Query) -> Found:
         body = await self.post(
             "/v2/search",
             query=query.text,
@@ -47,7 +47,8 @@ class Firecrawl(filters.Vendor[FirecrawlSettings]):
             includeDomains=query.allowed_domains or None,
             excludeDomains=query.blocked_domains or None,
         )
-        return read_hits(find_rows(body, "data.web", or_only=["success"]), snippet="description")
+        hits = read_hits(find_rows(body, "data.web", or_only=["success"]), snippet="description")
+        return Found(hits, filters.messages(body.get("warning")))
 
     def is_error(self, body: Any) -> bool:
         return dig(body, "success") is False or super().is_error(body)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeVar
 import attrs
 from msgspec import Meta
 
-from groundwire import BadKey, NoCredit, Outage, ProviderError, Throttled
+from groundwire import BadKey, BadRequest, NoCredit, Outage, ProviderError, Throttled
 from groundwire.plugin import (
     BilledOutage,
     Capabilities,
@@ -90,6 +90,12 @@ class HostedSearch(SearchProvider[S]):
         """Return what is reserved. Only the reply tells the cost, so this errs on the high side."""
         each = super().price(query) + self._tokens_cost(_ALLOWANCE)
         return max(each * self.settings.max_tool_calls, self._dearest)
+
+    def reduced(self, can: Capabilities, query: Query, refusal: BadRequest) -> Capabilities:
+        if "filters" not in str(refusal):  # Not every model takes them.
+            return can
+        allowed = can.allowed_domains if "blocked_domains" in str(refusal) else 0
+        return attrs.evolve(can, allowed_domains=allowed, blocked_domains=0)
 
     async def credentials(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self.settings.api_key}"}

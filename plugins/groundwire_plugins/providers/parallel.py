@@ -4,7 +4,7 @@ from typing import Literal
 
 import attrs
 
-from groundwire.plugin import Capabilities, Hit, ProviderSettings, Query, find_rows, read_hits
+from groundwire.plugin import Capabilities, Found, ProviderSettings, Query, find_rows, read_hits
 from groundwire_plugins.providers import filters
 
 
@@ -36,7 +36,7 @@ class Parallel(filters.Vendor[ParallelSettings]):
         first_ten = 0.001 if self.settings.mode in ("turbo", "fast") else super().price(query)
         return first_ten + max(0, query.count - 10) * 0.001
 
-    async def search(self, query: Query) -> list[Hit]:
+    async def search(self, query: Query) -> Found:
         body = await self.post(
             "/v1/search",
             search_queries=[query.text],
@@ -51,4 +51,5 @@ class Parallel(filters.Vendor[ParallelSettings]):
             },
         )
         rows = find_rows(body, "results", or_only=["search_id"])
-        return read_hits(rows, snippet="excerpts", date="publish_date")
+        hits = read_hits(rows, snippet="excerpts", date="publish_date")
+        return Found(hits, filters.messages(body.get("warnings")))

@@ -10,13 +10,14 @@ from groundwire.plugin import (
     Capabilities,
     Context,
     Found,
+    Hit,
     ProviderSettings,
     Query,
     SearchProvider,
     find_rows,
     read_hits,
 )
-from groundwire_plugins.providers import filters
+from groundwire_plugins.providers import filters, sections
 
 if TYPE_CHECKING:
     import httpx
@@ -39,7 +40,7 @@ class SearxngSettings(ProviderSettings):
 class Searxng(SearchProvider[SearxngSettings]):
     Settings = SearxngSettings
     capabilities = Capabilities(
-        plain_text=True, pages=3, freshness=filters.WINDOWS, allowed_domains=5, language=True
+        plain_text=True, pages=3, freshness=filters.WINDOWS, allowed_domains=5, paths=True, language=True
     )
     advice: ClassVar = {
         BadKey: "put the login in its base_url, as in https://user:password@host",
@@ -71,7 +72,15 @@ class Searxng(SearchProvider[SearxngSettings]):
             },
             headers={"Accept-Language": "*"},  # the limiter takes a client without one for a bot
         )
-        hits = read_hits(find_rows(body, "results"), snippet="content", date="publishedDate")
+        hits = sections.merged(
+            read_hits(find_rows(body, "results"), snippet="content", date="publishedDate"),
+            answers=[
+                hit
+                for row in sections.rows_at(body, "answers")
+                for hit in sections.box("Answer box", row.get("url"), "", [row.get("answer")])
+            ],
+            boxes=[hit for row in sections.rows_at(body, "infoboxes") for hit in _infobox(row)],
+        )
         silent = _unresponsive(body)
         if silent and not hits:
             raise Outage(f"found nothing while engines were failing ({silent}); wait, or enable others")
@@ -84,6 +93,18 @@ class Searxng(SearchProvider[SearxngSettings]):
         if reply.status_code == 403:
             return BadRequest("refused JSON (HTTP 403); add json to search.formats in its settings.yml")
         return super().failure(reply, body)
+
+
+def _infobox(row: dict[str, Any]) -> list[Hit]:
+    # The subject's official site is not where the text is from.
+    links = [
+        link.get("url")
+        for link in sections.rows_at(row, "urls")
+        if not link.get("official") and "official" not in str(link.get("title")).lower()
+    ]
+    source = next(filter(sections.is_page, [row.get("id"), row.get("url"), *links]), None)
+    facts = [(fact.get("label"), fact.get("value")) for fact in sections.rows_at(row, "attributes")]
+    return sections.box("Infobox", source, row.get("infobox"), [row.get("content")], facts)
 
 
 def _language(query: Query) -> str | None:

@@ -1,11 +1,12 @@
 """Tavily, with a key and without: https://docs.tavily.com/documentation/api-reference/endpoint/search"""
 
-from typing import ClassVar, Literal
+import re
+from typing import Any, ClassVar, Literal
 
 import attrs
 
-from groundwire import BadKey, NoCredit, Outage, Throttled
-from groundwire.plugin import Capabilities, Context, Hit, ProviderSettings, Query, find_rows, read_hits
+from groundwire import BadKey, NoCredit, Outage, ProviderError, Throttled
+from groundwire.plugin import Capabilities, Context, Hit, ProviderSettings, Query, dig, find_rows, read_hits
 from groundwire_plugins.providers import filters
 
 
@@ -18,6 +19,7 @@ class TavilySettings(ProviderSettings):
 class Tavily(filters.Vendor[TavilySettings]):
     Settings = TavilySettings
     base_url = "https://api.tavily.com"
+    countries = filters.COUNTRY_NAMES
     capabilities = Capabilities(
         plain_text=True,
         page_text=True,
@@ -37,7 +39,8 @@ class Tavily(filters.Vendor[TavilySettings]):
 
     def __init__(self, context: Context[TavilySettings]) -> None:
         super().__init__(context)
-        self.countries = filters.COUNTRY_NAMES if self.settings.topic in (None, "general") else ()
+        if self.settings.topic in ("news", "finance") or self.settings.search_depth in ("fast", "ultra-fast"):
+            self.capabilities = attrs.evolve(self.capabilities, location=False)
         if self.settings.search_depth == "advanced":
             self.capabilities = attrs.evolve(
                 self.capabilities, usd_per_call=2 * self.capabilities.usd_per_call
@@ -70,8 +73,12 @@ class KeylessTavily(Tavily):
     key_header = None
     headers: ClassVar = {"X-Tavily-Access-Mode": "keyless"}
     capabilities = attrs.evolve(Tavily.capabilities, usd_per_call=0, rate_per_second=0)
-    errors: ClassVar = {**Tavily.errors, "hourly_cap_reached": Throttled}
     advice: ClassVar = dict.fromkeys(
         (BadKey, NoCredit, Throttled),
         "keyless use is limited, so set TAVILY_API_KEY or another provider's key",
     )
+
+    def error_kind(self, status: int, body: Any) -> type[ProviderError]:
+        if re.search("cap_|daily|monthly", code := str(dig(body, "error.code"))):
+            return Throttled if "hourly" in code or dig(body, self.wait_field) else NoCredit
+        return super().error_kind(status, body)

@@ -1,11 +1,12 @@
 """You.com: https://you.com/docs/api-reference/search"""
 
+from functools import partial
 from typing import Literal
 
 import attrs
 
-from groundwire.plugin import Capabilities, Hit, ProviderSettings, Query, dig, find_rows, read_hits
-from groundwire_plugins.providers import filters
+from groundwire.plugin import Capabilities, Hit, ProviderSettings, Query, find_rows, read_hits
+from groundwire_plugins.providers import filters, sections
 
 _LANGUAGES = filters.COMMON_LANGUAGES | {"el"}
 
@@ -51,6 +52,7 @@ class You(filters.Vendor[YouSettings]):
             extraction=_CACHED_PAGES if query.page_text else None,
         )
         rows = find_rows(body, "results.web", or_only=["results", "metadata"])
-        if isinstance(news := dig(body, "results.news"), list):
-            rows += news
-        return read_hits(rows, snippet=("snippets", "description"), date="page_age", text="contents.markdown")
+        read = partial(
+            read_hits, snippet=("snippets", "description"), date="page_age", text="contents.markdown"
+        )
+        return sections.merged(read(rows), news=read(sections.linked(sections.rows_at(body, "results.news"))))

@@ -118,7 +118,10 @@ def test_perplexity_marks_a_blocked_domain_with_a_minus(connect):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("brave", {"q": "tides", "count": "5", "result_filter": "web", "text_decorations": "false"}),
+        (
+            "brave",
+            {"q": "tides", "count": "5", "result_filter": "web,news,infobox", "text_decorations": "false"},
+        ),
         ("tavily", {"query": "tides", "max_results": 5, "include_published_date": True}),
         ("perplexity", {"query": "tides", "max_results": 5}),
         ("exa", {"query": "tides", "type": "auto", "numResults": 5, "contents": {"highlights": True}}),

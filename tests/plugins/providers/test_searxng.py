@@ -28,6 +28,8 @@ def settings_file(port, backend):
         | {"engine": "json_engine", "enable_http": True, **fields}
         for name, category in [("loop", "general"), ("empty", "it"), ("blocked", "news"), ("absent", "map")]
     ]
+    wiki = {"search_url": f"{backend}/wiki/{{title}}", "enable_http": True, "categories": "science"}
+    engines.append({"name": "wikipedia", "engine": "wikipedia", "shortcut": "wp", **wiki})
     return {
         "general": {"debug": False, "instance_name": "test", "contact_url": False},
         "brand": dict.fromkeys(
@@ -125,6 +127,19 @@ def test_a_word_is_never_a_command(search, searx, word):
     assert [(request.path, request.query["q"]) for request in backend.requests] == [
         ("/loop", f'"{word}" tides')
     ]
+
+
+def test_wikipedias_infobox_gives_its_hit_a_text(search, searx):
+    url = "https://wiki.example/Tide"
+    summary = {"type": "standard", "title": "Tide", "extract": "The sea rises."}
+    searx[1].page("/wiki/Tides", json.dumps(summary | {"content_urls": {"desktop": {"page": url}}}))
+    [hit] = search("tides", {"engines": ["wikipedia"]})
+    assert (hit.url, hit.title, hit.snippet) == (url, "Tide", "Infobox: The sea rises.")
+
+
+def test_a_site_reaches_the_engines_and_holds_though_they_ignore_it(search, searx):
+    assert [hit.source for hit in search("SITE:site3.example tides")] == ["site3.example"]
+    assert searx[1].requests[-1].query["q"] == "tides site:site3.example"
 
 
 def test_no_hits_is_a_success(search):
