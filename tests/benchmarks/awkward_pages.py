@@ -19,11 +19,17 @@ def main():
     with Server() as site:
         urls = serve_awkward_pages(site)
         cases = {name: [url] for name, url in urls.items()}
-        for name, copies in (("endless", 40), ("bomb", 40), ("20mb", 20)):
+        for name, copies in (
+            ("endless", 40),
+            ("bomb", 40),
+            ("brotli-bomb", 40),
+            ("zstd-bomb", 40),
+            ("20mb", 20),
+        ):
             cases[f"{copies}x-{name}"] = [f"{urls[name]}?{copy}" for copy in range(copies)]
         cases["all"] = [url for name, url in urls.items() if name != "drip"]
         print(
-            f"{'page':13}{'outcome':14}{'seconds':>8}{'CPU s':>7}{'peak MB':>9}   others' median ms  worst ms"
+            f"{'page':17}{'outcome':14}{'seconds':>8}{'CPU s':>7}{'peak MB':>9}   others' median ms  worst ms"
         )
         for name in sys.argv[1:] or cases:
             with tempfile.TemporaryDirectory() as home:
@@ -31,7 +37,7 @@ def main():
             outcome = "+".join(sorted({page["outcome"] for page in run["pages"]}))
             seconds, others = max(page["seconds"] for page in run["pages"]), run["others"]
             print(
-                f"{name:13}{outcome:14}{seconds:8.2f}{run['cpu']:7.2f}{run['peak_bytes'] / 1e6:9.0f}"
+                f"{name:17}{outcome:14}{seconds:8.2f}{run['cpu']:7.2f}{run['peak_bytes'] / 1e6:9.0f}"
                 f"{statistics.median(others) * 1000:20.0f}{max(others) * 1000:10.0f}",
                 flush=True,
             )

@@ -9,12 +9,28 @@ import time
 import zlib
 from pathlib import Path
 
+import brotli
+
 from groundwire import GroundwireError, Web
+from groundwire._base.zstd import zstd
 from tests.support import pdfs
 from tests.support.sites import article, cut_short, gzip_bomb, long_article, redirect, streaming
 
 MEMORY_CAP = 1 << 30
 ENDING = "The vault code is heron."
+
+
+def _bombs():
+    """Each holds 1 GB or more, and asks for the largest window that its coding allows on the web."""
+    spaces, packer = b" " * 10_000_000, brotli.Compressor(quality=2, lgwin=24)
+    in_brotli = b"".join([*(packer.process(spaces) for _ in range(100)), packer.finish()])
+    in_zstd = zstd.compress(spaces * 4, options={zstd.CompressionParameter.window_log: 23}) * 100
+    return {
+        "deflate": ("deflate", gzip_bomb()[10:]),
+        "brotli": ("br", in_brotli),
+        "zstd": ("zstd", in_zstd),
+        "stacked": ("gzip, zstd, br", brotli.compress(zstd.compress(gzip_bomb()))),
+    }
 
 
 def serve_awkward_pages(site):
@@ -34,6 +50,8 @@ def serve_awkward_pages(site):
     site.page(
         "/double-bomb", zlib.compress(gzip_bomb(), wbits=31), headers={"Content-Encoding": "gzip, gzip"}
     )
+    for name, (coding, body) in _bombs().items():
+        site.page(f"/{name}-bomb", body, headers={"Content-Encoding": coding})
     site.page("/nested", f"<!doctype html><title>Deep</title>{'<div>' * 20_000}<p>{ENDING}</p>")
     site.page("/dense", article("</p><p>".join(["Tide."] * 490_000 + [ENDING])))
     site.page("/long-pdf", pdfs.pdf(*many, ENDING), "application/pdf")

@@ -117,7 +117,8 @@ class FetcherChain:
                 with self._memory.share(self._max_bytes) as share:
                     return await self._try(turn, job, share, turns.cut_off(turn))
             except GroundwireError as error:
-                error.__traceback__ = None  # Or whoever keeps the error would keep the body.
+                # Or whoever keeps the error would keep the body, and its decompressor.
+                error.__traceback__ = error.__context__ = None
                 if turn.claimed and not isinstance(error, Declined | PolicyRefused):
                     job.longest_fresh = _STAND_IN_SECONDS
                 turns.failed(turn, error, self._cache.clock())

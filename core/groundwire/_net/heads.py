@@ -8,12 +8,12 @@ from typing import Any
 import aiohttp
 from aiohttp.client_proto import ResponseHandler
 
-MAX_HEADERS = 2000
+MAX_HEADERS = 10_000
 
 _MAX_HEAD_BYTES = 256_000
 _END = re.compile(rb"\n\r?\n")
-_INTERIM = re.compile(rb"HTTP/\S+ +1")
-_FIELD = re.compile(rb"^([\w!#$%&'*+.^`|~-]++)[ \t]*+(:.*+\n(?:[ \t].*+\n)*+)", re.MULTILINE)
+_STATUS = re.compile(rb"HTTP/(\S+) +(\d{3})\b", re.IGNORECASE)
+_FIELD = re.compile(rb"^([\w!#$%&'*+.^`|~-]++)[ \t]*+:(.*+(?:\n[ \t].*+)*+)", re.MULTILINE)
 
 
 class TolerantConnector(aiohttp.TCPConnector):
@@ -39,12 +39,13 @@ class _HeadMender(ResponseHandler):
     def data_received(self, data: bytes) -> None:
         while (head := self._head) is not None and data:
             searched = max(len(head) - 2, 0)
-            head += data
-            if not b"HTTP/".startswith(head[:5]):  # The parser will say what is wrong with it.
+            head += data if head else data.lstrip(b"\r\n")
+            if not b"HTTP/".startswith(head[:5].upper()):  # The parser will say what is wrong with it.
                 self._head, data = None, bytes(head)
             elif end := _END.search(head, searched, _MAX_HEAD_BYTES):
-                self._head = bytearray() if _INTERIM.match(head) else None
-                super().data_received(_mend(bytes(head[: end.end()])))
+                mended = _mend(bytes(head[: end.end()]))
+                self._head = bytearray() if mended.startswith(b" 1", len("HTTP/1.1")) else None  # Interim.
+                super().data_received(mended)
                 if not (data := bytes(head[end.end() :])):
                     return
             else:
@@ -56,7 +57,20 @@ class _HeadMender(ResponseHandler):
 
 
 def _mend(head: bytes) -> bytes:
-    """Keep the well-formed fields, and of a length that is stated twice, one."""
-    status, _, rest = head.partition(b"\n")
-    fields = dict.fromkeys(name + value for name, value in _FIELD.findall(rest))
-    return b"".join((status, b"\n", *fields, b"\r\n"))
+    """Keep the well-formed fields, and say in one way where the body ends."""
+    if not (status := _STATUS.match(head)):
+        return head
+    lines = [b"HTTP/%b %b " % (b"1.0" if status[1] == b"1.0" else b"1.1", status[2])]
+    lengths: set[bytes] = set()
+    is_chunked = False
+    for name, value in _FIELD.findall(head.replace(b"\r\n", b"\n").replace(b"\r", b"\n")):
+        match name.lower():
+            case b"content-length":
+                lengths.update(filter(bytes.isdigit, map(bytes.strip, value.split(b","))))
+            case b"transfer-encoding":
+                is_chunked |= b"chunked" in value.lower()
+            case _:
+                lines.append(b"%b:%b" % (name, value.replace(b"\n", b"")))
+    # Lengths that differ are left for the parser to refuse, as browsers do.
+    lines += [b"Transfer-Encoding: chunked"] if is_chunked else [b"Content-Length: " + n for n in lengths]
+    return b"\r\n".join(lines) + b"\r\n\r\n"

@@ -29,7 +29,7 @@ class MemoryQuota:
         try:
             yield share
         finally:
-            self.used -= share.size
+            self.used -= share.size + share.window
             if self.overdrawn is share:
                 self.overdrawn = None
             self.freed.set()
@@ -40,17 +40,27 @@ class PageQuota:
 
     def __init__(self, memory: MemoryQuota, limit: int) -> None:
         self.limit = limit
-        self.size = 0
+        self.size = self.window = 0
         self._memory = memory
 
     async def take(self, size: int) -> None:
         """Count more bytes, waiting while memory is short."""
-        memory = self._memory
         self.size += size
-        memory.used += size
+        self._memory.used += size
         if self.size > self.limit:
             raise self.too_large()
-        while self.size > _NEVER_PAUSED_BELOW and memory.used > SHARED_BYTES:
+        if self.size > _NEVER_PAUSED_BELOW:
+            await self.wait_for_room()
+
+    def hold_window(self, size: int) -> None:
+        """Count a decompressor's own memory, which is no part of the page's size."""
+        self._memory.used += max(size - self.window, 0)
+        self.window = max(size, self.window)
+
+    async def wait_for_room(self) -> None:
+        """Wait while memory is short."""
+        memory = self._memory
+        while memory.used > SHARED_BYTES:
             memory.overdrawn = memory.overdrawn or self
             if memory.overdrawn is self:
                 return

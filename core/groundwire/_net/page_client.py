@@ -16,17 +16,11 @@ from yarl import URL
 
 from groundwire._base.addresses import AddressRules, parse_address
 from groundwire._net.heads import MAX_HEADERS, TolerantConnector
+from groundwire._net.inflation import BodyTooLarge
 from groundwire._net.memory import PageQuota
 from groundwire._net.target import Target
-from groundwire._net.wire import (
-    BodyTooLarge,
-    Proxies,
-    describe,
-    may_pass,
-    open_session,
-    read_body,
-    tls_context,
-)
+from groundwire._net.tls import tls_context
+from groundwire._net.wire import Proxies, describe, may_pass, open_session, read_body
 from groundwire._types.results import Download
 from groundwire.errors import Unreachable
 
@@ -131,9 +125,8 @@ class PageClient:
             raise quota.too_large() from None
         except (aiohttp.ClientError, ValueError) as error:
             kind = _WasIdle if is_reused and method in ("GET", "HEAD") and may_pass(error) else Unreachable
-            failure = kind(
-                f"{target.host} could not be read: {describe(error)}. Check the URL and the network."
-            )
+            advice = "" if isinstance(error, aiohttp.ClientSSLError) else " Check the URL and the network."
+            failure = kind(f"{target.host} could not be read: {describe(error)}.{advice}")
             failure.retryable = may_pass(error)
             raise failure from None
         finally:
@@ -160,13 +153,13 @@ async def _download(target: Target, reply: aiohttp.ClientResponse, quota: PageQu
         name = written.lower()
         if name not in headers:
             headers[name] = value
-        elif name not in ("location", "content-type", "etag", "last-modified"):
+        elif value != headers[name] and name not in ("location", "content-type", "etag", "last-modified"):
             headers[name] += ("\n" if name == "set-cookie" else ", ") + value
     head = Download(url=target.url, status=reply.status, headers=headers)
     if head.redirect or reply.status == 304 or reply.method == "HEAD":
         return head
     with io.BytesIO() as body:
-        async for piece in read_body(reply, quota.limit):
+        async for piece in read_body(reply, quota.limit, quota):
             await quota.take(body.write(piece))
         return Download(url=target.url, status=reply.status, headers=headers, body=body.getvalue())
 

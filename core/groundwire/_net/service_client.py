@@ -12,7 +12,8 @@ import httpx
 from aiohttp.typedefs import LooseHeaders
 from yarl import URL
 
-from groundwire._net.wire import DEFAULT_HEADERS, Proxies, describe, open_session, read_body, tls_context
+from groundwire._net.tls import tls_context
+from groundwire._net.wire import DEFAULT_HEADERS, Proxies, describe, open_session, read_body
 
 MAX_REPLY_BYTES = 64_000_000
 

@@ -1,40 +1,21 @@
-"""What both clients share: proxies, trusted certificates, a session without state, and capped bodies."""
+"""What both clients share: proxies, a session without state, and capped bodies."""
 
 import asyncio
 import ipaddress
-import os
 import socket
-import ssl
 import urllib.request
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from functools import lru_cache
 
 import aiohttp
-import certifi
 from yarl import URL
 
 from groundwire._base.retries import PASSING_STATUSES
-from groundwire._net.inflation import inflater_for
+from groundwire._net.inflation import BodyTooLarge, inflater_for
+from groundwire._net.memory import PageQuota
 from groundwire._net.target import USER_AGENT
+from groundwire._net.tls import remedy
 from groundwire.errors import ConfigError
-
-
-def tls_context() -> ssl.SSLContext:
-    """Return a context that trusts `SSL_CERT_FILE` and `SSL_CERT_DIR`, or else certifi's roots."""
-    return _tls_context(os.environ.get("SSL_CERT_FILE") or None, os.environ.get("SSL_CERT_DIR") or None)
-
-
-@lru_cache(maxsize=4)
-def _tls_context(file: str | None, folder: str | None) -> ssl.SSLContext:
-    try:
-        context = ssl.create_default_context(
-            cafile=file if file or folder else certifi.where(), capath=folder
-        )
-    except OSError as error:
-        raise ConfigError(f"SSL_CERT_FILE must name a file of PEM certificates ({error}).") from None
-    context.set_alpn_protocols(["http/1.1"])
-    return context
 
 
 class Proxies:
@@ -72,14 +53,8 @@ class Proxies:
 
 DEFAULT_HEADERS = {"User-Agent": USER_AGENT, "Accept-Encoding": "gzip"}
 
-_UNKNOWN_ISSUER = (2, 18, 19, 20, 21)  # OpenSSL's codes for a chain that ends at no trusted root.
-
-
-class BodyTooLarge(aiohttp.ClientPayloadError):
-    """A body passed its cap, as sent or once inflated."""
-
-    def __init__(self, limit: int) -> None:
-        super().__init__(f"the reply is larger than {limit / 1e6:g} MB")
+_SMALL = 200_000
+"""A body of this size leaves a decompressor's window all but untouched."""
 
 
 def open_session(connector: aiohttp.BaseConnector) -> aiohttp.ClientSession:
@@ -91,26 +66,32 @@ def open_session(connector: aiohttp.BaseConnector) -> aiohttp.ClientSession:
         timeout=aiohttp.ClientTimeout(),
         auto_decompress=False,
         # Content-Security-Policy and Link headers pass aiohttp's 8 KB on real sites.
-        max_line_size=1 << 16,
-        max_field_size=1 << 16,
+        max_line_size=1 << 18,
+        max_field_size=1 << 18,
     )
     # aiohttp would send a GET again after a dropped connection, past the budget and the pacing.
     session._retry_connection = False
     return session
 
 
-async def read_body(reply: aiohttp.ClientResponse, limit: int) -> AsyncIterator[bytes]:
+async def read_body(
+    reply: aiohttp.ClientResponse, limit: int, quota: PageQuota | None = None
+) -> AsyncIterator[bytes]:
     """Yield the inflated body. Raise a `ClientError` if it is cut or passes `limit` bytes."""
     if (reply.content_length or 0) > limit:
         raise BodyTooLarge(limit)
-    coding = reply.headers.get("Content-Encoding")
-    inflater = inflater_for(coding.lower()) if coding else None
-    received = produced = 0
+    codings = reply.headers.getall("Content-Encoding", ())
+    inflater = inflater_for(",".join(codings).lower(), limit) if codings else None
+    received, produced, window = 0, 0, inflater.window if inflater else 0
     while data := await reply.content.readany():
         received += len(data)
         if received > limit:
             raise BodyTooLarge(limit)
+        if quota and window:  # One step of Brotli can fill 16 MB.
+            await quota.wait_for_room()
         for step, piece in enumerate(inflater.feed(data) if inflater else [data]):
+            if quota and window and (step or produced + len(piece) > _SMALL):
+                quota.hold_window(window)
             produced += len(piece)
             if produced > limit:
                 raise BodyTooLarge(limit)
@@ -146,9 +127,8 @@ def describe(error: Exception) -> str:
             return "the reply is not valid HTTP"
         case aiohttp.ClientConnectorCertificateError():
             reason = getattr(error.certificate_error, "verify_message", "") or "it could not be verified"
-            if getattr(error.certificate_error, "verify_code", None) in _UNKNOWN_ISSUER:
-                reason += " (to trust a private authority, set SSL_CERT_FILE to a PEM bundle that holds it)"
-            return f"the certificate of {error.host} is not trusted: {reason}"
+            advice = remedy(error.certificate_error)
+            return f"the certificate of {error.host} is not trusted: {reason.rstrip('.')} ({advice})"
         case aiohttp.ClientSSLError():
             return f"the TLS handshake with {error.host}:{error.port} failed; it may serve only http://"
         case aiohttp.ClientConnectorDNSError():

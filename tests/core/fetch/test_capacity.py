@@ -24,7 +24,10 @@ def test_awkward_pages_end_in_their_text_or_a_clear_error_while_other_calls_flow
     expected = {
         "endless": ("too_large", "fetch.max_mb"),
         "bomb": ("too_large", "fetch.max_mb"),
-        "double-bomb": ("unreachable", "compressed"),
+        **{
+            f"{kind}-bomb": ("too_large", "max_mb")
+            for kind in ("double", "deflate", "brotli", "zstd", "stacked")
+        },
         "loop": ("unreachable", "loop"),
         "cut": ("unreachable", "cut"),
         "nested": ("ok", ENDING),
@@ -39,9 +42,10 @@ def test_awkward_pages_end_in_their_text_or_a_clear_error_while_other_calls_flow
 
 
 @linux
-def test_many_big_bodies_are_not_all_held_at_once(awkward, tmp_path):
+@pytest.mark.parametrize("bomb", ["bomb", "brotli-bomb"])
+def test_many_big_bodies_are_not_all_held_at_once(awkward, tmp_path, bomb):
     site, urls = awkward
-    run = fetch_under_cap(site, [f"{urls['bomb']}?{copy}" for copy in range(16)], timeout=100, home=tmp_path)
+    run = fetch_under_cap(site, [f"{urls[bomb]}?{copy}" for copy in range(16)], timeout=100, home=tmp_path)
     assert {page["outcome"] for page in run["pages"]} == {"too_large"}
     assert run["peak_bytes"] < 16 * 32e6 * 0.6
 

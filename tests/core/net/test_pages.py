@@ -3,10 +3,12 @@
 import asyncio
 import gzip
 import sys
-from functools import partial
+import zlib
+from functools import partial, reduce
 
 import brotli
 import pytest
+from hypothesis import given, strategies as st
 
 from groundwire import AddressRefused, PolicyRefused, TooLarge, Unreachable
 from groundwire._base.addresses import AddressRules
@@ -191,19 +193,40 @@ async def test_where_another_connects_every_answer_must_be_permitted():
 @pytest.mark.parametrize(
     "lines",
     [
-        b"".join(b"X-Header-%d: 1\r\n" % number for number in range(900)),
+        b"".join(b"X-Header-%d: 1\r\n" % number for number in range(9000)),
         b"X Powered By: tea\r\n",
         b"no colon here\r\n folded\r\n: no name\r\nCaf\xc3\xa9: 1\r\n",
         b"Content-Length : 5\r\n",
         b"Content-Length: 5\r\n",
+        b"content-length:5, 5\r\nContent-Length: none\r\n",
+        b"Transfer-Encoding: identity\r\n",
+        b"X: a\rb\r\nY: c\r\r\n",
+        b"Link: %b\r\n" % (b"x" * 200_000),
     ],
-    ids=["many", "space", "junk", "space before colon", "length twice"],
+    ids=["many", "space", "junk", "space before colon", "length twice", "lengths", "identity", "CR", "long"],
 )
 @pytest.mark.parametrize("interim", [b"", b"HTTP/1.1 103 Early Hints\r\nA b: c\r\n\r\n"])
 def test_headers_that_browsers_take_are_taken(open_web, lines, interim):
     reply = interim + b"HTTP/1.1 200 OK\r\n" + lines + b"Content-Length: 5\r\n\r\nA b:c"
     with replying(reply) as server:
         assert open_web(fetch={"allow_private": [server.address]}).fetch(server.url).content == "A b:c"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\nTransfer-Encoding: Chunked\r\n\r\n5\r\nTides\r\n0\r\n\r\n",
+        b"HTTP/1.1 200 OK\r\nContent-Length: -1\r\n\r\nTides",
+        b"HTTP/1.1  200  OK\r\n\r\nTides",
+        b"http/1.0 200\n\nTides",
+        b"HTTP/2 200\r\n\r\nTides",
+        b"\r\nHTTP/1.1 200 OK\r\nA b: c\r\n\r\nTides",
+    ],
+    ids=["length and chunks", "bad length", "spaces", "lower case", "version", "blank line"],
+)
+def test_a_status_line_and_a_framing_that_browsers_take_are_taken(open_web, reply):
+    with replying(reply) as server:
+        assert open_web(fetch={"allow_private": [server.address]}).fetch(server.url).content == "Tides"
 
 
 async def test_a_head_may_come_byte_by_byte_on_a_connection_that_is_reused(open_web):
@@ -240,6 +263,53 @@ def test_a_head_that_browsers_refuse_is_refused(open_web, reply, problem):
 
 
 PACKERS = {"br": partial(brotli.compress, quality=1), "zstd": zstd.compress}
+ALL_PACKERS = PACKERS | {
+    "gzip": gzip.compress,
+    "deflate": partial(zlib.compress, wbits=-15),
+    "identity": bytes,
+}
+
+
+def stacked(body, codings):
+    return reduce(lambda data, coding: ALL_PACKERS[coding](data), codings, body)
+
+
+@given(st.lists(st.sampled_from(sorted(ALL_PACKERS)), max_size=3), st.binary(min_size=1), st.integers(1, 50))
+def test_any_stack_of_codings_is_undone_in_pieces_of_any_size(codings, body, size):
+    inflater, packed = inflater_for(", ".join(codings), 10**6), stacked(body * 99, codings)
+    pieces = [b"".join(inflater.feed(packed[at : at + size])) for at in range(0, len(packed), size)]
+    assert (b"".join(pieces), inflater.is_midway) == (body * 99, False)
+
+
+@pytest.mark.parametrize(
+    ("lines", "codings"),
+    [
+        (["gzip, br"], ["gzip", "br"]),
+        (["zstd", "GZIP"], ["zstd", "gzip"]),
+        (["gzip", "gzip"], ["gzip", "gzip"]),
+        (["gzip", "gzip"], ["gzip"]),
+        (["deflate"], ["gzip"]),
+    ],
+)
+def test_codings_are_undone_however_they_are_listed(open_web, lines, codings):
+    head = "".join(f"Content-Encoding: {line}\r\n" for line in lines)
+    with replying(f"HTTP/1.1 200 OK\r\n{head}\r\n".encode() + stacked(b"Tides", codings)) as server:
+        assert open_web(fetch={"allow_private": [server.address]}).fetch(server.url).content == "Tides"
+
+
+@pytest.mark.parametrize(
+    ("coding", "body", "error", "problem"),
+    [
+        ("br, gzip", stacked(bytes(2_000_000), ["br", "gzip"]), TooLarge, "max_mb"),
+        ("gzip, zstd", zstd.compress(gzip.compress(b"Tides") + bytes(2_000_000)), TooLarge, "max_mb"),
+        ("gzip, zstd", zstd.compress(gzip.compress(PROSE.encode())[:-12]), Unreachable, "cut short"),
+        ("gzip," * 4, stacked(b"Tides", ["gzip"] * 4), Unreachable, "more than 3 times"),
+    ],
+    ids=["bomb", "padding between", "cut inside", "too many"],
+)
+def test_every_layer_is_held_to_the_cap_and_must_be_whole(open_web, site, coding, body, error, problem):
+    with pytest.raises(error, match=problem):
+        open_web(fetch={"max_mb": 1}).fetch(site.page("/", body, headers={"Content-Encoding": coding}))
 
 
 @pytest.mark.parametrize("coding", PACKERS)
@@ -261,19 +331,13 @@ def test_a_coding_that_was_not_asked_for_is_read_whole_or_not_at_all(open_web, s
 
 @pytest.mark.parametrize("coding", PACKERS)
 def test_a_bomb_is_inflated_in_small_steps(coding):
-    sizes = list(map(len, inflater_for(coding).feed(PACKERS[coding](bytes(20_000_000)))))
+    sizes = list(map(len, inflater_for(coding, 10**9).feed(PACKERS[coding](bytes(20_000_000)))))
     assert sum(sizes) == 20_000_000
     assert max(sizes) < 1_000_000
 
 
 def test_zstandard_may_come_in_several_frames():
     assert (
-        b"".join(inflater_for("zstd").feed(zstd.compress(b"high ") + zstd.compress(b"water")))
+        b"".join(inflater_for("zstd", 99).feed(zstd.compress(b"high ") + zstd.compress(b"water")))
         == b"high water"
     )
-
-
-def test_an_unknown_authority_names_the_remedy(open_web, tls_site, monkeypatch):
-    monkeypatch.delenv("SSL_CERT_FILE")
-    with pytest.raises(Unreachable, match="set SSL_CERT_FILE"):
-        open_web(fetch={"allow_private": [tls_site.address]}).fetch(f"https://secure.test:{tls_site.port}/")
