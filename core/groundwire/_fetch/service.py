@@ -47,8 +47,9 @@ class FetchService:
             self._recent, chain.readers, chain.threads, secrets.redact_content, settings.fetch.max_chars
         )
         fetchers = [(each.name, repr(each.service.settings)) for each in chain.lineup.named]
+        # With no reader added the keys stay as they were, so a comparison's pinned pages are still found.
         self._identity = digest(
-            "fetchers", fetchers, chain.readers.added, self._settings.obey_robots, self._settings.user_agent
+            "fetchers", fetchers, self._settings.obey_robots, self._settings.user_agent, *chain.readers.added
         )
 
     async def answer(self, call: Call, request: WebRequest[FetchOptions]) -> tuple[Page, float]:
