@@ -17,12 +17,13 @@ _CONTAINERS = (
     ".navheader + div",  # DocBook
     "article.doc",  # Antora
     ".devsite-article-body",
-    ".reference-layout__body", ".main-page-content",  # MDN
+    ".reference-layout > main", ".main-page-content",  # MDN
     "#mw-content-text",  # MediaWiki
 )  # fmt: skip
 _BOXES = ("div", "main", "article", "section")
 _CONTROLS = (
-    ".mw-editsection, .mw-jump-link, .mw-cite-backlink, .navbox, .printfooter, div.noprint, #toc.toc, "
+    ".mw-editsection, .mw-jump-link, .mw-cite-backlink, .navbox, .printfooter, #toc.toc, "
+    ".portal, .portal-bar, .sister-bar, .reference-layout__toc, .article-footer, .prev-next, "
     ".rustdoc a.src, #copy-path, summary.hideme, .md-feedback, .md-content__button, .copy-button"
 )
 

@@ -187,3 +187,17 @@ def test_a_named_section_that_ends_the_main_text_of_a_plain_page_is_kept():
     content = read_html(page).content
     assert "## Later\n\nMade afterwards" in content
     assert "Call us" not in content
+
+
+def test_an_mdn_page_keeps_the_summary_above_its_table_of_contents():
+    html = (
+        '<div class="reference-layout"><main><div class="reference-layout__header"><h1>ebb()</h1>'
+        '<p>Lowers the water.</p></div><aside class="reference-layout__toc">In this article</aside>'
+        f'<div class="reference-layout__body">{PROSE}</div></main></div>'
+    )
+    assert fetch(html).content.split("\n\n") == ["# ebb()", "Lowers the water.", *SENTENCES]
+
+
+def test_a_wikis_warning_is_kept_though_it_is_not_printed():
+    html = f'<div id="mw-content-text"><div class="noprint">This section is disputed.</div>{PROSE}</div>'
+    assert fetch(html).content.startswith("This section is disputed.")
