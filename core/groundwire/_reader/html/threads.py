@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from groundwire._base.dates import MONTHS
-from groundwire._reader.html.blocks import Flags, Outline, totals
+from groundwire._reader.html.blocks import Flags, Outline, between, totals
 from groundwire._reader.html.features import Features
 from groundwire._reader.html.tree import Element
 
@@ -25,10 +25,18 @@ _MONTH = rf"(?:{'|'.join(sorted(MONTHS))}|mär|okt|dez)\b\.?"
 _MOMENT = re.compile(
     rf"\d(?:\d{{3}}[-/.年] ?\d\d?[-/.月] ?\d|[-/.]\d\d?[-/.]\d\d|:\d\d|(?:\w\w|\.)? {_MONTH}\b"
     rf"| ?(?:\w++\.? ago\b|[^\W\d]{{1,3}}前))|\b(?:{_MONTH} '?\d|(?:an?|last) (?:hour|day|week|month|year)\b"
-    r"|yesterday)",
+    r"|yesterday|\d\d?(?:y|mo|[wdh])$)",
     re.IGNORECASE,
 )
+PROFILE_LINE = re.compile(
+    r"(?:join(?:ed| date)|registered|member since|posts|messages|registriert|beiträge)\b"
+    rf"[\s:]*+(?:$|(?:\w{{2,3}},? )?(?:{_MONTH} )?\d(?!.*[.?!]$))",
+    re.IGNORECASE,
+)
+"""What is told of an author. A date of joining could be taken for the post's."""
+_DATED = "time, relative-time, [data-time], [data-timestamp]"
 _NOT_POSTS = ("body", "main", "form", "header", "footer", "menu", "table", "a")
+_BROKEN_UP = 0.8
 _TITLE = 20
 _TAIL = 60
 _SHORT_OPENING = 1000
@@ -56,20 +64,33 @@ class Thread(NamedTuple):
 def find_thread(page: Outline, features: Features, keep: Flags, url: str, kind: str) -> Thread | None:
     """Return the discussion that a page is about. The comments under an article are not one."""
     is_stated = bool(_THREAD_ADDRESS.search(url) or _THREAD_KINDS.search(kind))
-    if not is_stated and (_ARTICLE_KINDS.search(kind) or b"entry" in features.names):
+    is_article = bool(_ARTICLE_KINDS.search(kind)) or b"entry" in features.names
+    is_short = not is_article and features.sizes @ keep < _SHORT_OPENING
+    is_hinted = is_short or (not is_article and (b"forum" in features.names or b"thread" in features.names))
+    # An article is one run of text, where a discussion is broken up by names and buttons.
+    if not (is_stated or is_hinted or keep.sum() < _BROKEN_UP * between(keep).sum()):
         return None
-    is_short = features.sizes @ keep < _SHORT_OPENING
-    if not (is_stated or is_short or b"forum" in features.names or b"thread" in features.names):
-        return None
+    asks = page.texts[features.headline or 0].endswith(("?", "？"))
     stamps = _stamps(page)
-    posts = _one_for_each_turn(_dated_boxes(page, features, stamps, named_only=not is_stated), stamps)
+    posts = _one_for_each_turn(
+        _dated_boxes(page, features, stamps, named_only=not (is_stated or asks)), stamps
+    )
+    if len(posts) > 2 and posts[0].start <= (features.headline or -1) and posts[0].end >= posts[-1].end:
+        opening = slice(posts[0].start, posts[1].start)
+        if features.unlinked[opening] @ keep[opening] < _TAIL:
+            del posts[0]  # it is the frame around the thread, dated by its statistics
+    is_trusted = keep & (is_stated or is_hinted)
     posts = [
-        post for post in posts if keep[post.start : post.end].any() or not _is_teaser(page, features, post)
+        post
+        for post in posts
+        if is_trusted[post.start : post.end].any() or not _is_teaser(page, features, post)
     ]
     begun = sum(keep[post.start : post.end].any() for post in posts)
     if not posts or not (is_stated or begun > 1 or (is_short and begun < len(posts))):
         return None
     blocks = page.covered(*np.array([(post.start, post.end) for post in posts]).T)
+    if not (is_stated or is_hinted) and features.sizes @ (keep & blocks) < features.sizes @ (keep & ~blocks):
+        return None
     is_listing = all(
         features.unlinked @ part < _LEAST_UNLINKED * (features.sizes @ part) for part in (blocks, keep)
     )
@@ -94,8 +115,11 @@ def _stamps(page: Outline) -> Flags:
             for text in page.texts
         ]
     )
-    stamps[page.spans(page.having("time", "relative-time"))[0]] = True
-    return stamps
+    dated = page.selected(_DATED)
+    stamps[page.first[dated & (page.last - page.first == 1)]] = True
+    for index in stamps.nonzero()[0].tolist():
+        stamps[index] = not PROFILE_LINE.match(page.texts[index])
+    return np.asarray(stamps & ~page.tagged("blockquote"))
 
 
 def _dated_boxes(page: Outline, features: Features, stamps: Flags, *, named_only: bool) -> list[Post]:
