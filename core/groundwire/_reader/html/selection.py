@@ -45,7 +45,9 @@ def _likeliest(page: Outline, features: Features, chances: Floats) -> Flags:
     if _is_plain(page):
         keep |= _unmarked(page, features, keep)
     elif not keep.any():
-        keep = page.matching(_MAIN) & (features.linked < _ALL_LINKS)
+        is_text = features.linked < _ALL_LINKS
+        in_articles = page.tagged("article") & is_text
+        keep = in_articles if in_articles.any() else page.matching(_MAIN) & is_text
     return keep
 
 

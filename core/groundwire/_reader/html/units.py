@@ -21,7 +21,9 @@ _SHARE_OF_TEXT = 0.9
 _SHARE_OF_INDEX = 0.15
 _QUESTION = 25
 _SENTENCE = 40
+_LINE = 80
 _SOME_CHANCE = 0.1
+_CARD_CHANCE = 0.02
 _SLIGHT_CHANCE = 0.01
 _SURE = 0.95
 # The chance that prose, links and a label need amid kept text, by how sure the network is of that text.
@@ -40,6 +42,10 @@ def complete(page: Outline, features: Features, chances: Floats, keep: Flags, ki
     keep = keep | _by_names(page, keep, added & ~keep, inside & ~keep)
     if not is_sure:  # on a shop's or a firm's page, what is named a promotion is often the content
         keep |= holes & (chances > _SOME_CHANCE) & (features.sizes >= _SENTENCE)
+    if "article" not in kind and kept.sum() < _LINE * np.count_nonzero(kept):  # one card among the others
+        is_card = (chances > _CARD_CHANCE) & (features.sizes > _SENTENCE) & ~features.is_copy
+        keep |= between(keep) & is_card & ~page.tagged(*_CONTROLS)
+    keep |= _twins(page, features, chances, keep)
     return keep | _supporting(page, features, chances, keep)
 
 
@@ -78,6 +84,20 @@ def _index(page: Outline, features: Features, chances: Floats, keep: Flags, insi
     """The lists of links that a short text is there to introduce."""
     lists = inside & ~keep & (chances > _SLIGHT_CHANCE) & page.tagged("menu", "dt")
     return np.asarray(lists & (features.sizes @ lists > _SHARE_OF_INDEX * (features.sizes @ keep)))
+
+
+def _twins(page: Outline, features: Features, chances: Floats, keep: Flags) -> Flags:
+    """The paragraphs of the same class as a kept one, such as the rest of an interrupted text."""
+    is_long = features.sizes > _SENTENCE
+    doubtful = is_long & ~keep & (chances > _SLIGHT_CHANCE) & ~features.is_copy & ~page.tagged(*_CONTROLS)
+    boxes = (page.having("p", "li", "dd", "div") & (page.last - page.first == 1)).nonzero()[0]
+    blocks, names = page.first[boxes], features.name_numbers[boxes]
+    is_model = np.zeros(len(page.tags), bool)
+    is_model[names[(keep & is_long & (chances > 0.5))[blocks]]] = True
+    found = np.zeros(len(keep), bool)
+    for index in boxes[is_model[names] & doubtful[blocks]].tolist():
+        found[page.first[index]] |= bool(page.elements[index].attr("class"))
+    return found
 
 
 def _by_names(page: Outline, keep: Flags, added: Flags, inside: Flags) -> Flags:
