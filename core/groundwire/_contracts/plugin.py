@@ -108,6 +108,9 @@ class Spec:
     claims: str | None = attrs.field(default=None, kw_only=True)
     """A regular expression. A fetcher is asked first, without being named, for URLs that begin so."""
 
+    shares_key: bool = attrs.field(default=False, kw_only=True)
+    """A fetcher whose table has no key takes that of the provider of its name, and its `base_url` too."""
+
 
 @contextmanager
 def requires(extra: str, distribution: str | None = None) -> Iterator[None]:

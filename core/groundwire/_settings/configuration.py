@@ -86,6 +86,17 @@ class Configuration:
         """Merge a plugin's table, such as `providers.brave`, with its own variables; give the origins too."""
         own = [Layer(f"${name}", {key: self.environ[name]}) for key, name in self.variables(spec).items()]
         file, *overrides = (_section(layer, section) for layer in (self._file, *self._overrides))
+        if (
+            spec.shares_key
+            and section.startswith("fetchers.")
+            and "api_key" not in _merge([file, *overrides])[1]
+        ):
+            table, origins = self.plugin_table(spec, provider := f"providers.{spec.name}")
+            self.require_withheld(provider, origins, spec.env)
+            shared = [
+                Layer(origins[key], {key: table[key]}) for key in ("api_key", "base_url") if key in origins
+            ]
+            return _merge([*shared, file, *overrides])
         return _merge([file, *own, *overrides])
 
     def require_withheld(

@@ -1,19 +1,34 @@
 """Jina Reader: https://github.com/jina-ai/reader"""
 
 import re
-from typing import ClassVar
 
 from groundwire import Document, NeedsBrowser, Outage
-from groundwire.plugin import Context, Download, Fetcher, PageRequest, ServiceSettings, dig, parse_date
+from groundwire.plugin import Context, Download, PageRequest, ServiceSettings, dig, parse_date
+from groundwire_plugins.fetchers.services import PageService, text_at, unless_wall
 
 _USD_PER_TOKEN = 0.05 / 1e6
 _USUAL_TOKENS = 10_000
 _TARGET_STATUS = re.compile(r"^Target URL returned error (\d{3})", re.MULTILINE)
+_PDF = re.compile(r"\.pdf\b|/pdf/", re.IGNORECASE)
+
+# Jina gives these warnings for short pages only, most of which are whole. With each goes the markup that it
+# stands for, and what to say if the page turns out to have something to read.
+_DOUBTS = {
+    "captcha": (
+        '<script src="captcha.js"></script>',
+        "The page has a CAPTCHA, which may keep some of it back.",
+    ),
+    "not yet fully loaded": (
+        '<script src="app.js"></script><div id="app"></div>',
+        "The page had not finished loading, so some of it may be missing.",
+    ),
+    "contains iframe": ("", "What the page shows in frames is missing."),
+    "contains shadow dom": ("", "What the page shows in web components is missing."),
+}
 
 
-class Jina(Fetcher[ServiceSettings]):
+class Jina(PageService[ServiceSettings]):
     base_url = "https://r.jina.ai"
-    third_party: ClassVar[bool] = True
     wait_field = "retryAfter"
 
     def __init__(self, context: Context[ServiceSettings]) -> None:
@@ -32,19 +47,26 @@ class Jina(Fetcher[ServiceSettings]):
         if not isinstance(dig(body, "data"), dict):
             raise Outage("answered without a page; check its base_url and any proxy")
         content, title, url, warning, date = (
-            value if isinstance(value := body["data"].get(name), str) else ""
-            for name in ("content", "title", "url", "warning", "publishedTime")
+            text_at(body["data"], name) for name in ("content", "title", "url", "warning", "publishedTime")
         )
-        # A site's error page or challenge comes back as a success, with a line in `warning`.
-        if "captcha" in warning.lower():
-            raise NeedsBrowser("A bot challenge came instead of the page.")
-        failed = _TARGET_STATUS.search(warning)
-        # For a page that states no date, Jina passes on its Last-Modified header.
-        published_at = None if date.endswith(" GMT") else parse_date(date)
+        # A site's error page comes back as a success, with a line in `warning`.
+        failed, url = _TARGET_STATUS.search(warning), url or request.url
+        doubts = [doubt for words, doubt in _DOUBTS.items() if words in warning.lower()]
+        if doubts and not content.strip() and not failed:
+            raise NeedsBrowser("The page has no content until its JavaScript runs. Try another source.")
+        # These are dates of modification: a PDF's own, or the Last-Modified of a page that states no date.
+        is_modified = date.endswith(" GMT") or dig(body, "data.numPages") or _PDF.search(url)
         tokens = dig(body, "data.usage.tokens")
-        return Download(
-            url=url or request.url,
+        download = Download(
+            url=url,
             status=int(failed[1]) if failed else 200,
-            document=Document(content=content, title=title, published_at=published_at),
+            headers={"cache-control": "no-cache"} if "not yet fully loaded" in warning else {},
+            document=Document(
+                content=content,
+                title=title,
+                published_at=None if is_modified else parse_date(date),
+                note=" ".join(note for _, note in doubts) or None,
+            ),
             usd=tokens * _USD_PER_TOKEN if self.settings.api_key and isinstance(tokens, int) else None,
         )
+        return await unless_wall(download, "".join(markup for markup, _ in doubts))

@@ -95,7 +95,7 @@ class Exa(filters.Vendor[ExaSettings]):
         for row in rows:
             if isinstance(row, dict):
                 row["snippet"] = _passages(row)
-                row["text"] = _page(row, None) if with_text else None
+                row["text"] = page_text(row, None) if with_text else None
         notes = filters.messages(body.get("notices"))
         cost = dig(body, "costDollars.total")
         return Found(
@@ -112,10 +112,11 @@ def _passages(row: dict[str, Any]) -> list[str]:
     given = highlights if isinstance(highlights, list) else [highlights]
     if parts := [part for part in given if isinstance(part, str) and part.strip()]:
         return [_decoded(part, _REFERENCE_IN_HIGHLIGHT) for part in parts]
-    return [_page(row, _MOST_READ)]
+    return [page_text(row, _MOST_READ)]
 
 
-def _page(row: dict[str, Any], longest: int | None) -> str:
+def page_text(row: dict[str, Any], longest: int | None = None) -> str:
+    """Return the text of a result, as Markdown."""
     text = row["text"][:longest] if isinstance(row.get("text"), str) else ""
     return html_to_text(text) if _PAGE_AS_HTML.match(text) else _decoded(text, _REFERENCE_IN_TEXT)
 

@@ -79,6 +79,11 @@ class KeylessTavily(Tavily):
     )
 
     def error_kind(self, status: int, body: Any) -> type[ProviderError]:
-        if re.search("cap_|daily|monthly", code := str(dig(body, "error.code"))):
-            return Throttled if "hourly" in code or dig(body, self.wait_field) else NoCredit
-        return super().error_kind(status, body)
+        return keyless_cap(body) or super().error_kind(status, body)
+
+
+def keyless_cap(body: Any) -> type[ProviderError] | None:
+    """Say which error it is, if one of the caps on keyless use was reached."""
+    if re.search("cap_|daily|monthly", code := str(dig(body, "error.code"))):
+        return Throttled if "hourly" in code or dig(body, Tavily.wait_field) else NoCredit
+    return None

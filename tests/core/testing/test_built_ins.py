@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import pytest
 
-from groundwire import BadKey, NoCredit, Throttled
+from groundwire import BadKey, BadRequest, NoCredit, Throttled
 from groundwire.testing import (
     FetcherContract,
     HistoryAdapterContract,
@@ -17,6 +17,8 @@ from groundwire.testing import (
 )
 from groundwire_plugins.fetchers import groundwire_fetchers
 from groundwire_plugins.protocols import groundwire_protocol_adapters
+from tests.support.page_services import SERVICES, Page
+from tests.support.providers_rules import KEY
 
 CLASSES = {
     spec.name: pkgutil.resolve_name(spec.target)
@@ -52,6 +54,26 @@ class TestJina(ServiceFetcherContract):
         if page.status != 200:
             data["warning"] = f"Target URL returned error {page.status}: Not Found"
         return HttpReply(200, {"code": 200, "status": 20000, "data": data})
+
+
+def service_contract(name):
+    vendor = SERVICES[name]()
+
+    class Contract(ServiceFetcherContract):
+        plugin = CLASSES[name]
+        settings: ClassVar = {"api_key": KEY}
+        errors = tuple(
+            (HttpReply(*reply), kind) for mode, kind in KINDS.items() for reply in vendor.errors.get(mode, ())
+        )
+
+        def answer(self, request, page):
+            return HttpReply(*vendor.answer(request, Page(page.url, page.body.decode(), page.status)))
+
+    return Contract
+
+
+KINDS = {"bad_key": BadKey, "no_credit": NoCredit, "throttled": Throttled, "bad_request": BadRequest}
+TestTavily, TestFirecrawl, TestExa = map(service_contract, ("tavily", "firecrawl", "exa"))
 
 
 def contract(name, base):

@@ -19,6 +19,8 @@ from tests.support.sites import PROSE, SHELL, proxy_to, redirect
 
 URL = "https://news.example/tides"
 KEY = "jina_0123456789"
+CAPTCHA = "This page maybe requiring CAPTCHA, please make sure you are authorized to access this page."
+UNFINISHED = "This page maybe not yet fully loaded, consider explicitly specify a timeout."
 
 
 @pytest.fixture
@@ -82,10 +84,12 @@ def test_a_last_modified_header_is_not_a_publication_date(web_with, jina, stated
     ("data", "error"),
     [
         ({"warning": "This is a cached snapshot.\nTarget URL returned error 404: Not Found"}, HttpError),
-        (
-            {"warning": "This page maybe requiring CAPTCHA, please make sure you are authorized."},
-            NeedsBrowser,
-        ),
+        ({"warning": CAPTCHA, "content": "Verifying you are human. This may take a moment."}, NeedsBrowser),
+        ({"warning": f"Target URL returned error 403\n{CAPTCHA}", "content": "Hetki vain"}, NeedsBrowser),
+        ({"warning": CAPTCHA, "content": ""}, NeedsBrowser),
+        ({"warning": UNFINISHED, "content": "Loading"}, NeedsBrowser),
+        ({"warning": UNFINISHED, "content": "Ladataan"}, NeedsBrowser),
+        ({"warning": UNFINISHED, "content": "S H O P\n\n正在加载中...\n\n© Shop 2026"}, NeedsBrowser),
         ({"content": None}, UnreadablePage),
     ],
 )
@@ -134,3 +138,24 @@ def test_a_public_shell_is_handed_over_unless_it_led_somewhere_private(web_with,
         with pytest.raises(NeedsBrowser):
             web.fetch("http://news.example/inward")
     assert len(jina.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("warning", "note", "cached"),
+    [
+        (CAPTCHA, "CAPTCHA", True),
+        (UNFINISHED, "loading", False),
+        ("This page contains iframe", "frames", True),
+    ],
+)
+def test_a_short_page_that_jina_doubts_is_shown_with_a_note(web_with, jina, warning, note, cached):
+    contact = "# Contact\n\nCall the harbour office on 555 0100."
+    jina.data |= {"warning": warning, "content": contact}
+    page = (web := web_with()).fetch(URL)
+    assert (page.content, note in page.note, web.fetch(URL).cached) == (contact, True, cached)
+
+
+@pytest.mark.parametrize("data", [{"numPages": 3}, {"url": "https://news.example/tides.pdf"}])
+def test_a_pdfs_date_is_not_a_publication_date(web_with, jina, data):
+    jina.data |= {"publishedTime": "2024-03-01T10:00:00Z", **data}
+    assert web_with().fetch(URL).published_at is None
