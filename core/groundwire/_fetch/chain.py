@@ -25,7 +25,7 @@ from groundwire._fetch.gate import CallGate
 from groundwire._fetch.lineup import Lineup
 from groundwire._fetch.quotas import ThreadQuotas
 from groundwire._fetch.reply import read
-from groundwire._fetch.turns import Declined, Turn, Turns, Withheld
+from groundwire._fetch.turns import Declined, FetcherTurn, Turns, Withheld
 from groundwire._net.memory import MemoryQuota, PageQuota
 from groundwire._net.target import Target
 from groundwire._runtime.cache import Produced, SharedCache
@@ -133,7 +133,7 @@ class FetcherChain:
         return not any(hop.is_private or job.rules.addresses.lists(hop.host, hop.port) for hop in job.asked)
 
     async def _try(
-        self, turn: Turn, job: _PageJob, share: PageQuota, cut_off: float | None
+        self, turn: FetcherTurn, job: _PageJob, share: PageQuota, cut_off: float | None
     ) -> Produced[CachedPage]:
         upstream, claimed = turn.fetcher, turn.claimed
         call, name, fetcher = job.call, upstream.name, upstream.service

@@ -38,7 +38,7 @@ class Withheld(PolicyRefused):
 
 
 @attrs.define(eq=False)
-class Turn:
+class FetcherTurn:
     """One fetcher's part in getting a page."""
 
     fetcher: Member
@@ -60,14 +60,14 @@ class Turns:
     def __init__(self, lineup: Lineup, target: Target, retries: int, deadline: float) -> None:
         claimants = lineup.claiming(target)
         self._waiting = [
-            Turn(fetcher, fetcher in claimants, Retries(retries))
+            FetcherTurn(fetcher, fetcher in claimants, Retries(retries))
             for fetcher in dict.fromkeys((*claimants, *lineup.named))
         ]
         self._lineup, self._deadline = lineup, deadline - MARGIN_SECONDS
         self._time = asyncio.get_running_loop().time
-        self._failed: dict[Turn, GroundwireError] = {}
+        self._failed: dict[FetcherTurn, GroundwireError] = {}
 
-    async def next(self) -> Turn:
+    async def next(self) -> FetcherTurn:
         """Wait until the next may be asked. When none is left, raise what became of them."""
         if not self._waiting:
             raise self._summary(min(self._failed, key=self._says_least))
@@ -77,13 +77,13 @@ class Turns:
         turn.tries, turn.headers = turn.tries + 1, {}
         return turn
 
-    def cut_off(self, turn: Turn) -> float | None:
+    def cut_off(self, turn: FetcherTurn) -> float | None:
         """Return when to stop waiting for it, if before the call ends."""
         if (turn.claimed or turn.fetcher.service.third_party) and any(not t.tries for t in self._waiting):
             return (self._time() + self._deadline) / 2  # If it hangs, the others still have time.
         return self._deadline if self._failed else None
 
-    def failed(self, turn: Turn, error: GroundwireError, now: float) -> None:
+    def failed(self, turn: FetcherTurn, error: GroundwireError, now: float) -> None:
         """Queue another try where one may help, or raise if no other fetcher would. `now` is the date."""
         turn.earlier, self._failed[turn] = self._failed.get(turn), error
         if isinstance(error, HttpError) and error.status in PASSING_STATUSES:
@@ -103,7 +103,7 @@ class Turns:
             goes_first = is_the_sites and not fetcher.service.third_party and wait < left / 3
             self._waiting.insert(0 if goes_first else len(self._waiting), turn)
 
-    def _goes_on(self, turn: Turn, error: GroundwireError) -> bool:
+    def _goes_on(self, turn: FetcherTurn, error: GroundwireError) -> bool:
         is_service = turn.fetcher.service.third_party
         match error:
             case DeadlineExceeded():
@@ -118,11 +118,11 @@ class Turns:
                 return error.retryable
         return isinstance(error, NeedsBrowser | ProviderError | Declined | Withheld)
 
-    def _says_least(self, turn: Turn) -> tuple[bool, ...]:
+    def _says_least(self, turn: FetcherTurn) -> tuple[bool, ...]:
         error = self._failed[turn]
         return isinstance(error, Declined | Withheld), turn.claimed, not isinstance(error, FetchError)
 
-    def _summary(self, turn: Turn) -> GroundwireError:
+    def _summary(self, turn: FetcherTurn) -> GroundwireError:
         """Return this one's failure, with what else was tried and what would help."""
         error = self._failed[turn]
         others = {t: e for t, e in self._failed.items() if t is not turn and not isinstance(e, Declined)}
@@ -147,13 +147,13 @@ class Turns:
         return error
 
 
-def _is_block(turn: Turn, error: HttpError) -> bool:
+def _is_block(turn: FetcherTurn, error: HttpError) -> bool:
     """A 401 that names no way to log in is a firewall's."""
     asks_for_login = error.status == 401 and "www-authenticate" in turn.headers
     return error.status >= 400 and error.status not in _SAME_FOR_ALL and not asks_for_login
 
 
-def _sentence(turn: Turn, error: GroundwireError) -> str:
+def _sentence(turn: FetcherTurn, error: GroundwireError) -> str:
     """A service's error is the rest of a sentence that begins with its name."""
     is_rest = isinstance(error, ProviderError | Declined | Withheld)
     return f"{turn.fetcher.name} {str(error).rstrip('.')}." if is_rest else str(error)

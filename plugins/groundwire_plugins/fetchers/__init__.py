@@ -3,7 +3,9 @@
 from groundwire.plugin import Spec, hookimpl
 from groundwire_plugins.readers import groundwire_readers as groundwire_readers
 
-_SEARCH_SERVICES = {"tavily": "TAVILY_API_KEY", "firecrawl": "FIRECRAWL_API_KEY", "exa": "EXA_API_KEY"}
+
+def _on_search_key(name: str, target: str, variable: str) -> Spec:
+    return Spec(name, f"{__name__}.{target}", env={"api_key": (variable,)}, shares_key=True)
 
 
 @hookimpl
@@ -12,8 +14,7 @@ def groundwire_fetchers() -> list[Spec]:
         Spec("http", f"{__name__}.http:Http"),
         Spec("jina", f"{__name__}.jina:Jina", env={"api_key": ("JINA_API_KEY",)}),
         Spec("browser", f"{__name__}.browser:Browser", extra="browser"),
-        *(
-            Spec(name, f"{__name__}.{name}:{name.title()}", env={"api_key": (variable,)}, shares_key=True)
-            for name, variable in _SEARCH_SERVICES.items()
-        ),
+        _on_search_key("tavily", "tavily:TavilyExtract", "TAVILY_API_KEY"),
+        _on_search_key("firecrawl", "firecrawl:FirecrawlScrape", "FIRECRAWL_API_KEY"),
+        _on_search_key("exa", "exa:ExaContents", "EXA_API_KEY"),
     ]

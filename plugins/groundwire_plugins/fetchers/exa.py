@@ -14,7 +14,7 @@ _SITES_STATUS = re.compile(r"CRAWL_HTTP_([45]\d\d)")
 _STORED = "The page could not be loaded anew, so this is Exa's stored copy, which may be old."
 
 
-class Exa(PageService[ServiceSettings]):
+class ExaContents(PageService[ServiceSettings]):
     base_url = search.Exa.base_url
     needs_key = True
     key_header = search.Exa.key_header

@@ -31,17 +31,17 @@ _OF_THE_PAGE = {
 
 
 @attrs.frozen(kw_only=True)
-class FirecrawlSettings(ServiceSettings):
+class FirecrawlScrapeSettings(ServiceSettings):
     proxy: Literal["basic", "auto", "enhanced"] = "basic"
 
 
-class Firecrawl(PageService[FirecrawlSettings]):
-    Settings = FirecrawlSettings
+class FirecrawlScrape(PageService[FirecrawlScrapeSettings]):
+    Settings = FirecrawlScrapeSettings
     base_url = search.Firecrawl.base_url
     key_header = "Authorization"
     errors: ClassVar = search.Firecrawl.errors
 
-    def __init__(self, context: Context[FirecrawlSettings]) -> None:
+    def __init__(self, context: Context[FirecrawlScrapeSettings]) -> None:
         super().__init__(context)
         self._usd_per_credit = _USD_PER_CREDIT if self.settings.api_key else 0.0
         self.usd_per_call = self._usd_per_credit * (

@@ -15,18 +15,18 @@ _STATUS = re.compile(r"(?:^|HTTP |status(?: code)?:? )([45]\d\d)\b", re.IGNORECA
 
 
 @attrs.frozen(kw_only=True)
-class TavilySettings(ServiceSettings):
+class TavilyExtractSettings(ServiceSettings):
     extract_depth: Literal["basic", "advanced"] = "basic"
 
 
-class Tavily(PageService[TavilySettings]):
-    Settings = TavilySettings
+class TavilyExtract(PageService[TavilyExtractSettings]):
+    Settings = TavilyExtractSettings
     base_url = search.Tavily.base_url
     key_header = "Authorization"
     errors: ClassVar = search.Tavily.errors
     wait_field = search.Tavily.wait_field
 
-    def __init__(self, context: Context[TavilySettings]) -> None:
+    def __init__(self, context: Context[TavilyExtractSettings]) -> None:
         super().__init__(context)
         if self.settings.api_key:
             listed = search.Tavily.capabilities
