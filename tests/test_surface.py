@@ -33,7 +33,7 @@ PUBLIC = {
         ServiceSettings Spec Spend SpendTotal Stored StreamReader ThreadQuota Usage UsageTotal bearer_token
         copy_records dig during_fork find_rows hookimpl html_to_text model_error parse_date read_hits
         requires service_client split_spans strip_invisible terms
-        Body Reader ReaderSpec Readers html_to_markdown read_pdf read_web_page without_links
+        Body Reader ReaderSpec Readers html_to_markdown parse_html read_pdf read_web_page without_links
     """,
     "groundwire.history": """
         CallIds Citation HostedCall HostedHit Json Media Message ModelClient NamedTool Opaque OutputFormat

@@ -43,7 +43,11 @@ from ._contracts.stores import (
 from ._fetch.quotas import ThreadQuota as ThreadQuota
 from ._models.endpoints import bearer_token as bearer_token
 from ._net.service_client import service_client as service_client
-from ._reader.html import html_to_markdown as html_to_markdown, read_web_page as read_web_page
+from ._reader.html import (
+    html_to_markdown as html_to_markdown,
+    parse_html as parse_html,
+    read_web_page as read_web_page,
+)
 from ._reader.pdf import read_pdf as read_pdf
 from ._runtime.forking import during_fork as during_fork
 from ._text.links import MARKDOWN_LINK as MARKDOWN_LINK, without_links as without_links

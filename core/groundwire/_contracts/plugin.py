@@ -100,7 +100,10 @@ class Spec:
     """Whether a provider is used without being named, once one of its variables is set."""
 
     fallback: bool = attrs.field(default=False, kw_only=True)
-    """It serves when no provider is set up, where there is no data folder, or after the other readers."""
+    """It serves when no provider is set up, where there is no data folder, or after the other readers.
+
+    A reader or a claiming fetcher with this mark shares its cached pages with a `Web` that lacks it.
+    """
 
     extra: str | None = attrs.field(default=None, kw_only=True)
     """The extra of its distribution that installs what it imports."""

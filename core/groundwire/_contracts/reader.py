@@ -1,7 +1,7 @@
 """The contract of a reader."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, ClassVar, Protocol
 
 import attrs
@@ -66,6 +66,16 @@ class Body(Protocol):
     def tree(self) -> "turbohtml.Document":
         """The data as HTML, parsed once. A reader that declines must leave it as it was."""
 
+    def part(self, url: str, /) -> bytes | None:
+        """Return something that belongs to the page, got under the caller's rules; None if it cannot be had.
+
+        `read` is interrupted for the request and then called again, so call this before any long work.
+        """
+
+
+class PartWanted(BaseException):
+    """Interrupts a reader, past its own handlers, while the URL that it holds is got."""
+
 
 class Reader(Plugin[NoSettings], ABC):
     """Turns bytes into a document. Unlike other plugins it may block, and several threads call it at once."""
@@ -97,5 +107,6 @@ class Readers(Protocol):
         status: int = 200,
         deadline: float | None = None,
         full: bool = False,
+        part: Callable[[str], bytes | None] | None = None,
     ) -> Document:
-        """Do as `groundwire.read_document` does. It blocks."""
+        """Do as `groundwire.read_document` does. It blocks. `part` answers the readers' `body.part`."""

@@ -68,14 +68,18 @@ class PackedBody:
 
     data: bytes
     content_type: str
+    parts: dict[str, bytes] = attrs.field(factory=dict)
 
     @classmethod
-    def of(cls, download: Download) -> "PackedBody":
-        return cls(zstd.compress(download.body, 1), download.headers.get("content-type", ""))
+    def of(cls, download: Download, parts: Mapping[str, bytes | None]) -> "PackedBody":
+        packed = {url: zstd.compress(part, 1) for url, part in parts.items() if part is not None}
+        return cls(zstd.compress(download.body, 1), download.headers.get("content-type", ""), packed)
 
-    def unpacked(self, url: str) -> Download:
-        body = zstd.decompress(self.data)
-        return Download(url=url, body=body, headers={"content-type": self.content_type})
+    def unpacked(self, url: str) -> tuple[Download, dict[str, bytes | None]]:
+        download = Download(
+            url=url, body=zstd.decompress(self.data), headers={"content-type": self.content_type}
+        )
+        return download, {name: zstd.decompress(part) for name, part in self.parts.items()}
 
 
 @attrs.frozen(kw_only=True)
@@ -91,6 +95,7 @@ class CachedPage:
     title: str
     content: str
     note: str | None = None
+    missing: str | None = None
     anchors: dict[str, int] = attrs.field(factory=dict)
     terms: tuple[tuple[int, int, int], ...] = ()
 
@@ -140,6 +145,7 @@ class CachedPage:
             content=document.content,
             visible_text=document.visible_text,
             note=document.note,
+            missing=document.missing,
             anchors=dict(document.anchors),
             terms=document.terms,
             body=body,
@@ -152,9 +158,8 @@ class CachedPage:
     def size(self) -> int:
         """The bytes that it takes in memory."""
         places = _BYTES_A_PLACE * (len(self.anchors) + len(self.terms))
-        return places + sum(
-            map(sys.getsizeof, (self.content, self.visible_text, self.body and self.body.data))
-        )
+        packed = (self.body.data, *self.body.parts.values()) if self.body else ()
+        return places + sum(map(sys.getsizeof, (self.content, self.visible_text, *packed)))
 
     def is_from(self, url: str) -> bool:
         """Say whether it was a request for this URL that gave the page."""

@@ -23,6 +23,7 @@ from groundwire._fetch.cached_page import (
 )
 from groundwire._fetch.gate import CallGate
 from groundwire._fetch.lineup import Lineup
+from groundwire._fetch.parts import Parts
 from groundwire._fetch.quotas import ThreadQuotas
 from groundwire._fetch.reply import read
 from groundwire._fetch.turns import Declined, FetcherTurn, Turns, Withheld
@@ -49,7 +50,7 @@ if TYPE_CHECKING:
 _ROBOTS_BYTES = 4_000_000
 
 
-# A page that stands in for a claiming fetcher's is likely poorer, so that fetcher is soon asked again.
+# A page that lacks a part, or stands in for a claiming fetcher's, is poorer, so it is soon asked for again.
 _STAND_IN_SECONDS = 300.0
 
 
@@ -144,17 +145,11 @@ class FetcherChain:
         # To decline costs nothing, so a free claimant is charged only as it makes requests.
         counted = not claimed or fetcher.third_party or bool(upstream.price(fetcher.usd_per_call))
         robots = partial(self._check_robots, call)
-        gate = CallGate(
-            call,
-            self._client,
-            share,
-            self._settings.fetch,
-            self._limiter,
-            stale,
-            robots,
-            prepaid=counted,
-            has_parts=not claimed,
-        )
+        new_gate = partial(CallGate, call, self._client, share, self._settings.fetch, self._limiter)
+        gate = new_gate(stale, robots, prepaid=counted, has_parts=not claimed)
+        # Where a service got the page, the operator may want the site never asked from here.
+        for_parts = None if fetcher.third_party else partial(new_gate, None, robots, prepaid=0)
+        parts = Parts({}, for_parts, call.deadline)
         gate.turned_away, job.turned_away = job.turned_away, None
         if fetcher.third_party or claimed:
             await robots(job.target)
@@ -185,12 +180,25 @@ class FetcherChain:
                 entry = attrs.evolve(stale, retrieved_at=call.now())
             else:
                 final = await self._arrival(download, job)
-                document, body = await read(
-                    attrs.evolve(download, url=final.url), self.readers, self.threads, call.deadline
-                )
+                try:
+                    document, body = await read(
+                        attrs.evolve(download, url=final.url),
+                        self.readers,
+                        self.threads,
+                        call.deadline,
+                        parts,
+                    )
+                finally:
+                    if parts.gate:
+                        job.asked += parts.gate.hops
+                        job.was_refused |= parts.gate.was_refused
                 kept_url = url_to_keep(final.url + final.route, url)
                 entry = CachedPage.of(document, kept_url, name, call.now(), body)
         headers = entry.headers | dict(download.headers)
+        if parts.got:  # A 304 would say nothing of them.
+            headers = {name: headers[name] for name in headers.keys() - {"etag", "last-modified"}}
+            if not all(parts.got.values()):
+                job.longest_fresh = _STAND_IN_SECONDS
         entry = attrs.evolve(
             entry,
             usd=charge.usd,
@@ -202,7 +210,9 @@ class FetcherChain:
         )
         if call.spending.was_refused:  # The fetcher made do with less than another caller would get.
             return Produced(entry, 0, personal=True)
-        return self._with_lifetime(entry, [*gate.redirect_headers, headers], job.longest_fresh)
+        return self._with_lifetime(
+            entry, [*gate.redirect_headers, headers, *parts.headers], job.longest_fresh
+        )
 
     async def _arrival(self, download: Download, job: _PageJob) -> Target:
         """Judge where a fetcher says that it ended up, unless it got there through the gate."""

@@ -31,6 +31,9 @@ class Lineup:
         self.spare = [spec.name for spec in specs if spec.name not in self._made and not spec.claims]
         """Those that the operator could add."""
 
+        self.fallbacks = {spec.name for spec in specs if spec.fallback}
+        """Their claims are no part of a page's key, so that a new one does not lose pinned pages."""
+
         if settings.fetch.claims is not None:
             specs = [plugins.registry.spec("fetcher", name) for name in settings.fetch.claims]
         if all(each.service.third_party for each in named):  # The operator wants no site asked from here.

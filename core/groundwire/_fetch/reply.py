@@ -10,8 +10,9 @@ import attrs
 
 from groundwire._base.clean import shorten
 from groundwire._base.urls import host_of
-from groundwire._contracts.reader import Readers
+from groundwire._contracts.reader import PartWanted, Readers
 from groundwire._fetch.cached_page import PackedBody
+from groundwire._fetch.parts import Parts
 from groundwire._fetch.quotas import ThreadQuotas
 from groundwire._reader.signatures import CONTAINERS
 from groundwire._reader.tidy import tidy
@@ -33,7 +34,13 @@ _ADVICE = {
 
 
 async def read(
-    download: Download, readers: Readers, threads: ThreadQuotas, deadline: float, *, full: bool = False
+    download: Download,
+    readers: Readers,
+    threads: ThreadQuotas,
+    deadline: float,
+    parts: Parts | None = None,
+    *,
+    full: bool = False,
 ) -> tuple[Document, PackedBody | None]:
     """Return the page's text and, if there is more, its body; or raise what came instead of the page.
 
@@ -46,7 +53,10 @@ async def read(
     is_success = 200 <= download.status < 300
     if is_success or (download.status in _MAY_BE_CHALLENGES and download.body):
         try:
-            reading = await quota.run(partial(_read, download, readers, until, full))
+            parts = parts or Parts({})
+            job = partial(_read, download, readers, until, parts, full)
+            while isinstance(reading := await quota.run(job), str):
+                await parts.load(reading)
         except FetchError as error:
             # The worker's frames hold the parsed tree, in a cycle that would wait for the collector.
             traceback.clear_frames(error.__traceback__)
@@ -69,22 +79,27 @@ def _effort(download: Download) -> int:
 
 
 def _read(
-    download: Download, readers: Readers, deadline: float, full: bool
-) -> tuple[Document, PackedBody | None]:
+    download: Download, readers: Readers, deadline: float, parts: Parts, full: bool
+) -> tuple[Document, PackedBody | None] | str:
+    """Return the reading, or the URL of a part that it needs first."""
     if download.document:
         document = attrs.evolve(tidy(download.document), abridged=False)
         if not document.content:
             raise UnreadablePage("The page is empty.")
     else:
-        document = readers.read(
-            download.body,
-            download.url,
-            content_type=download.headers.get("content-type", ""),
-            status=download.status,
-            deadline=deadline,
-            full=full,
-        )
-    body = PackedBody.of(download) if document.abridged else None
+        try:
+            document = readers.read(
+                download.body,
+                download.url,
+                content_type=download.headers.get("content-type", ""),
+                status=download.status,
+                deadline=deadline,
+                full=full,
+                part=parts.find,
+            )
+        except PartWanted as wanted:
+            return str(wanted)
+    body = PackedBody.of(download, parts.got) if document.abridged else None
     return attrs.evolve(document, title=shorten(document.title, _LONGEST_TITLE)), body
 
 

@@ -92,6 +92,7 @@ class FetchService:
         claimants = [
             (each.name, repr(each.service.settings), each.service.settings.api_key)
             for each in self.chain.lineup.claiming(target)
+            if each.name not in self.chain.lineup.fallbacks
         ]
         return cache_key("page", self._identity, target.url, target.route, *claimants)
 

@@ -12,6 +12,7 @@ import attrs
 
 from groundwire._contracts.reader import Readers
 from groundwire._fetch.cached_page import CachedPage, RecentPages
+from groundwire._fetch.parts import Parts
 from groundwire._fetch.quotas import ThreadQuotas
 from groundwire._fetch.reply import read
 from groundwire._text.excerpt import Excerpt, Excerpts
@@ -61,10 +62,12 @@ class Views:
         excerpts = Excerpts(main, max_chars, full, "full=true, " * is_full)
         if query or find:
             cut = partial(excerpts.part, query=query, find=find, start=start or 0)
-            part = _past_fragment(await off_loop(cut), at).noted(unsearched)
+            part = _past_fragment(await off_loop(cut), at).noted(unsearched).noted(page.missing)
             return part.noted(f"{_NO_SUCH_PLACE}." if at is None else None), len(main.text)
         cut = partial(excerpts.part, start=start or at or 0)
         part = cut() if len(main.text) < _QUICK_CHARS else await off_loop(cut)
+        if not start or part.next_start is None:
+            part = part.noted(page.missing)
         if page.note and not start:
             if not (page.body or page.visible_text):
                 part = part.noted(page.note)
@@ -107,8 +110,10 @@ class Views:
             )
         async with self._turns.setdefault(page.id, asyncio.Lock()):
             if (full := self._recent.get(page.id)) is None:
-                download = await self._off_loop(page, page.body.unpacked, url)
-                document, _ = await read(download, self._readers, self._threads, deadline, full=True)
+                download, parts = await self._off_loop(page, page.body.unpacked, url)
+                document, _ = await read(
+                    download, self._readers, self._threads, deadline, Parts(parts), full=True
+                )
                 full = CachedPage.of(document, page.url, page.fetcher, page.retrieved_at)
             self._recent.put(page.id, full)
         return full

@@ -1,6 +1,7 @@
 """A body as readers are given it."""
 
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import attrs
@@ -35,6 +36,11 @@ class SharedBody:
         from groundwire._reader.html.tree import parse
 
         return parse(self.data, self.charset)
+
+    @cached_property
+    def part(self) -> Callable[[str], bytes | None]:
+        """There is none, unless whoever can make requests replaces this."""
+        return lambda url: None
 
     def forget_tree(self) -> None:
         """Parse anew for the next reader, after one that may have changed the tree."""

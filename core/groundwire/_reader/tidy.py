@@ -16,6 +16,7 @@ def tidy(document: Document) -> Document:
         document,
         title=one_line(document.title),
         note=document.note and one_line(document.note),
+        missing=document.missing and one_line(document.missing),
         visible_text=document.visible_text and strip_invisible(document.visible_text),
     )
 

@@ -66,6 +66,7 @@ class ReaderChain:
         status: int = 200,
         deadline: float | None = None,
         full: bool = False,
+        part: Callable[[str], bytes | None] | None = None,
     ) -> Document:
         """Do as `read_document` does."""
         from groundwire._reader.body import SharedBody
@@ -83,6 +84,8 @@ class ReaderChain:
             deadline=time.monotonic() + _DEFAULT_SECONDS if deadline is None else deadline,
             full=full,
         )
+        if part:
+            vars(shared)["part"] = part
         return _legible(self._first_reading(shared, found))
 
     async def aclose(self) -> None:

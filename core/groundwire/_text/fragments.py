@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import pairwise
+from itertools import islice, pairwise
 from urllib.parse import unquote
 
 from groundwire._text.blocks import split_blocks
@@ -13,11 +13,12 @@ from groundwire._text.units import last_edge
 
 _PAGE = re.compile(r"(?:^|&)page=0*(\d+)", re.I)
 _QUOTED = re.compile(r"(?:^|&)text=(?:([^,&]*)-,)?([^,&]+)(?:,(?!-)([^,&]*))?(?:,-([^,&]*))?")
+_LINES = re.compile(r"L(\d{1,9})(?:C\d+)?(?:-L?\d+(?:C\d+)?)?")
 _LEAD = 400
 
 
 def locate(reading: Reading, fragment: str) -> int | None:
-    """Return the offset of a quoted text, an anchor, a PDF's page, or the heading with that slug."""
+    """Return the offset of a quoted text, an anchor, a line, a PDF's page, or a slug's heading."""
     text = reading.text
     written, _, directive = fragment.partition(":~:")
     if (quoted := _QUOTED.search(directive)) and (at := _quotation(text, quoted)) is not None:
@@ -31,6 +32,9 @@ def locate(reading: Reading, fragment: str) -> int | None:
     for anchor, at in reading.anchors.items():
         if unquote(anchor).casefold() == name.casefold():
             return at
+    if (lines := _LINES.fullmatch(name)) and "L1" in reading.anchors:
+        starts = (line.start() for line in re.compile("^", re.M).finditer(text, reading.anchors["L1"]))
+        return next(islice(starts, max(int(lines[1]) - 1, 0), None), None)
     page, spelt = _PAGE.search(name), re.escape(name)
     # Markdown names a place in HTML, or in braces after a heading.
     mark = rf"^## Page {page[1]}$" if page else rf"""<\w+ (?:id|name)=["']{spelt}["']|\{{:? ?#{spelt} ?\}}"""

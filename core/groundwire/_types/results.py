@@ -178,6 +178,9 @@ class Document:
     note: str | None = None
     """A sentence of the reader's own, when much text that may matter was left out."""
 
+    missing: str | None = None
+    """A sentence of the reader's own on what even the full text lacks, such as comments that load later."""
+
     anchors: Mapping[str, int] = attrs.field(factory=dict, hash=False)
     """For each name that a `#fragment` could give, the offset of the line in `content` where it leads."""
 

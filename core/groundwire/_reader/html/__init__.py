@@ -8,7 +8,7 @@ from groundwire._reader.html.tree import Tree, parse
 from groundwire._reader.html.walls import may_be_wall, note_signs, refuse_walls
 from groundwire._types.results import Document
 
-__all__ = ["html_to_markdown", "read_html", "read_web_page"]
+__all__ = ["html_to_markdown", "parse_html", "read_html", "read_web_page"]
 
 
 def read_html(html: str | bytes, url: str = "", *, full: bool = False) -> Document:
@@ -20,6 +20,11 @@ def read_html(html: str | bytes, url: str = "", *, full: bool = False) -> Docume
     """
     tree = parse(html)
     return read_all(tree, url) if full else read_main(tree, url, shipped_network(), sparing=False).document
+
+
+def parse_html(html: bytes, charset: str | None = None) -> Tree:
+    """Return a turbohtml document, or raise `TooLarge` for markup that would stall the parser."""
+    return parse(html, charset)
 
 
 def html_to_markdown(html: str, url: str = "") -> str:
