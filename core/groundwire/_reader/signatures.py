@@ -57,5 +57,5 @@ def _in_compound_file(body: bytes) -> str:
     for start in (directory, 0):
         places = {body.find(f"{name}\0".encode("utf-16-le"), start): kind for name, kind in _STREAMS.items()}
         if entries := [at for at in places if at % 128 == 0]:
-            return places[min(entries)]
+            return LOCKED if LOCKED in map(places.get, entries) else places[min(entries)]
     return OLE

@@ -5,11 +5,13 @@ from functools import partial
 from groundwire.plugin import ReaderSpec, hookimpl
 
 _XML = ("application/rss+xml", "application/atom+xml", "application/xml")
+_OOXML = "application/vnd.openxmlformats-officedocument."
 
 
 @hookimpl
 def groundwire_readers() -> list[ReaderSpec]:
     spec = partial(ReaderSpec, fallback=True)
+    office = partial(spec, isolated=True, extra="office")
     return [
         spec(
             "html", f"{__name__}.html:Html", media_types=("text/html",), suffixes=(".html", ".htm", ".xhtml")
@@ -30,5 +32,29 @@ def groundwire_readers() -> list[ReaderSpec]:
             f"{__name__}.text:PlainText",
             media_types=("text/plain", *_XML),
             suffixes=(".txt", ".text", ".rst"),
+        ),
+        office(
+            "docx",
+            f"{__name__}.office.word:Word",
+            media_types=(f"{_OOXML}wordprocessingml.document",),
+            suffixes=(".docx", ".docm"),
+        ),
+        office(
+            "xlsx",
+            f"{__name__}.office.excel:Excel",
+            media_types=(f"{_OOXML}spreadsheetml.sheet",),
+            suffixes=(".xlsx", ".xlsm"),
+        ),
+        office(
+            "pptx",
+            f"{__name__}.office.slides:PowerPoint",
+            media_types=(f"{_OOXML}presentationml.presentation",),
+            suffixes=(".pptx", ".pptm", ".ppsx"),
+        ),
+        office(
+            "xls",
+            f"{__name__}.office.legacy_excel:LegacyExcel",
+            media_types=("application/vnd.ms-excel",),
+            suffixes=(".xls",),
         ),
     ]

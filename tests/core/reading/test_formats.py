@@ -147,7 +147,6 @@ def test_deep_json(label):
         (b'<?xml version="1.0"?><svg><title>Logo</title></svg>', r"an image \(SVG\)"),
         (gzip.compress(b"text"), r"an archive.*\(GZ\)"),
         (zipped("notes.txt"), r"an archive.*\(ZIP\)"),
-        (zipped("word/document.xml"), r"an office file \(DOCX\)"),
         (rb"{\rtf1\ansi text}", r"an office file \(RTF\)"),
         (bytes(range(256)), "binary data"),
     ],

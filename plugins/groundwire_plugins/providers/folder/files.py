@@ -12,6 +12,7 @@ from urllib.parse import unquote_to_bytes
 from groundwire import ConfigError, TooLarge
 from groundwire_plugins.providers.folder.ignoring import Ignores, as_folder, holds_dependencies
 
+_HIDDEN = (".", "~$")  # Office keeps a lock under the second beside each open file.
 _MOST_BYTES = 50_000_000
 _SECOND = 1_000_000_000
 # Without O_NONBLOCK, opening a named pipe would wait for a writer.
@@ -56,7 +57,7 @@ def list_files(root: Path, suffixes: Iterable[str], only: Collection[str] | None
             ignores = (outer or Ignores.above(root)).inside(top + prefix, entries)
             for name, entry in entries.items():
                 is_folder = entry.is_dir(follow_symlinks=False)
-                if name.startswith(".") or not (is_folder or name.lower().endswith(endings)):
+                if name.startswith(_HIDDEN) or not (is_folder or name.lower().endswith(endings)):
                     continue
                 path = f"{prefix}{name}/" if is_folder else prefix + name
                 if (wanted is not None and path not in wanted) or ignores.hides(top + path):
