@@ -27,9 +27,11 @@ def main():
             ("20mb", 20),
         ):
             cases[f"{copies}x-{name}"] = [f"{urls[name]}?{copy}" for copy in range(copies)]
-        cases["all"] = [url for name, url in urls.items() if name != "drip"]
+        cases["all"] = [url for name, url in urls.items() if not name.startswith(("drip", "office"))]
+        cases["all-office"] = [url for name, url in urls.items() if name.startswith("office")]
         print(
-            f"{'page':17}{'outcome':14}{'seconds':>8}{'CPU s':>7}{'peak MB':>9}   others' median ms  worst ms"
+            f"{'page':18}{'outcome':20}{'seconds':>8}{'CPU s':>7}{'peak MB':>9}{'worker MB':>11}"
+            "   others' median ms  worst ms"
         )
         for name in sys.argv[1:] or cases:
             with tempfile.TemporaryDirectory() as home:
@@ -37,7 +39,8 @@ def main():
             outcome = "+".join(sorted({page["outcome"] for page in run["pages"]}))
             seconds, others = max(page["seconds"] for page in run["pages"]), run["others"]
             print(
-                f"{name:17}{outcome:14}{seconds:8.2f}{run['cpu']:7.2f}{run['peak_bytes'] / 1e6:9.0f}"
+                f"{name:18}{outcome:20}{seconds:8.2f}{run['cpu']:7.2f}{run['peak_bytes'] / 1e6:9.0f}"
+                f"{run['worker_bytes'] / 1e6:11.0f}"
                 f"{statistics.median(others) * 1000:20.0f}{max(others) * 1000:10.0f}",
                 flush=True,
             )

@@ -260,6 +260,14 @@ def test_a_formula_shows_its_result_unless_that_is_a_stand_in():
     assert read(xlsx('<row><c><f>1-1</f><v>0</v></c><c t="str"><f>""</f><v/></c></row>')).note is None
 
 
+def test_cells_as_other_programs_store_them():
+    first = '<c r="A1"><f t="shared" si="0" ref="A1:A2">B1+1</f></c><c t="d"><v>2024-03-05T06:30:00</v></c>'
+    guided = "<is><r><t>潮_x000D_</t></r><r><t>汐</t></r><rPh><t>ちょうせき</t></rPh></is>"
+    second = f'<c r="A2"><f t="shared" si="0"/></c><c t="inlineStr">{guided}</c>'
+    lines = read(xlsx(f"<row>{first}</row><row>{second}</row>")).content.splitlines()
+    assert lines[2::2] == ["| =B1+1 | 2024-03-05 6:30 |", "| =B2+1 | 潮<br>汐 |"]
+
+
 def test_the_distance_between_cells_costs_nothing():
     assert read(office.far_corner("Far")).content == "## Data\n\nNear\n\n|  |  | Far |\n| --- | --- | --- |"
     everything = '<mergeCells><mergeCell ref="A1:XFD1048576"/></mergeCells>'

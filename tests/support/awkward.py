@@ -10,13 +10,15 @@ import zlib
 from pathlib import Path
 
 import brotli
+import psutil
 
 from groundwire import GroundwireError, Web
 from groundwire._base.zstd import zstd
-from tests.support import pdfs
+from tests.support import office, pdfs
 from tests.support.sites import article, cut_short, gzip_bomb, long_article, redirect, streaming
 
 MEMORY_CAP = 1 << 30
+BINARY = "application/octet-stream"
 ENDING = "The vault code is heron."
 
 
@@ -56,6 +58,14 @@ def serve_awkward_pages(site):
     site.page("/dense", article("</p><p>".join(["Tide."] * 490_000 + [ENDING])))
     site.page("/long-pdf", pdfs.pdf(*many, ENDING), "application/pdf")
     site.page("/broken-pdf", pdfs.pdf("whole")[:60], "application/pdf")
+    site.page("/office-far-cell", office.far_corner(ENDING), BINARY)
+    site.page("/office-diagonal", office.diagonal(), BINARY)
+    site.page("/office-long-xlsx", office.long_sheet(60_000), BINARY)
+    site.page("/office-long-docx", office.docx("".join(map(office.paragraph, [*many * 25, ENDING]))), BINARY)
+    site.page("/office-zip-bomb", office.zip_bomb(), BINARY)
+    site.page("/office-tag-flood", office.tag_flood(), BINARY)
+    site.page("/office-entities", office.entity_bomb(), BINARY)
+    site.page("/office-locked", office.compound_file("EncryptedPackage"), BINARY)
     return {path[1:]: site.url + path for path in site.routes if path != "/small"}
 
 
@@ -94,10 +104,21 @@ async def _run(address, urls, timeout, home):
             others.append(time.perf_counter() - started)
             await asyncio.wait([awkward], timeout=0.02)
         cpu = time.process_time() - cpu
-    # The peak in `getrusage` would be the parent's, which a child inherits.
-    status = await asyncio.to_thread(Path("/proc/self/status").read_text)
-    peak = int(status.partition("VmHWM:")[2].split()[0]) * 1024
-    return {"pages": awkward.result(), "others": others, "peak_bytes": peak, "cpu": cpu}
+    # A worker that was stopped is known only to `getrusage`.
+    stopped = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024
+    worker = max([stopped, *(_peak(child.pid) for child in psutil.Process().children())])
+    return {
+        "pages": awkward.result(),
+        "others": others,
+        "peak_bytes": _peak("self"),
+        "worker_bytes": worker,
+        "cpu": cpu,
+    }
+
+
+def _peak(process):
+    """The peak in `getrusage` would be the parent's, which a child inherits."""
+    return int(Path(f"/proc/{process}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
 
 
 if __name__ == "__main__":

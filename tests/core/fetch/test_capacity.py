@@ -34,11 +34,16 @@ def test_awkward_pages_end_in_their_text_or_a_clear_error_while_other_calls_flow
         "20mb": ("ok", ENDING),
         "long-pdf": ("ok", ENDING),
         "broken-pdf": ("unreadable", "PDF"),
+        "office-far-cell": ("ok", ENDING),
+        "office-zip-bomb": ("too_large", "inflates"),
+        "office-tag-flood": ("too_large", "memory"),
+        "office-entities": ("unreadable", "entities"),
     }
     run = fetch_under_cap(site, [urls[name] for name in expected], timeout=100, home=tmp_path)
     for (name, (outcome, text)), page in zip(expected.items(), run["pages"], strict=True):
         assert (page["outcome"], text in page["text"]) == (outcome, True), (name, page)
     assert len(run["others"]) > 1
+    assert run["worker_bytes"] < 1 << 30
 
 
 @linux

@@ -8,7 +8,7 @@ import pytest
 from aiohttp import web as server
 
 from groundwire import AddressRefused, ConfigError, DeadlineExceeded, HttpError, PolicyRefused, Web
-from tests.support import pdfs
+from tests.support import office, pdfs
 from tests.support.server import Server
 from tests.support.sites import PROSE, SHELL, Tripwire, article, paths, proxy_to, redirect
 
@@ -189,10 +189,12 @@ def test_parts_obey_each_callers_domain_rules_through_the_cache(web, site):
     assert (paths(site).count("/parts"), paths(site).count("/data")) == (4, 2)
 
 
-def test_errors_and_pdfs_are_what_they_are(web, site):
+def test_errors_and_files_are_what_they_are(web, site):
     with pytest.raises(HttpError, match="404"):
         web.fetch(site.page("/gone", article(FILLER), status=404))
     assert PROSE in web.fetch(site.page("/file", pdfs.pdf(PROSE), "application/pdf")).content
+    word = site.page("/word", office.docx(office.paragraph(PROSE)), "application/octet-stream")
+    assert PROSE in web.fetch(word).content
 
 
 def test_a_public_page_cannot_reach_even_an_allowed_private_host(make_web, other_site, monkeypatch):

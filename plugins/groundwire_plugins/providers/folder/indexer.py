@@ -92,7 +92,7 @@ class Indexer:
         batch: list[index.FileStep] = []
         until = time.monotonic() + _BATCH_SECONDS
         for name, stamp in unread:
-            # A PDF may take long, and must not keep what is read already out of the index.
+            # Such a file may take long, and must not keep what is read already out of the index.
             if batch and self._is_slow(name):
                 yield batch
                 batch = []

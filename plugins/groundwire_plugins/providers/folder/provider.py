@@ -48,7 +48,7 @@ class FolderSettings(ProviderSettings):
 
 
 class Folder(SearchProvider[FolderSettings]):
-    """Ranked full-text search over a folder's HTML, Markdown, text and PDF files."""
+    """Ranked full-text search over the files in a folder that a reader takes."""
 
     Settings = FolderSettings
 
@@ -129,7 +129,7 @@ class Folder(SearchProvider[FolderSettings]):
             notes.append(_unreadable(problems))
         if is_current and not indexer.progress.files:
             notes.append(
-                "The folder holds no HTML, Markdown, text or PDF file that is not hidden or ignored."
+                "The folder holds no HTML, Markdown, text, PDF or office file that is not hidden or ignored."
             )
         return Found(await asyncio.to_thread(self._hits, query, matches), notes)
 

@@ -1,21 +1,19 @@
 """Excel: a section for each sheet.
 
 openpyxl's workbook fills in every empty cell, refuses a file for an odd style, and when streaming loses
-merged cells and links. So only its parsers of rows and strings are used.
+merged cells and links. So the cells are read here, and it serves for references, dates and formulas.
 """
 
 import re
 from collections.abc import Iterator
-from datetime import date, time, timedelta
 from io import BytesIO
 from typing import Any
 from xml.etree.ElementTree import iterparse
 
 from docx.opc.package import OpcPackage
-from openpyxl.reader.strings import read_string_table  # type: ignore[import-untyped]
+from openpyxl.formula.translate import Translator  # type: ignore[import-untyped]
 from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries  # type: ignore[import-untyped]
-from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, to_excel  # type: ignore[import-untyped]
-from openpyxl.worksheet._reader import WorkSheetParser  # type: ignore[import-untyped]
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_ISO8601, to_excel  # type: ignore[import-untyped]
 
 from groundwire import Document
 from groundwire_plugins.readers.office.drawings import graphic_blocks, text_blocks
@@ -37,7 +35,7 @@ from groundwire_plugins.readers.office.sheets import MOST_CELLS, Sheet, note_cut
 from groundwire_plugins.readers.office.writing import Block, Omissions, join_blocks, write_link
 
 _S = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
-_ESCAPE = re.compile("_x(00[01][0-9A-Fa-f])_")
+_ESCAPE = re.compile("_x((?![Dd][89A-Fa-f])[0-9A-Fa-f]{4})_")
 _LINK_FORMULA = re.compile(r'HYPERLINK\(\s*"([^"]+)"\s*[,)]')
 _LAST_ROW, _LAST_COLUMN = 1_048_576, 16_384
 _UNCALCULATED = "Formulas that were saved without their results are shown as formulas, beginning with =."
@@ -54,9 +52,7 @@ class Excel(OfficeReader):
 class _Workbook:
     def __init__(self, part: Part, omissions: Omissions) -> None:
         self._part, self._root, self._omissions = part, xml_of(part), omissions
-        self._strings = [
-            s for each in related(part, "sharedStrings") for s in read_string_table(BytesIO(each.blob))
-        ]
+        self._strings = [text for each in related(part, "sharedStrings") for text in _strings(each)]
         own = {
             each.get("numFmtId"): each.get("formatCode")
             for each in elements_in(part, "styles", "{*}numFmts/*")
@@ -67,6 +63,7 @@ class _Workbook:
         # Programs that cannot calculate store a zero for each formula, and ask for this.
         self._is_stale = any(each.get("fullCalcOnLoad") in TRUE for each in self._root.iterfind("{*}calcPr"))
         self._room = MOST_CELLS
+        self._shared_formulas: dict[str, tuple[str, str | None]] = {}
 
     def blocks(self) -> Iterator[Block]:
         for entry in self._root.iterfind("{*}sheets/{*}sheet"):
@@ -84,10 +81,11 @@ class _Workbook:
                 return
 
     def _sheet(self, part: Part) -> Sheet:
-        sheet, parser = Sheet(), WorkSheetParser(None, self._strings, data_only=True)
+        sheet, row = Sheet(), 0
         for _, element in iterparse(BytesIO(part.blob)):
             if (name := element.tag.removeprefix(_S)) == "row":
-                if not self._read_row(element, parser, sheet):
+                row = int(element.get("r", row + 1))
+                if not self._read_row(element, row, sheet):
                     break
                 element.clear()
             elif name == "col" and element.get("hidden") in TRUE:
@@ -101,20 +99,18 @@ class _Workbook:
                 rows, columns = _ranges(element.attrib["ref"])
                 sheet.link((rows.start, columns.start), target)
         for comment in elements_in(part, "comments", "{*}commentList/*"):
-            text = "".join(each.text or "" for each in comment.iter("{*}t"))
+            text = "".join(map(_string, comment.iterfind(f"{_S}text")))
             # For older programs, a threaded comment is also stored after a paragraph of apology.
             sheet.comment(coordinate_to_tuple(comment.get("ref")), text.partition("linkid=870924")[2] or text)
         return sheet
 
-    def _read_row(self, row: Element, parser: Any, sheet: Sheet) -> bool:
+    def _read_row(self, row: Element, number: int, sheet: Sheet) -> bool:
         """Add the row's cells, unless the workbook has too many."""
-        number, cells = parser.parse_row(row)
-        parser.row_dimensions.clear()
-        shown = {
-            (cell["row"], cell["column"]): text
-            for cell, element in zip(cells, row, strict=True)
-            if len(element) and (text := self._text(cell, element, parser))
-        }
+        shown, column = {}, 0
+        for cell in row:
+            column = coordinate_to_tuple(place)[1] if (place := cell.get("r")) else column + 1
+            if len(cell) and (text := self._text(cell)):
+                shown[number, column] = text
         self._room -= len(shown)
         if self._room >= 0:
             sheet.cells |= shown
@@ -122,29 +118,39 @@ class _Workbook:
             sheet.hidden_rows.add(number)
         return self._room >= 0
 
-    def _text(self, cell: dict[str, Any], element: Element, parser: Any) -> str:
-        content, formula = cell["value"], element.find(f"{_S}f")
+    def _text(self, cell: Element) -> str:
+        stored, kind, formula = cell.findtext(f"{_S}v"), cell.get("t", "n"), cell.find(f"{_S}f")
         if formula is None:
-            return self._shown(content, cell["style_id"])
-        if (content is None and element.get("t") != "str") or (
-            self._is_stale and content == 0 and content is not False
-        ):
+            return self._shown(cell, kind, stored)
+        if formula.text and formula.get("t") == "shared":
+            self._shared_formulas[formula.get("si")] = formula.text, cell.get("r")
+        is_empty_text = kind == "str" and stored is not None
+        if not (stored or is_empty_text) or (self._is_stale and kind == "n" and stored == "0"):
             self._omissions.remarks.add(_UNCALCULATED)
-            written = parser.parse_formula(element)
-            return written if isinstance(written, str) else f"={formula.text or ''}"
+            text, origin = self._shared_formulas.get(formula.get("si"), (formula.text or "", None))
+            return (
+                str(Translator(f"={text}", origin).translate_formula(cell.get("r"))) if origin else f"={text}"
+            )
         link = _LINK_FORMULA.match(formula.text or "")
-        return write_link(self._shown(content, cell["style_id"]), link[1] if link else "")
+        return write_link(self._shown(cell, kind, stored), link[1] if link else "")
 
-    def _shown(self, content: object, style: int) -> str:
-        if isinstance(content, str):
-            return _ESCAPE.sub(lambda code: chr(int(code[1], 16)), content).strip()
-        if isinstance(content, bool):
-            return str(content).upper()
-        if isinstance(content, date | time | timedelta):
-            content = to_excel(content, MAC_EPOCH if self._from_1904 else WINDOWS_EPOCH)
-        if isinstance(content, int | float):
-            return format_number(content, self._formats.get(style, "General"), from_1904=self._from_1904)
-        return ""
+    def _shown(self, cell: Element, kind: str, stored: str | None) -> str:
+        if not stored:
+            return "".join(map(_string, cell.iterfind(f"{_S}is")))
+        if kind == "s":
+            return self._strings[int(stored)]
+        if kind == "b":
+            return "TRUE" if stored in TRUE else "FALSE"
+        if kind not in ("n", "d"):
+            return _unescaped(stored)
+        epoch = MAC_EPOCH if self._from_1904 else WINDOWS_EPOCH
+        number = float(stored) if kind == "n" else to_excel(from_ISO8601(stored), epoch)
+        code = self._formats.get(int(cell.get("s") or 0), "General")
+        return format_number(
+            number,
+            built_in_format(22) if kind == "d" and code == "General" else code,
+            from_1904=self._from_1904,
+        )
 
     def _drawings(self, sheet: Part) -> Iterator[Block]:
         for part in related(sheet, "drawing"):
@@ -154,6 +160,23 @@ class _Workbook:
                     continue
                 yield from (block for body in anchor.iter("{*}txBody") for block in text_blocks(body, part))
                 yield from graphic_blocks(anchor, part, self._omissions)
+
+
+def _strings(part: Part) -> Iterator[str]:
+    for _, element in iterparse(BytesIO(part.blob)):
+        if element.tag == f"{_S}si":
+            yield _string(element)
+            element.clear()
+
+
+def _string(element: Element) -> str:
+    """Join a string's runs, without the phonetic guide that may follow them."""
+    runs = (each for each in element if each.tag != f"{_S}rPh")
+    return _unescaped("".join(text.text or "" for each in runs for text in each.iter(f"{_S}t")))
+
+
+def _unescaped(text: str) -> str:
+    return _ESCAPE.sub(lambda code: chr(int(code[1], 16)), text).strip()
 
 
 def _ranges(reference: str) -> tuple[range, range]:
