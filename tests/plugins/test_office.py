@@ -276,7 +276,9 @@ def test_the_distance_between_cells_costs_nothing():
 
 def test_a_workbook_past_the_limit_is_cut_after_a_row_and_says_so(monkeypatch):
     monkeypatch.setattr(excel, "MOST_CELLS", 25)
-    content = excel.Excel.convert(None, office.long_sheet(5), omissions := Omissions(full=False)).content
+    content = excel.ExcelReader.convert(
+        None, office.long_sheet(5), omissions := Omissions(full=False)
+    ).content
     assert (content.count("1.5"), content.count("2.5")) == (10, 0)
     assert f"first {sheets.MOST_CELLS:,} cells" in omissions.note()
 

@@ -10,10 +10,10 @@ from groundwire_plugins.readers.office.number_formats import format_number
 from groundwire_plugins.readers.office.numerals import numeral
 from groundwire_plugins.readers.office.package import TRUE, Element, Part, R, link_target, name_of, xml_of
 from groundwire_plugins.readers.office.writing import (
-    Block,
     ListWriter,
     Omissions,
-    Run,
+    StyledRun,
+    TextBlock,
     check_size,
     join_blocks,
     paragraph,
@@ -33,7 +33,7 @@ def plain_text(body: Element) -> str:
     return " ".join(" ".join(lines).split())
 
 
-def text_blocks(body: Element, part: Part, inherited: Iterable[Element] = ()) -> Iterator[Block]:
+def text_blocks(body: Element, part: Part, inherited: Iterable[Element] = ()) -> Iterator[TextBlock]:
     """Write a shape's paragraphs. `inherited` holds the list styles of its layout, the nearest first."""
     items, styles = ListWriter(), [*body.iterfind("{*}lstStyle"), *inherited]
     counts: dict[int, tuple[object, int]] = {}
@@ -63,12 +63,12 @@ def _label(bullet: Element, earlier: int) -> str:
     return form.format(numeral(int(bullet.get("startAt", 1)) + earlier, style))
 
 
-def _runs(element: Element, part: Part | None) -> Iterator[Run]:
+def _runs(element: Element, part: Part | None) -> Iterator[StyledRun]:
     for child in element:
         if (name := name_of(child)) == "br":
-            yield Run("\n")
+            yield StyledRun("\n")
         elif name == "m":
-            yield Run(write_equation(child))
+            yield StyledRun(write_equation(child))
         elif name in ("r", "fld"):
             look: Mapping[str, str] = next((each.attrib for each in child.iterfind("{*}rPr")), {})
             marks = {
@@ -78,10 +78,10 @@ def _runs(element: Element, part: Part | None) -> Iterator[Run]:
                 "^": look.get("baseline", "0")[:1] not in "0-",
             }
             link = link_target(part, child.find("{*}rPr/{*}hlinkClick")) if part else ""
-            yield Run(child.findtext("{*}t") or "", tuple(filter(marks.get, marks)), link)
+            yield StyledRun(child.findtext("{*}t") or "", tuple(filter(marks.get, marks)), link)
 
 
-def graphic_blocks(frame: Element, part: Part, omissions: Omissions) -> Iterator[Block]:
+def graphic_blocks(frame: Element, part: Part, omissions: Omissions) -> Iterator[TextBlock]:
     """Write the tables, charts and diagrams in an element, and count its pictures and embedded files."""
     for element in frame.iter("{*}graphicData"):
         for child in element:
@@ -99,10 +99,10 @@ def graphic_blocks(frame: Element, part: Part, omissions: Omissions) -> Iterator
         omissions.counts["image"] += pictures
         for words in dict.fromkeys(each.get("descr", "") for each in frame.iter("{*}docPr", "{*}cNvPr")):
             if words.strip() and not _FILE_NAME.search(words):
-                yield Block(f"Image: {' '.join(words.split())}")
+                yield TextBlock(f"Image: {' '.join(words.split())}")
 
 
-def _table(element: Element, part: Part) -> Block:
+def _table(element: Element, part: Part) -> TextBlock:
     rows: list[list[str]] = []
     for row in element.iterfind("{*}tr"):
         cells: list[str] = []
@@ -119,7 +119,7 @@ def _table(element: Element, part: Part) -> Block:
     return table(rows)
 
 
-def _chart(chart: Element | None, omissions: Omissions) -> Iterator[Block]:
+def _chart(chart: Element | None, omissions: Omissions) -> Iterator[TextBlock]:
     """Write the values that the file keeps: a row for each category, and a column for each series."""
     columns: list[tuple[str, dict[tuple[str, int], str]]] = []
     for series in () if chart is None else chart.iter("{*}ser"):
@@ -136,7 +136,7 @@ def _chart(chart: Element | None, omissions: Omissions) -> Iterator[Block]:
         omissions.counts["chart"] += 1
         return
     titles = (plain_text(each) or each.findtext(".//{*}v") for each in chart.iter("{*}title"))
-    yield Block(f"Chart: {'; '.join(filter(None, titles))}".removesuffix(" "))
+    yield TextBlock(f"Chart: {'; '.join(filter(None, titles))}".removesuffix(" "))
     categories = dict.fromkeys(key for _, values in columns for key in values)
     check_size(len(categories), len(columns))
     rows = [[key[0], *(values.get(key, "") for _, values in columns)] for key in categories]
@@ -155,7 +155,7 @@ def _points(series: Element, *names: str) -> dict[int, str]:
     return found
 
 
-def _diagram(data: Element) -> Iterator[Block]:
+def _diagram(data: Element) -> Iterator[TextBlock]:
     """Write SmartArt as the nested list that it is edited as."""
     points = {point.get("modelId"): point for point in data.iter("{*}pt")}
     children = defaultdict(list)

@@ -32,7 +32,7 @@ from groundwire_plugins.readers.office.package import (
     xml_parts,
 )
 from groundwire_plugins.readers.office.sheets import MOST_CELLS, Sheet, note_cut, sheet_blocks, sheet_heading
-from groundwire_plugins.readers.office.writing import Block, Omissions, join_blocks, write_link
+from groundwire_plugins.readers.office.writing import Omissions, TextBlock, join_blocks, write_link
 
 _S = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
 _ESCAPE = re.compile("_x((?![Dd][89A-Fa-f])[0-9A-Fa-f]{4})_")
@@ -41,7 +41,7 @@ _LAST_ROW, _LAST_COLUMN = 1_048_576, 16_384
 _UNCALCULATED = "Formulas that were saved without their results are shown as formulas, beginning with =."
 
 
-class Excel(OfficeReader):
+class ExcelReader(OfficeReader):
     kind = "Excel"
 
     def convert(self, data: bytes, omissions: Omissions) -> Document:
@@ -65,7 +65,7 @@ class _Workbook:
         self._room = MOST_CELLS
         self._shared_formulas: dict[str, tuple[str, str | None]] = {}
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[TextBlock]:
         for entry in self._root.iterfind("{*}sheets/{*}sheet"):
             is_hidden = entry.get("state", "visible") != "visible"
             if is_hidden and self._omissions.holds_back("sheet"):
@@ -152,7 +152,7 @@ class _Workbook:
             from_1904=self._from_1904,
         )
 
-    def _drawings(self, sheet: Part) -> Iterator[Block]:
+    def _drawings(self, sheet: Part) -> Iterator[TextBlock]:
         for part in related(sheet, "drawing"):
             for anchor in xml_of(part):
                 if anchor.find(".//{*}chart") is not None:

@@ -9,12 +9,12 @@ from groundwire import Document, UnsupportedContent
 from groundwire_plugins.readers.office.number_formats import built_in_format, format_number
 from groundwire_plugins.readers.office.package import OfficeReader
 from groundwire_plugins.readers.office.sheets import MOST_CELLS, Sheet, note_cut, sheet_blocks, sheet_heading
-from groundwire_plugins.readers.office.writing import Block, Omissions, join_blocks
+from groundwire_plugins.readers.office.writing import Omissions, TextBlock, join_blocks
 
 _LOCAL_DATES = (14, 22, *range(27, 37), *range(50, 59))
 
 
-class LegacyExcel(OfficeReader):
+class LegacyExcelReader(OfficeReader):
     kind = "Excel"
     signature = b"\xd0\xcf\x11\xe0"
 
@@ -30,7 +30,7 @@ class LegacyExcel(OfficeReader):
         return Document(content=join_blocks(_blocks(book, omissions)))
 
 
-def _blocks(book: Any, omissions: Omissions) -> Iterator[Block]:
+def _blocks(book: Any, omissions: Omissions) -> Iterator[TextBlock]:
     room = MOST_CELLS
     for index in range(book.nsheets):
         source = book.sheet_by_index(index)

@@ -8,7 +8,7 @@ from itertools import pairwise
 import attrs
 
 from groundwire_plugins.readers.office import writing
-from groundwire_plugins.readers.office.writing import Block, Omissions
+from groundwire_plugins.readers.office.writing import Omissions, TextBlock
 
 MOST_CELLS = 500_000
 """Of a workbook. Reading them takes some seconds."""
@@ -33,7 +33,7 @@ class Sheet:
         self.cells[place] = f"{self.cells.get(place, '')} (comment: {' '.join(text.split())})".lstrip()
 
 
-def sheet_heading(name: str, is_hidden: bool) -> Block:
+def sheet_heading(name: str, is_hidden: bool) -> TextBlock:
     """Name a sheet."""
     return writing.heading(2, f"{name}{' (hidden)' * is_hidden}")
 
@@ -45,7 +45,7 @@ def note_cut(omissions: Omissions) -> None:
     )
 
 
-def sheet_blocks(sheet: Sheet, omissions: Omissions) -> Iterator[Block]:
+def sheet_blocks(sheet: Sheet, omissions: Omissions) -> Iterator[TextBlock]:
     """Write one table, with one empty row or column for each gap."""
     rows = _shown({row for row, _ in sheet.cells}, sheet.hidden_rows, "row", omissions)
     columns = _shown({column for _, column in sheet.cells}, sheet.hidden_columns, "column", omissions)

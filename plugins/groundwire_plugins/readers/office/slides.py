@@ -21,7 +21,7 @@ from groundwire_plugins.readers.office.package import (
     xml_of,
     xml_parts,
 )
-from groundwire_plugins.readers.office.writing import Block, Omissions, heading, join_blocks, write_link
+from groundwire_plugins.readers.office.writing import Omissions, TextBlock, heading, join_blocks, write_link
 
 _TITLES = ("title", "ctrTitle")
 _FURNITURE = ("sldNum", "dt", "hdr", "sldImg")
@@ -34,7 +34,7 @@ class _Placed(NamedTuple):
     extents: tuple[tuple[int, int], tuple[int, int]]
 
 
-class PowerPoint(OfficeReader):
+class PowerPointReader(OfficeReader):
     kind = "PowerPoint"
 
     def convert(self, data: bytes, omissions: Omissions) -> Document:
@@ -71,7 +71,7 @@ def _is_furniture(shape: Any, footers: set[str]) -> bool:
     return was_shown
 
 
-def _shapes(shapes: Iterable[Any], slide: Any, omissions: Omissions) -> Iterator[Block]:
+def _shapes(shapes: Iterable[Any], slide: Any, omissions: Omissions) -> Iterator[TextBlock]:
     for shape, _ in _in_reading_order(list(map(_placed, shapes))):
         element, about = shape.element, shape.element.find("*/{*}cNvPr")
         if about is not None and about.get("hidden") in TRUE and omissions.holds_back("shape"):
@@ -83,7 +83,7 @@ def _shapes(shapes: Iterable[Any], slide: Any, omissions: Omissions) -> Iterator
         else:
             yield from text_blocks(body, slide.part, _list_styles(shape, slide))
             if target := link_target(slide.part, element.find("*/*/{*}hlinkClick")):
-                yield Block(write_link("Link", target))
+                yield TextBlock(write_link("Link", target))
 
 
 def _list_styles(shape: Any, slide: Any) -> list[Element]:
@@ -126,7 +126,7 @@ def _in_reading_order(shapes: list[_Placed], depth: int = 30) -> list[_Placed]:
     return _in_reading_order(ordered[:at], depth - 1) + _in_reading_order(ordered[at:], depth - 1)
 
 
-def _remarks(slide: Any) -> Iterator[Block]:
+def _remarks(slide: Any) -> Iterator[TextBlock]:
     notes = [
         block
         for part in related(slide.part, "notesSlide")
@@ -137,4 +137,4 @@ def _remarks(slide: Any) -> Iterator[Block]:
     ]
     yield from [heading(3, "Speaker notes"), *notes] if notes else ()
     for comment in elements_in(slide.part, "comments", "{*}cm"):
-        yield Block(f"Comment: {' '.join((comment.findtext('{*}text') or plain_text(comment)).split())}")
+        yield TextBlock(f"Comment: {' '.join((comment.findtext('{*}text') or plain_text(comment)).split())}")

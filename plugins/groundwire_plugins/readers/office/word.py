@@ -25,10 +25,10 @@ from groundwire_plugins.readers.office.package import (
 from groundwire_plugins.readers.office.word_styles import Numbering, Styles, W, value
 from groundwire_plugins.readers.office.word_text import DELETED, NoteMarks, TextReader
 from groundwire_plugins.readers.office.writing import (
-    Block,
     ListWriter,
     Omissions,
-    Run,
+    StyledRun,
+    TextBlock,
     join_blocks,
     write_runs,
 )
@@ -39,7 +39,7 @@ _PAGE_NUMBER = re.compile(r"(?i)[\W\d]*+(?:page[\W\d]*+(?:of[\W\d]*+)?)?")
 _WIDEST_SPAN = 1000
 
 
-class Word(OfficeReader):
+class WordReader(OfficeReader):
     kind = "Word"
 
     def convert(self, data: bytes, omissions: Omissions) -> Document:
@@ -51,7 +51,7 @@ class Word(OfficeReader):
         body = story(main)
         blocks = list(body.blocks(xml_of(main)))
         margins = [
-            Block(f"Page {kind}: {' '.join(text.split())}")
+            TextBlock(f"Page {kind}: {' '.join(text.split())}")
             for kind in ("header", "footer")
             for part in related(main, kind)
             if not _PAGE_NUMBER.fullmatch(text := story(part).text(xml_of(part)))
@@ -65,10 +65,10 @@ class Word(OfficeReader):
         return described(package, join_blocks([*blocks, *dict.fromkeys(margins)]), body.title)
 
 
-def _note(mark: str, note: Element, text: str) -> Block:
+def _note(mark: str, note: Element, text: str) -> TextBlock:
     if name_of(note) == "comment":
         text = f"Comment by {note.get(f'{W}author') or 'someone'}: {text}"
-    return Block(f"{mark}: " + re.sub(r"\n(?=.)", "\n    ", text))
+    return TextBlock(f"{mark}: " + re.sub(r"\n(?=.)", "\n    ", text))
 
 
 def _runs_on(paragraph: Element) -> bool:
@@ -101,14 +101,14 @@ class _Story:
         """Write what stands in a cell or a note, where a heading or a table cannot."""
         return join_blocks(self.blocks(parent, inner=True))
 
-    def blocks(self, parent: Element, *, inner: bool = False) -> Iterator[Block]:
+    def blocks(self, parent: Element, *, inner: bool = False) -> Iterator[TextBlock]:
         items = ListWriter()
         for is_code, elements in groupby(_children(parent, "p", "tbl", "altChunk"), self._is_code):
             if is_code and not inner:
                 yield self._listing(elements)
                 yield from self._drawings(inner)
                 continue
-            runs: list[Run] = []
+            runs: list[StyledRun] = []
             for element in elements:
                 if name_of(element) == "altChunk":
                     self._omissions.counts["embedded file"] += 1
@@ -126,13 +126,15 @@ class _Story:
     def _is_code(self, element: Element) -> bool:
         return bool(_CODE.search(self._styles.name(value(element, "pPr", "pStyle"))))
 
-    def _listing(self, paragraphs: Iterator[Element]) -> Block:
+    def _listing(self, paragraphs: Iterator[Element]) -> TextBlock:
         lines = ("".join(run.text for run in self._reader.runs(each, None)) for each in paragraphs)
         code = "\n".join(lines).strip("\n")
         fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", code))])
-        return Block(code.strip() and f"{fence}\n{code}\n{fence}")
+        return TextBlock(code.strip() and f"{fence}\n{code}\n{fence}")
 
-    def _paragraph(self, element: Element, runs: list[Run], items: ListWriter, inner: bool) -> Block:
+    def _paragraph(
+        self, element: Element, runs: list[StyledRun], items: ListWriter, inner: bool
+    ) -> TextBlock:
         properties, style = element.find(f"{W}pPr"), value(element, "pPr", "pStyle")
         level, label = self._numbering.count(properties, style) or (0, "")
         if not inner and (depth := self._heading_level(properties, style)):
@@ -143,12 +145,12 @@ class _Story:
                     self.title = self.title or without_links(re.sub(r"\[\^\w+]", "", text))
                 return writing.heading(depth, f"{label or ''} {text}")
         if not (text := write_runs(runs)) and not label:
-            return Block("")
+            return TextBlock("")
         if label != "":
             return items.item(level, label or "", text)
         items.close()
         text = writing.paragraph(text).text
-        return Block(
+        return TextBlock(
             re.sub("(?m)^", "> ", text)
             if self._styles.name(style).endswith(("quote", "block text"))
             else text
@@ -161,7 +163,7 @@ class _Story:
         outline = value(properties, "outlineLvl") or self._styles.inherited(style, "pPr", "outlineLvl")
         return 1 if name == "title" else (int(outline or 9) + 1) % 10  # 9 stands for body text.
 
-    def _drawings(self, inner: bool) -> Iterator[Block]:
+    def _drawings(self, inner: bool) -> Iterator[TextBlock]:
         """Write what is anchored in the last paragraph."""
         drawings, self._reader.drawings = self._reader.drawings, []
         for drawing in drawings:
@@ -170,7 +172,7 @@ class _Story:
                 box.clear()  # Or the pictures in it would be counted again.
             yield from graphic_blocks(drawing, self._part, self._omissions)
 
-    def _table(self, element: Element, inner: bool) -> Iterator[Block]:
+    def _table(self, element: Element, inner: bool) -> Iterator[TextBlock]:
         grid = [
             (row, [cell for cell in _children(row, "tc") if not value(cell, "tcPr", "cellDel")])
             for row in _children(element, "tr")
@@ -185,7 +187,9 @@ class _Story:
         for row, cells in grid:
             rows.append(self._row(row, cells, rows[-1] if rows else []))
             writing.check_size(len(rows), len(rows[-1]))
-        yield Block("\n".join("; ".join(row) for row in rows if any(row))) if inner else writing.table(rows)
+        yield (
+            TextBlock("\n".join("; ".join(row) for row in rows if any(row))) if inner else writing.table(rows)
+        )
 
     def _row(self, row: Element, cells: list[Element], above: list[str]) -> list[str]:
         texts = [""] * min(int(value(row, "trPr", "gridBefore") or 0), _WIDEST_SPAN)

@@ -9,7 +9,7 @@ import attrs
 from groundwire_plugins.readers.office.equations import write_equation
 from groundwire_plugins.readers.office.package import TRUE, Element, Part, link_target, name_of
 from groundwire_plugins.readers.office.word_styles import Styles, W, value
-from groundwire_plugins.readers.office.writing import Omissions, Run
+from groundwire_plugins.readers.office.writing import Omissions, StyledRun
 
 DELETED = ("del", "moveFrom")
 
@@ -56,21 +56,21 @@ class TextReader:
         self.drawings: list[Element] = []
         """Those met so far, for the caller to take."""
 
-    def runs(self, parent: Element, style: str | None, link: str = "") -> Iterator[Run]:
+    def runs(self, parent: Element, style: str | None, link: str = "") -> Iterator[StyledRun]:
         """Yield the text in a paragraph of that style, or in something inside one."""
         for child in parent:
             name = name_of(child)
             if name == "r":
                 yield from self._run(child, style, link)
             elif name in ("oMath", "oMathPara"):
-                yield Run(write_equation(child).rstrip())
+                yield StyledRun(write_equation(child).rstrip())
             elif name == "hyperlink":
                 target, place = link_target(self._part, child), child.get(f"{W}anchor")
                 yield from self.runs(child, style, f"{target}#{place}" if place else target)
             elif name not in DELETED and not name.endswith("Pr"):
                 yield from self.runs(child, style, _target(child.get(f"{W}instr", "")) or link)
 
-    def _run(self, run: Element, style: str | None, link: str) -> Iterator[Run]:
+    def _run(self, run: Element, style: str | None, link: str) -> Iterator[StyledRun]:
         look = {name_of(each): each for found in run.iterchildren(f"{W}rPr") for each in found}
         own_style = value(look.get("rStyle"))
 
@@ -82,13 +82,13 @@ class TextReader:
         marks = ("^",) * (stated("vertAlign") == "superscript") + marks
         for child in run:
             if (name := name_of(child)) in ("fldChar", "instrText"):
-                yield Run(self._follow_field(child))
+                yield StyledRun(self._follow_field(child))
             elif is_hidden:
                 self._omissions.remarks.update(["Hidden text is left out."] * (name == "t"))
             elif not all(field.has_result for field in self._fields):
                 self._fields[-1].code += child.text or ""
             elif name in _NOTES:
-                yield Run(self._notes.mark(name.removesuffix("Reference"), child.get(f"{W}id")))
+                yield StyledRun(self._notes.mark(name.removesuffix("Reference"), child.get(f"{W}id")))
             elif name == "ruby":
                 yield from (
                     each for base in child.iterfind(f"{W}rubyBase") for each in self.runs(base, style, link)
@@ -97,7 +97,7 @@ class TextReader:
                 self.drawings.append(child)
             else:
                 targets = filter(None, (_target(field.code) for field in self._fields))
-                yield Run(self._characters(child, name, look.get("rFonts")), marks, next(targets, link))
+                yield StyledRun(self._characters(child, name, look.get("rFonts")), marks, next(targets, link))
 
     def _characters(self, element: Element, name: str, fonts: Element | None) -> str:
         """Return an element's text. In a font of symbols, "m" is "μ"."""

@@ -21,7 +21,7 @@ _RAISED = str.maketrans(_RAISABLE, "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁽⁾�
 _LONGEST_REPEATED = 100
 
 
-class Run(NamedTuple):
+class StyledRun(NamedTuple):
     """Text in one style."""
 
     text: str
@@ -30,19 +30,19 @@ class Run(NamedTuple):
     link: str = ""
 
 
-class Block(NamedTuple):
+class TextBlock(NamedTuple):
     """A paragraph, a table or the like. The items of a list stand closer together."""
 
     text: str
     is_item: bool = False
 
 
-def write_runs(runs: Iterable[Run]) -> str:
+def write_runs(runs: Iterable[StyledRun]) -> str:
     """Write a paragraph's text. Programs split it at every edit, so like neighbours are joined first."""
     pieces = []
     for link, linked in groupby((run for run in runs if run.text), lambda run: run.link):
         styled = [
-            Run("".join(run.text for run in alike), marks)
+            StyledRun("".join(run.text for run in alike), marks)
             for marks, alike in groupby(linked, lambda run: run.marks)
         ]
         texts = [" ", *(run.text for run in styled), " "]
@@ -51,7 +51,7 @@ def write_runs(runs: Iterable[Run]) -> str:
     return "".join(pieces).strip()
 
 
-def _marked(run: Run, before: str, after: str) -> str:
+def _marked(run: StyledRun, before: str, after: str) -> str:
     text = core = run.text.strip()
     if not core:
         return run.text
@@ -75,19 +75,19 @@ def write_link(text: str, target: str) -> str:
     return text.replace(core, f"[{words}]({target.translate(_IN_LINKS)})", 1)
 
 
-def paragraph(text: str) -> Block:
+def paragraph(text: str) -> TextBlock:
     """Keep text from reading as a heading, a quotation or a listing that never ends."""
-    return Block(_FALSE_MARKUP.sub(r"\\", text))
+    return TextBlock(_FALSE_MARKUP.sub(r"\\", text))
 
 
-def heading(level: int, text: str) -> Block:
+def heading(level: int, text: str) -> TextBlock:
     """Write a heading on one line."""
-    return Block(f"{'#' * min(level, 6)} {' '.join(text.split())}")
+    return TextBlock(f"{'#' * min(level, 6)} {' '.join(text.split())}")
 
 
-def join_blocks(blocks: Iterable[Block]) -> str:
+def join_blocks(blocks: Iterable[TextBlock]) -> str:
     """Write the blocks that have text."""
-    filled = [Block(""), *(block for block in blocks if block.text)]
+    filled = [TextBlock(""), *(block for block in blocks if block.text)]
     return "".join(
         ("\n" if last.is_item and block.is_item else "\n\n") + block.text for last, block in pairwise(filled)
     ).lstrip("\n")
@@ -99,7 +99,7 @@ class ListWriter:
     def __init__(self) -> None:
         self._open: list[tuple[int, int]] = []
 
-    def item(self, level: int, label: str, text: str) -> Block:
+    def item(self, level: int, label: str, text: str) -> TextBlock:
         """Write an item. A label that Markdown lacks, such as `(b)`, follows a bullet."""
         while self._open and self._open[-1][0] >= level:
             self._open.pop()
@@ -107,7 +107,9 @@ class ListWriter:
         if not re.fullmatch(r"\d{1,9}[.)]", label):
             label, text = "-", f"{label} {text}".strip()
         self._open.append((level, inner := indent + len(label) + 1))
-        return Block(f"{' ' * indent}{label} " + paragraph(text).text.replace("\n", "\n" + " " * inner), True)
+        return TextBlock(
+            f"{' ' * indent}{label} " + paragraph(text).text.replace("\n", "\n" + " " * inner), True
+        )
 
     def close(self) -> None:
         """End the list."""
@@ -125,16 +127,16 @@ def check_size(rows: int, columns: int) -> None:
         raise TooLarge(f"A table of {rows:,} rows and {columns:,} columns is too large to be written.")
 
 
-def table(rows: Sequence[Sequence[str]]) -> Block:
+def table(rows: Sequence[Sequence[str]]) -> TextBlock:
     """Write a pipe table whose first row is its header."""
     if not any(map(any, rows)):
-        return Block("")
+        return TextBlock("")
     check_size(len(rows), width := max(map(len, rows)))
     lines = [
         "| " + " | ".join([*map(_cell, row), *[""] * (width - len(row))]) + " |"
         for row in (rows[0], ["---"] * width, *rows[1:])
     ]
-    return Block("\n".join(lines))
+    return TextBlock("\n".join(lines))
 
 
 def _cell(text: str) -> str:
