@@ -104,7 +104,10 @@ async def _no_call(client: ModelClient, request: Request, reply: Reply, greeting
     if reply.stop == "lost_calls":
         return _Fault("gateway", "The model called a tool, but the call was dropped on the way.")
     if _CALL_AS_TEXT.search(reply.message.text):
-        return _Fault("gateway", "The model's call came as text. Turn on the server's tool-call parser.")
+        return _Fault(
+            "gateway",
+            "The model's call came as text that cannot be read. Turn on the server's tool-call parser.",
+        )
     # Definitions cost tokens. Where the count follows the prompt but not the tools, they never got there.
     bare = await client.complete(attrs.evolve(request, tools=()))
     if greeting.tokens.input < bare.tokens.input == reply.tokens.input:

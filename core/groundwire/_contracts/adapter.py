@@ -12,7 +12,7 @@ import attrs
 
 from groundwire._contracts.plugin import Context, Plugin, S
 from groundwire._types.exchange import ReasoningDelta, Reply, Request, StopReason, TextDelta
-from groundwire._types.messages import Json, Message, ToolCall
+from groundwire._types.messages import Json, Message, Opaque, ToolCall
 from groundwire._types.results import ToolOutput
 from groundwire._types.tools import ToolSpec
 
@@ -48,6 +48,13 @@ class ProtocolAdapter(Plugin[S], ABC):
     @abstractmethod
     def results(self, answered: Sequence[tuple[ToolCall, ToolOutput]]) -> list[Json]:
         """Return the messages that answer one turn's calls."""
+
+    def rewritten(self, turn: ModelTurn, text: str, calls: Sequence[ToolCall]) -> Any:
+        """Return a reply for `read_turn` that is the turn with this text for its own, and these calls added.
+
+        Without it, calls and reasoning that the model wrote as text stay text.
+        """
+        return None
 
 
 class StreamReader(ABC):
@@ -102,6 +109,10 @@ class HistoryAdapter(ProtocolAdapter[S], ABC):
     def answer_in(self, message: Message) -> str:
         """Return the text of a model's message without the remarks on its work that the protocol marks."""
         return message.text
+
+    def kept_reasoning(self, text: str) -> Sequence[Opaque]:
+        """Return the parts that give a model back reasoning that came in its text, and led to calls."""
+        return ()
 
     @abstractmethod
     def read_history(self, items: Sequence[Json]) -> list[Message]:

@@ -2,8 +2,9 @@
 
 import asyncio
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Mapping
 from contextlib import aclosing, asynccontextmanager
+from itertools import chain
 from typing import Any
 
 import attrs
@@ -17,6 +18,7 @@ from groundwire._base.secrets import RESTORABLE, Secrets, names_a_secret
 from groundwire._contracts.adapter import HistoryAdapter
 from groundwire._contracts.model_errors import GarbledCall, model_error
 from groundwire._models.endpoints import Endpoint, bearer_token
+from groundwire._models.inline.events import ParsedEvents
 from groundwire._models.masking import MaskedEvents, with_keys, without_keys
 from groundwire._models.pairing import without_reasoning
 from groundwire._models.response import ModelResponse, receive, refuses_streams
@@ -62,6 +64,9 @@ class ModelClient:
         self.adapter = self._adapter(endpoint.quirks)
         self._streams = self.settings.stream
 
+        self._opens_in_reasoning = False
+        """Its template writes the tag that opens reasoning, as the last reply showed."""
+
         self.url = endpoint.base_url + self.adapter.path
         """Where requests are posted."""
 
@@ -84,12 +89,16 @@ class ModelClient:
             headers = self.adapter.headers(key)
         return {"Content-Type": "application/json", **headers, **self.settings.headers}
 
-    def stream(self, request: Request) -> AsyncGenerator[StreamEvent, None]:
+    def stream(
+        self, request: Request, *, known_tools: Collection[str] = (), live: bool = True
+    ) -> AsyncGenerator[StreamEvent, None]:
         """Yield deltas, then the `Reply`. A busy model is asked again, unless something was yielded.
 
-        Closing the generator closes the connection.
+        Closing the generator closes the connection. Calls and reasoning in the model's text come as calls
+        and reasoning, also calls of `known_tools` that the request does not offer. Unless it is `live`,
+        the text comes in one delta, since its end may show that its beginning was reasoning.
         """
-        return self._exchange(request, self._streams)
+        return self._exchange(request, self._streams, known_tools, live)
 
     async def complete(self, request: Request) -> Reply:
         """Return the reply without streaming it."""
@@ -140,7 +149,9 @@ class ModelClient:
             usd += 0 if price is None else count * (price - usual)
         return usd / 1e6
 
-    async def _exchange(self, request: Request, stream: bool) -> AsyncGenerator[StreamEvent, None]:
+    async def _exchange(
+        self, request: Request, stream: bool, known_tools: Collection[str] = (), live: bool = False
+    ) -> AsyncGenerator[StreamEvent, None]:
         request = attrs.evolve(
             request,
             max_tokens=request.max_tokens or self.settings.max_tokens,
@@ -150,14 +161,18 @@ class ModelClient:
         while True:
             body, started = self._body(adapter, request, stream), False
             masked = MaskedEvents(self.secrets)
+            parsed = ParsedEvents(
+                request, adapter, known_tools, live=live, presumes_reasoning=self._opens_in_reasoning
+            )
             try:
                 async with aclosing(self._attempt(adapter, body, request.max_tokens)) as events:
                     async for event in events:
                         if not started:
                             started, self.adapter = True, adapter
                             self._streams &= not stream_refused
-                        for shown in masked.of(event):
+                        for shown in chain.from_iterable(map(masked.of, parsed.of(event))):
                             yield shown
+                self._opens_in_reasoning = parsed.opens_in_reasoning
                 return
             except ModelError as error:
                 wait = (error.retry_after or 0) if _is_busy(error) else error.retry_after

@@ -2,7 +2,7 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, Awaitable, Callable, Container, Iterable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Container, Iterable, Sequence
 from contextlib import aclosing
 from itertools import groupby
 from typing import TYPE_CHECKING
@@ -31,8 +31,8 @@ Refusals = Sequence[ToolOutput | None]
 class ToolLoop(ABC):
     """What `ask` and the gateway share. Each keeps a history, shows the work and says when to stop."""
 
-    def __init__(self, model: "ModelClient", web_tools: Container[str]) -> None:
-        self.model, self._web_tools = model, web_tools
+    def __init__(self, model: "ModelClient", web_tools: Collection[str], *, live: bool = True) -> None:
+        self.model, self._web_tools, self._is_live = model, web_tools, live
         self.tokens = Tokens()
 
         self._garbled: GarbledCall | None = None
@@ -84,7 +84,7 @@ class ToolLoop(ABC):
 
     async def ask(self, request: Request, *, shown: bool = True) -> Reply:
         """Send one request, and count its tokens."""
-        events = self.model.stream(request)
+        events = self.model.stream(request, known_tools=self._web_tools, live=self._is_live)
         if not self.model.adapter.has_stop_sequences and (stops := list(filter(None, request.stop))):
             events = _until_stop(events, stops)
         self._garbled = None

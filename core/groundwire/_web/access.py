@@ -141,7 +141,8 @@ class Access:
 
         own = self._engine.plugins.registry.load("adapter", protocol).Settings
         for_adapter = {name: options.pop(name) for name in attrs.fields_dict(own) if name in options}
-        return Tools(self.toolbox(**options), self.adapter(protocol, **for_adapter))
+        evidence = self.aevidence if isinstance(self, Conversation) else None
+        return Tools(self.toolbox(**options), self.adapter(protocol, **for_adapter), evidence)
 
     def adapter(self, protocol: str, **options: Any) -> "ProtocolAdapter[Any]":
         """Return a protocol's codec."""

@@ -67,7 +67,7 @@ class HostedLoop(ToolLoop):
         rules: Rules,
         writer: Writer,
     ) -> None:
-        super().__init__(model, hosted.kinds)
+        super().__init__(model, hosted.kinds, live=writer.is_live)
         self._history, self._hosted, self._rules, self._writer = history, hosted, rules, writer
         self._client_tools = {tool.name for tool in request.tools}
         self._request = attrs.evolve(

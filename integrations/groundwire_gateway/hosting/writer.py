@@ -39,6 +39,7 @@ class Writer(EventStream):
         self.stop_sequence: str | None = None
         """The one at which the model's last message ended. The loop sets it."""
 
+        self.is_live = stream
         self._begun = False
         self._open: str | None = None
         self._pieces: list[str] = []

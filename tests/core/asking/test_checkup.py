@@ -24,7 +24,7 @@ def test_a_sound_model_passes_without_a_search(world, protocol):
         ([], [404], "api", 0, "HTTP 404"),
         ([], [None, (400, "tools are not enabled")], "api", 1, "With tools"),
         (["OK", Say("", stop="tool_calls")], [], "gateway", 1, "dropped"),
-        (["OK", '<tool_call>{"name": "web_search"}</tool_call>'], [], "gateway", 1, "came as text"),
+        (["OK", '<tool_call>{"name": "search"}</tool_call>'], [], "gateway", 1, "came as text"),
         ([counted(9), counted(30), counted(30)], [], "gateway", 1, "do not reach"),
         ([counted(9), counted(150), counted(30)], [], "model", 1, "without calling"),
         (["OK", Say(calls=[("web_search", "{")])], [], "model", 1, "unusable"),

@@ -177,6 +177,11 @@ class Anthropic(ModelProtocol[AnthropicSettings]):
             blocks.append({**block, "is_error": True} if output.is_error else block)
         return [{"role": "user", "content": blocks}]
 
+    def rewritten(self, turn: ModelTurn, text: str, calls: Sequence[ToolCall]) -> Json:
+        others = [block for block in turn.messages[0]["content"] if block["type"] not in ("text", "tool_use")]
+        uses = ({"type": "tool_use", "id": c.id, "name": c.name, "input": c.arguments} for c in calls)
+        return {"content": [*others, {"type": "text", "text": text}, *turn.call_objects, *uses]}
+
     def read_history(self, items: Sequence[Json]) -> list[Message]:
         return read_messages(items, self.origin)
 

@@ -11,6 +11,7 @@ from groundwire.history import (
     CallIds,
     Json,
     Message,
+    Opaque,
     ReasoningDelta,
     Reply,
     Request,
@@ -23,7 +24,13 @@ from groundwire.history import (
 )
 from groundwire.plugin import ModelTurn, StreamReader, model_error
 from groundwire_plugins.protocols.chat.fragments import joined_content, joined_details, unrepeated
-from groundwire_plugins.protocols.chat.messages import in_accepted_order, read_message, write_message
+from groundwire_plugins.protocols.chat.messages import (
+    INLINE_REASONING,
+    in_accepted_order,
+    read_message,
+    write_call,
+    write_message,
+)
 from groundwire_plugins.protocols.common import (
     REFUSALS,
     ModelProtocol,
@@ -51,13 +58,6 @@ _STOPS: dict[str, StopReason] = {
         ("error", "network_error", "abort", "repetition", "insufficient_system_resource"), "failed"
     ),
 }
-_MARKUP = "<｜DSML｜"
-
-
-def _without_markup(text: str) -> str:
-    """Remove the calls that DeepSeek's models write at the end of their text when they may not call."""
-    before, found, markup = text.partition(_MARKUP)
-    return before if found and markup.rstrip().endswith(("_calls>", "invoke>")) else text
 
 
 @attrs.define
@@ -88,7 +88,6 @@ class ChatStream(StreamReader):
         self._content: list[str | Json] = []
         self._calls: list[_PartialCall] = []
         self._by_index: dict[object, _PartialCall] = {}
-        self._held = ""
         self._finish_reason: str | None = None
         self._usage: Json | None = None
         self._ended = False
@@ -142,22 +141,11 @@ class ChatStream(StreamReader):
         for piece in pieces:
             self._content.append(piece)
             if isinstance(piece, str) or piece["type"] == "text":
-                if text := self._released(piece if isinstance(piece, str) else piece["text"]):
+                if text := piece if isinstance(piece, str) else piece["text"]:
                     yield TextDelta(text)
             elif piece["type"] == "thinking":
                 thoughts = (inner.get("text") for inner in blocks_of(piece.get("thinking")))
                 yield from map(ReasoningDelta, filter(None, thoughts))
-
-    def _released(self, more: str) -> str:
-        """Hold back what may be call markup. If it was not, the client shows it at the end."""
-        if self._held == _MARKUP:
-            return ""
-        text = self._held + more
-        start = text.find(_MARKUP)
-        if start < 0 and not _MARKUP.startswith(text[(start := text.rfind("<")) :]):
-            start = -1
-        self._held = text[start : start + len(_MARKUP)] if start >= 0 else ""
-        return text[:start] if start >= 0 else text
 
     def _add_fragment(self, fragment: Json) -> None:
         function, call_id = fragment.get("function") or {}, fragment.get("id")
@@ -228,10 +216,7 @@ class Chat(ModelProtocol[ChatQuirks]):
         if calls := [_mended(call, ids) for call in message.pop("tool_calls", None) or ()]:
             message["tool_calls"] = calls
         stated = _stated_stop(choice)
-        content = message["content"]
-        if isinstance(content, str) and (cleaned := _without_markup(content)) != content:
-            message["content"], stated = cleaned, "tool_calls"
-        elif content is None and not calls:
+        if message["content"] is None and not calls:
             message["content"] = ""
         if message.get("refusal"):
             stated = "refusal"
@@ -251,6 +236,18 @@ class Chat(ModelProtocol[ChatQuirks]):
         return [
             {"role": "tool", "tool_call_id": call.id, "content": output.text} for call, output in answered
         ]
+
+    def rewritten(self, turn: ModelTurn, text: str, calls: Sequence[ToolCall]) -> Json:
+        [message] = turn.messages
+        others = [block for block in blocks_of(message["content"]) if block["type"] != "text"]
+        return {
+            **message,
+            "content": joined_content([*others, text]) or None,
+            "tool_calls": [*turn.call_objects, *map(write_call, calls)],
+        }
+
+    def kept_reasoning(self, text: str) -> Sequence[Opaque]:
+        return [Opaque(self.origin, {INLINE_REASONING: text})]
 
     def read_history(self, items: Sequence[Json]) -> list[Message]:
         return read_each(items, "chat", lambda item: read_message(item, self.origin))

@@ -20,6 +20,7 @@ from groundwire_plugins.protocols.common import (
 )
 
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
+INLINE_REASONING = "inline_reasoning"
 _CALL_FIELDS = frozenset({"id", "index", "type", "function", "custom"})
 
 
@@ -129,13 +130,16 @@ def _write_turn(message: Message, reasoning_content: bool) -> Json:
         if isinstance(part, Text):
             content.append(part.text)
         elif isinstance(part, ToolCall):
-            calls.append(_write_call(part))
+            calls.append(write_call(part))
         elif isinstance(part, Media):
             raise misplaced(part, "an assistant's message")
         elif isinstance(part, Opaque) and "type" in part.data:
             content.append(part.data)
         elif isinstance(part, Opaque):
             written.update(part.data)
+    # Chat templates read it from this field, but a server that left it in the text may not know the field.
+    if (thought := written.pop(INLINE_REASONING, None)) and reasoning_content:
+        written["reasoning_content"] = written["reasoning_content"] or thought
     if calls:
         written["tool_calls"] = calls
     if content or not calls:
@@ -144,7 +148,8 @@ def _write_turn(message: Message, reasoning_content: bool) -> Json:
     return written
 
 
-def _write_call(call: ToolCall) -> Json:
+def write_call(call: ToolCall) -> Json:
+    """Write one entry of `tool_calls`."""
     function = sendable(call.name, call.arguments)
     return {"id": call.id, "type": "function", "function": function} | (call.extra.data if call.extra else {})
 

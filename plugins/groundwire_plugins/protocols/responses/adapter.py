@@ -154,6 +154,17 @@ class Responses(ModelProtocol[ResponsesQuirks]):
             for call, out in answered
         ]
 
+    def rewritten(self, turn: ModelTurn, text: str, calls: Sequence[ToolCall]) -> list[Json]:
+        said = [item for item in turn.messages if item["type"] == "message"]
+        *earlier, last = [item for item in said if item.get("phase") != "commentary"] or said
+        new = {**last, "content": [{"type": "output_text", "text": text, "annotations": []}]}
+        gone = earlier if text else [*earlier, last]
+        items = [new if item is last else item for item in turn.messages if item not in gone]
+        return items + [
+            {"type": "function_call", "call_id": c.id, "name": c.name, "arguments": c.arguments}
+            for c in calls
+        ]
+
     def read_history(self, items: Sequence[Json]) -> list[Message]:
         return read_items(items, self.origin)
 
