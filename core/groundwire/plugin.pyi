@@ -27,6 +27,7 @@ from ._contracts.provider import (
     find_rows as find_rows,
     read_hits as read_hits,
 )
+from ._contracts.ranker import Ranker as Ranker
 from ._contracts.reader import Body as Body, Reader as Reader, Readers as Readers, ReaderSpec as ReaderSpec
 from ._contracts.service import HttpService as HttpService, ServiceSettings as ServiceSettings, dig as dig
 from ._contracts.stores import (
@@ -50,7 +51,11 @@ from ._reader.html import (
 )
 from ._reader.pdf import read_pdf as read_pdf
 from ._runtime.forking import during_fork as during_fork
-from ._text.links import MARKDOWN_LINK as MARKDOWN_LINK, without_links as without_links
+from ._text.links import (
+    MARKDOWN_LINK as MARKDOWN_LINK,
+    without_links as without_links,
+    without_targets as without_targets,
+)
 from ._text.units import SENTENCE_END as SENTENCE_END, split_spans as split_spans
 from ._text.words import terms as terms
 from ._types.options import Location as Location

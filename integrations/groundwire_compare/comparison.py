@@ -32,10 +32,14 @@ from groundwire_compare.report import ComparisonReport, report_on
 FAILURES_IN_A_ROW = 5
 """After so many, a model is asked no more in this run."""
 
-_SHAPES_ANSWERS = re.compile(r"(search|fetch|policy|providers|fetchers)\.|budget\.\w+_per_conversation")
-_ONLY_LOGISTICS = re.compile(r"(?!budget).*\.(api_key|timeout|retries|hedge_after|(rate|usd)_per_\w+)")
+_SHAPES_ANSWERS = re.compile(
+    r"(search|fetch|passages|policy|providers|fetchers)\.|budget\.\w+_per_conversation"
+)
+_ONLY_LOGISTICS = re.compile(
+    r"(?!budget).*\.(api_key|(read_)?timeout|retries|hedge_after|(rate|usd)_per_\w+)"
+)
 # They count only once they are set, so that the folders of release 0.1 resume.
-_ADDED_SINCE_0_1 = {"fetch.claims"}
+_ADDED_SINCE_0_1 = ("fetch.claims", "search.read_pages", "passages.")
 _HEADERS_LEFT_OUT_IN_0_1 = re.compile(r"auth|key|token|secret|cookie", re.IGNORECASE)
 _MODELS_OWN_FAULTS = ("invalid_request", "policy")
 
@@ -127,7 +131,7 @@ class Comparison:
             for setting in self._web.explain_settings()
             if _SHAPES_ANSWERS.match(setting.key)
             and not _ONLY_LOGISTICS.fullmatch(setting.key)
-            and not (setting.key in _ADDED_SINCE_0_1 and setting.origin == "default")
+            and not (setting.key.startswith(_ADDED_SINCE_0_1) and setting.origin == "default")
         }
         self._setups = {name: _setups(client, self._how, shared) for name, client in self._clients.items()}
         self.answers: dict[tuple[str, str], ModelAnswer] = {}
@@ -262,7 +266,7 @@ def _search_outage(records: list[CallRecord]) -> str | None:
 
 
 def _call(record: CallRecord) -> CallSummary:
-    sources = [(source.url, source.title, source.snippet) for source in record.sources]
+    sources = [(s.url, s.title, s.snippet, *filter(None, [s.passages])) for s in record.sources]
     return CallSummary(
         tool=record.tool,
         request=record.request,

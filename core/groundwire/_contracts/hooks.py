@@ -1,4 +1,4 @@
-"""The seven hooks."""
+"""The hooks."""
 
 from collections.abc import Iterable
 from typing import TypeAlias
@@ -28,6 +28,11 @@ def groundwire_fetchers() -> Iterable[Spec] | None:
 @hookspec
 def groundwire_readers() -> Iterable[ReaderSpec] | None:
     """Offer `Reader`s."""
+
+
+@hookspec
+def groundwire_rankers() -> Iterable[Spec] | None:
+    """Offer `Ranker`s."""
 
 
 @hookspec

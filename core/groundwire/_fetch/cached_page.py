@@ -155,6 +155,10 @@ class CachedPage:
         )
 
     @property
+    def date(self) -> datetime | None:
+        return datetime.fromisoformat(self.published_at) if self.published_at else None
+
+    @property
     def size(self) -> int:
         """The bytes that it takes in memory."""
         places = _BYTES_A_PLACE * (len(self.anchors) + len(self.terms))

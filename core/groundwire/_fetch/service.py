@@ -1,8 +1,9 @@
 """A fetch from request to page: policy, cache, fetchers, and cutting to size."""
 
 from collections.abc import Callable, Iterable
-from datetime import datetime
 from typing import Any
+
+import attrs
 
 from groundwire._base.addresses import parse_address
 from groundwire._base.secrets import Secrets
@@ -14,8 +15,9 @@ from groundwire._fetch.reply import read
 from groundwire._fetch.views import Views
 from groundwire._net.target import Target
 from groundwire._runtime.cache import Produced, SharedCache, cache_key, digest
-from groundwire._runtime.call import Call
+from groundwire._runtime.call import Call, Errand, Opened, cost_of
 from groundwire._runtime.records import Records
+from groundwire._runtime.reranking import Reranker
 from groundwire._runtime.upstream import Upstream
 from groundwire._settings.schema import Settings
 from groundwire._types.options import FetchOptions, WebRequest
@@ -38,13 +40,19 @@ class FetchService:
         secrets: Secrets,
         records: Records,
         local_providers: Callable[[], Iterable[Upstream[SearchProvider[Any]]]],
+        reranker: Reranker | None,
     ) -> None:
         self.chain, self.timeout = chain, settings.fetch.timeout
         self._settings, self._caching, self._cache = settings.fetch, settings.cache, cache
         self._secrets, self._records, self._local_providers = secrets, records, local_providers
         self._recent = RecentPages(cache.clock)
         self._views = Views(
-            self._recent, chain.readers, chain.threads, secrets.redact_content, settings.fetch.max_chars
+            self._recent,
+            chain.readers,
+            chain.threads,
+            secrets.redact_content,
+            settings.fetch.max_chars,
+            reranker,
         )
         fetchers = [(each.name, repr(each.service.settings)) for each in chain.lineup.named]
         # With no reader added the keys stay as they were, so a comparison's pinned pages are still found.
@@ -63,13 +71,7 @@ class FetchService:
             from groundwire._fetch.known_urls import known_spelling
 
             url = await known_spelling(url, self._records, call.caller.conversation)
-        if MASKED.search(url):
-            raise InvalidRequest("This URL's credential was not kept. Ask the user for the link again.")
-        target, rules = Target.parse(url), FetchRules(call.domains, self.chain.addresses)
-        rules.domains.check(target.url)
-        if parse_address(target.host):
-            rules.addresses.check(target.host, target.port)
-
+        target, rules = self._admitted(call, url)
         key, start, fresh = self._key(target), options.get("start"), options.get("fresh", False)
         held = await self._being_read(call, key, start) if start and not fresh else None
         if held and held.serves(rules):
@@ -86,6 +88,31 @@ class FetchService:
                 for place in {None, page.next_start}:
                     self._recent.put((call.caller, each, place), entry)
         return page, entry.usd if cached else 0.0
+
+    async def open(self, search: Call, request: WebRequest[FetchOptions]) -> Opened:
+        """Return a whole page for a search, by a fetch that has its own record and the search's deadline."""
+
+        async def whole(call: Call) -> tuple[Opened, float]:
+            call = attrs.evolve(call, deadline=min(call.deadline, search.deadline))
+            if (url := request.subject)[:5].lower() == "file:":
+                entry, cached = await self._open_file(call, url), False
+            else:
+                target, rules = self._admitted(call, url)
+                fresh = request.options.get("fresh", False)
+                entry, cached = await self._entry(self._key(target), call, rules, target, fresh)
+            opened = Opened(self._views.whole(entry), entry.fetcher, cached, cost_of(call.attempts))
+            return opened, entry.usd if cached else 0.0
+
+        return await self._records.ledger.run(Errand(whole, self.timeout), search.caller, request)
+
+    def _admitted(self, call: Call, url: str) -> tuple[Target, FetchRules]:
+        if MASKED.search(url):
+            raise InvalidRequest("This URL's credential was not kept. Ask the user for the link again.")
+        target, rules = Target.parse(url), FetchRules(call.domains, self.chain.addresses)
+        rules.domains.check(target.url)
+        if parse_address(target.host):
+            rules.addresses.check(target.host, target.port)
+        return target, rules
 
     def _key(self, target: Target) -> str:
         # With its key, a site's own fetcher may see pages that others must not.
@@ -160,13 +187,13 @@ class FetchService:
         self, call: Call, options: FetchOptions, entry: CachedPage, url: str, fragment: str, *, cached: bool
     ) -> Page:
         redact = self._secrets.redact_content
-        part, total_chars = await self._views.cut(entry, url, options, fragment, call.deadline)
+        part, total_chars = await self._views.cut(call, entry, url, options, fragment)
         if options.get("start") and not cached and not entry.storable:
             part = part.noted(_READ_AGAIN)
         shown: dict[str, Any] = {
             "url": redact(url),
             "title": redact(entry.title),
-            "published_at": datetime.fromisoformat(entry.published_at) if entry.published_at else None,
+            "published_at": entry.date,
             "retrieved_at": entry.retrieved_at,
             "content": part.text,
             "outline": part.outline,

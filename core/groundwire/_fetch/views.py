@@ -15,10 +15,13 @@ from groundwire._fetch.cached_page import CachedPage, RecentPages
 from groundwire._fetch.parts import Parts
 from groundwire._fetch.quotas import ThreadQuotas
 from groundwire._fetch.reply import read
+from groundwire._runtime.call import Call
+from groundwire._runtime.reranking import Reranker
 from groundwire._text.excerpt import Excerpt, Excerpts
 from groundwire._text.fragments import locate, same_line
 from groundwire._text.reading import Reading
 from groundwire._types.options import FetchOptions
+from groundwire._types.results import Document
 from groundwire.errors import FetchError
 
 T = TypeVar("T")
@@ -38,17 +41,18 @@ class Views:
         threads: ThreadQuotas,
         redact: Callable[[str], str],
         max_chars: int,
+        reranker: Reranker | None,
     ) -> None:
         self._recent, self._threads, self._redact, self._max_chars = recent, threads, redact, max_chars
-        self._readers = readers
+        self._readers, self._reranker = readers, reranker
         self._turns: WeakValueDictionary[bytes, asyncio.Lock] = WeakValueDictionary()
 
     async def cut(
-        self, page: CachedPage, url: str, options: FetchOptions, fragment: str, deadline: float
+        self, call: Call, page: CachedPage, url: str, options: FetchOptions, fragment: str
     ) -> tuple[Excerpt, int]:
         """Return the part that was asked for, and the length of the text that it is from."""
         query, find = (self._redact(text or "") for text in (options.get("query"), options.get("find")))
-        start, is_full = options.get("start"), options.get("full", False)
+        start, is_full, deadline = options.get("start"), options.get("full", False), call.deadline
         main, full = self._reading(await self._in_full(page, url, deadline) if is_full else page), None
         at, outside = await self._place(page, url, fragment, main, is_full, deadline)
         if outside:
@@ -61,8 +65,11 @@ class Views:
         max_chars = options.get("max_chars") or self._max_chars
         excerpts = Excerpts(main, max_chars, full, "full=true, " * is_full)
         if query or find:
+            unranked = None
+            if self._reranker and not (find or start) and len(main.text) > max_chars:
+                unranked = await self._reranker.improve(call, query, await off_loop(excerpts.ranking, query))
             cut = partial(excerpts.part, query=query, find=find, start=start or 0)
-            part = _past_fragment(await off_loop(cut), at).noted(unsearched).noted(page.missing)
+            part = _past_fragment(await off_loop(cut), at).noted(unsearched).noted(unranked).noted(page.missing)
             return part.noted(f"{_NO_SUCH_PLACE}." if at is None else None), len(main.text)
         cut = partial(excerpts.part, start=start or at or 0)
         part = cut() if len(main.text) < _QUICK_CHARS else await off_loop(cut)
@@ -76,6 +83,13 @@ class Views:
         if at is None and not start:
             part = part.noted(f"{_NO_SUCH_PLACE}, so it is shown from the start.")
         return _past_fragment(part, at), len(main.text)
+
+    def whole(self, page: CachedPage) -> Document:
+        """Return all of the main content."""
+        text, _, terms = self._reading(page)
+        return Document(
+            content=text, title=self._redact(page.title), published_at=page.date, terms=tuple(terms)
+        )
 
     async def _place(
         self, page: CachedPage, url: str, fragment: str, main: Reading, is_full: bool, deadline: float

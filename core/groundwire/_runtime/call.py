@@ -4,11 +4,11 @@ import asyncio
 import logging
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from itertools import count
 from time import perf_counter, time_ns
-from typing import Any, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import attrs
 
@@ -22,14 +22,25 @@ from groundwire._settings.schema import Settings
 from groundwire._types.messages import with_strings
 from groundwire._types.options import WebRequest
 from groundwire._types.records import Attempt, CallRecord
-from groundwire._types.results import Page, SearchResults, Source
+from groundwire._types.results import Document, Page, SearchResults, Source
 from groundwire.errors import DeadlineExceeded, GroundwireError, PolicyRefused, StoreError
 
 log = logging.getLogger("groundwire")
 
-Result = TypeVar("Result", bound=SearchResults | Page, covariant=True)
-
 _MASKED = re.compile(rf"(?<![a-z]){re.escape(MASK)}")
+
+
+@attrs.frozen
+class Opened:
+    """A whole page that a search reads. What is shown of it goes into the search's record."""
+
+    document: Document
+    fetcher: str
+    cached: bool
+    usd: float
+
+
+Result = TypeVar("Result", bound=SearchResults | Page | Opened, covariant=True)
 
 
 @attrs.frozen(kw_only=True)
@@ -52,6 +63,14 @@ class Call:
         """Return the time by the `Web`'s clock."""
         return self._ledger.now()
 
+    def within(self, seconds: float) -> "Call":
+        """Return this call with a deadline that is at most so far away."""
+        return attrs.evolve(self, deadline=min(self.deadline, asyncio.get_running_loop().time() + seconds))
+
+    def said(self, error: GroundwireError) -> str:
+        """Return an error's message without keys."""
+        return self._ledger.scrub(str(error))
+
     def note(self, name: str, at: datetime, started: float, usd: float, error: BaseException | None) -> None:
         """Add an attempt that has ended. `started` is by `perf_counter`."""
         seconds, ending = perf_counter() - started, self._ledger.ending(error)
@@ -65,8 +84,19 @@ class Service(Protocol[Result]):
     @property
     def timeout(self) -> float: ...
 
-    async def answer(self, call: Call, request: WebRequest[Any]) -> tuple[Result, float]:
+    async def answer(self, call: Call, request: WebRequest[Any], /) -> tuple[Result, float]:
         """Return the result, and what it first cost if it comes from the cache."""
+
+
+@attrs.frozen
+class Errand(Generic[Result]):
+    """A service for one call."""
+
+    work: Callable[[Call], Awaitable[tuple[Result, float]]]
+    timeout: float
+
+    async def answer(self, call: Call, _: WebRequest[Any]) -> tuple[Result, float]:
+        return await self.work(call)
 
 
 class Ledger:
@@ -117,8 +147,7 @@ class Ledger:
             except TimeoutError as error:
                 if isinstance(error, DeadlineExceeded) and not timer.expired():
                     raise
-                limit = f"{service.timeout:g} s ({request.tool}.timeout)"
-                raise DeadlineExceeded(f"The {request.tool} did not finish within {limit}.") from None
+                raise overrun(request.tool, service.timeout) from None
             ending = _shown(result, keeps_text=caller.conversation is not None) | {"usd_saved": usd_saved}
             return result
         except BaseException as error:
@@ -151,7 +180,7 @@ class Ledger:
         """Keep a record, without its keys and the credentials of its URLs, and return it as it was kept."""
         texts = [record.request, repr(record.options), record.error or "", record.text or ""]
         for source in record.sources:
-            texts += source.url, source.title, source.snippet
+            texts += source.url, source.title, source.snippet, source.passages or ""
         if self.scrub(joined := "\n".join(texts)) != joined:
             fields = ("request", "options", "error", "text", "sources")
             record = attrs.evolve(record, **{f: with_strings(getattr(record, f), self.scrub) for f in fields})
@@ -198,6 +227,11 @@ class Ledger:
         )
 
 
+def overrun(tool: str, timeout: float) -> DeadlineExceeded:
+    """Return the error of a call that took too long."""
+    return DeadlineExceeded(f"The {tool} did not finish within {timeout:g} s ({tool}.timeout).")
+
+
 def cost_of(attempts: list[Attempt]) -> float:
     """Return US dollars."""
     return round(sum([attempt.usd for attempt in attempts]), 9)
@@ -208,18 +242,22 @@ def _recorded(request: WebRequest[Any]) -> dict[str, Any]:
     return options | {"location": attrs.asdict(options["location"])} if "location" in options else options
 
 
-def _shown(result: SearchResults | Page, keeps_text: bool) -> dict[str, Any]:
+def _shown(result: SearchResults | Page | Opened, keeps_text: bool) -> dict[str, Any]:
+    if isinstance(result, Opened):
+        return {"outcome": "ok", "provider": result.fetcher, "cached": result.cached}
     if isinstance(result, Page):
         source = result.as_source()
         sources: tuple[Source, ...] = (source if keeps_text else source.with_text(source.title, ""),)
         provider, text, withheld = result.fetcher, result.content, False
     else:
         sources, provider, text, withheld = result.results, result.provider, result.text, not result.storable
+        if not keeps_text:
+            sources = tuple(attrs.evolve(hit, passages="") if hit.passages else hit for hit in sources)
     return {
         "outcome": "ok",
         "provider": provider,
         "cached": result.cached,
-        "sources": tuple(source.with_text("", "") for source in sources) if withheld else sources,
+        "sources": tuple(source.bare() for source in sources) if withheld else sources,
         "text": text if keeps_text and not withheld else None,
         "withheld": withheld,
     }

@@ -30,6 +30,7 @@ log = logging.getLogger("groundwire")
 SECTIONS: dict[Kind, str] = {
     "provider": "providers.{}",
     "fetcher": "fetchers.{}",
+    "ranker": "passages",
     "cache": "cache",
     "records": "records",
 }
@@ -67,7 +68,7 @@ class Plugins:
         return ReaderChain(self.registry, self._clock)
 
     def get(self, kind: Kind, name: str) -> Any:
-        """Return a provider, a fetcher, a cache backend or a record store."""
+        """Return a provider, a fetcher, a ranker, a cache backend or a record store."""
         if (kind, name) not in self.made:
             cls, spec = self.registry.load(kind, name), self.registry.spec(kind, name)
             section = SECTIONS[kind].format(name)
@@ -148,10 +149,13 @@ class Plugins:
     def marks_as_secret(self, setting: str) -> bool:
         """Say whether a dotted name is that of a plugin's setting with `repr=False`."""
         table, _, name = setting.rpartition(".")
+        ranker: dict[Kind, str] = {"ranker": self._settings.passages.ranker}
         for kind, section in SECTIONS.items():
             if table.startswith(section.format("")):
                 with suppress(ConfigError, KeyError):
-                    cls = self.registry.load(kind, self.stores.get(kind) or table.partition(".")[2])
+                    cls = self.registry.load(
+                        kind, (self.stores | ranker).get(kind) or table.partition(".")[2]
+                    )
                     return not attrs.fields_dict(cls.Settings)[name].repr
         return False
 

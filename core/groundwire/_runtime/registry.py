@@ -20,12 +20,13 @@ from groundwire.errors import ConfigError, GroundwireError, PluginError
 
 log = logging.getLogger("groundwire")
 
-Kind = Literal["provider", "fetcher", "reader", "cache", "adapter", "records"]
+Kind = Literal["provider", "fetcher", "reader", "ranker", "cache", "adapter", "records"]
 
 _HOOKS: dict[Kind, str] = {
     "provider": "groundwire_search_providers",
     "fetcher": "groundwire_fetchers",
     "reader": "groundwire_readers",
+    "ranker": "groundwire_rankers",
     "cache": "groundwire_cache_backends",
     "adapter": "groundwire_protocol_adapters",
     "records": "groundwire_record_stores",

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 
@@ -16,7 +16,7 @@ from groundwire._search.routing import Router
 from groundwire._settings.schema import Settings
 from groundwire._types.options import MAX_COUNT, SearchFilters, SearchOptions, WebRequest
 from groundwire._types.render import render_results
-from groundwire._types.results import SearchResults
+from groundwire._types.results import SearchResults, Source
 from groundwire.errors import ConfigError, NotCached
 
 DEFAULT_TIMEOUT = 15.0
@@ -24,6 +24,43 @@ DEFAULT_TIMEOUT = 15.0
 _INCOMPLETE_TTL = 60.0
 
 _ALWAYS_IN_KEY = "allowed_domains blocked_domains count freshness_days language location page seconds text"
+
+
+class Searching(NamedTuple):
+    """A search whose hits are known, and not yet cut to size."""
+
+    subject: str
+
+    query: Query
+    """Without the subject's `site:` operators, which became its filters."""
+
+    answer: SearchAnswer
+    cached: bool
+    notes: tuple[str, ...]
+    max_chars: int
+
+    @property
+    def usd_saved(self) -> float:
+        return self.answer.usd if self.cached else 0.0
+
+    def render(
+        self, hits: Sequence[Source], max_chars: int, notes: Sequence[str]
+    ) -> tuple[str, tuple[Source, ...]]:
+        """Return the text for a model, and the hits as it shows them."""
+        return render_results(hits, notes, max_chars, mark_undated=bool(self.query.freshness_days))
+
+    def results(self, call: Call, text: str, shown: Sequence[Source], notes: Sequence[str]) -> SearchResults:
+        return SearchResults(
+            query=self.subject,
+            results=tuple(shown),
+            text=text,
+            provider=self.answer.provider,
+            filters=dict(self.answer.filters),
+            notes=tuple(notes),
+            cached=self.cached,
+            usd=cost_of(call.attempts),
+            storable=self.answer.storable,
+        )
 
 
 class SearchService:
@@ -57,6 +94,12 @@ class SearchService:
 
     async def answer(self, call: Call, request: WebRequest[SearchOptions]) -> tuple[SearchResults, float]:
         """Return the hits that fit."""
+        found = await self.find(call, request)
+        text, shown = found.render(found.answer.sources, found.max_chars, found.notes)
+        return found.results(call, text, shown, found.notes), found.usd_saved
+
+    async def find(self, call: Call, request: WebRequest[SearchOptions]) -> Searching:
+        """Ask the cache, or else the providers."""
         query, fresh = self._query(call, request), request.options.get("fresh", False)
         subject = query.text
         if "site:" in subject.lower():
@@ -80,27 +123,14 @@ class SearchService:
         if ignored := [name for name, how in answer.filters.items() if how == "unsupported"]:
             notes = (*notes, f"This search could not be filtered by {' or '.join(ignored)}.")
         max_chars = request.options.get("max_chars") or self._settings.max_chars
-        text, shown = render_results(
-            answer.sources, notes, max_chars, mark_undated=bool(query.freshness_days)
-        )
-        results = SearchResults(
-            query=subject,
-            results=shown,
-            text=text,
-            provider=answer.provider,
-            filters=dict(answer.filters),
-            notes=notes,
-            cached=cached,
-            usd=cost_of(call.attempts),
-            storable=answer.storable,
-        )
-        return results, answer.usd if cached else 0.0
+        return Searching(subject, query, answer, cached, notes, max_chars)
 
     def _query(self, call: Call, request: WebRequest[SearchOptions]) -> Query:
         filters: dict[str, Any] = {"count": min(self._settings.count, MAX_COUNT)}
         filters |= {
             name: value for name, value in request.options.items() if name in SearchFilters.__annotations__
         }
+        filters["page_text"] = request.options.get("read", False)
         filters["allowed_domains"], filters["blocked_domains"] = call.domains.as_lists()
         return Query(mask_credentials(self._secrets.redact_content(request.subject)), **filters)
 

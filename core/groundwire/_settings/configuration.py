@@ -20,13 +20,27 @@ from groundwire._settings.layers import (
     file_layer,
 )
 from groundwire._settings.policy import LivePolicy
-from groundwire._settings.schema import CacheSettings, RecordSettings, ServerSettings, Settings, Table
+from groundwire._settings.schema import (
+    CacheSettings,
+    PassageSettings,
+    RecordSettings,
+    ServerSettings,
+    Settings,
+    Table,
+)
 from groundwire._settings.structure import refuse_unknown, structure
 from groundwire.errors import ConfigError
 
 log = logging.getLogger("groundwire")
 
 T = TypeVar("T")
+
+# Each of these tables holds settings of the core and of the plugin that it names.
+_SHARED_TABLES: dict[str, type[Any]] = {
+    "cache": CacheSettings,
+    "records": RecordSettings,
+    "passages": PassageSettings,
+}
 
 
 @attrs.frozen
@@ -66,7 +80,7 @@ class Configuration:
         self._file = file_layer(self.path)
         self._overrides = [*environment_layers(environ), Layer("argument", recipe.arguments)]
         merged, self.origins = _merge([self._file, *self._overrides])
-        for name, cls in (("cache", CacheSettings), ("records", RecordSettings)):
+        for name, cls in _SHARED_TABLES.items():
             if isinstance(merged.get(name), dict):
                 merged[name] = _set_options_apart(merged[name], cls)
         settings = structure(Settings, merged)
@@ -115,7 +129,7 @@ class Configuration:
         """Check a plugin's table against its settings class."""
         table, origins = self.plugin_table(spec, section)
         self.require_withheld(section, origins, spec.env)
-        if shared := {"cache": CacheSettings, "records": RecordSettings}.get(section):
+        if shared := _SHARED_TABLES.get(section):
             table = _set_options_apart(table, shared)["options"]
             # A misspelt key may have been meant for the core or for the plugin, so suggest from both.
             classes: tuple[type[Any], ...] = (cls, shared)

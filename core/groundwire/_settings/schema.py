@@ -145,6 +145,9 @@ class ServerSettings(Keyless):
 
 Table = dict[str, Any]
 
+WORDS = "words"
+"""The ranking that needs no plugin."""
+
 
 @attrs.frozen(kw_only=True)
 class SearchSettings:
@@ -164,6 +167,32 @@ class SearchSettings:
 
     hedge_after: Positive | None = None
     """Seconds before `hedge` asks the next provider; by default it follows the provider's usual latency."""
+
+    read_pages: Annotated[int, Meta(ge=1, le=20)] = 5
+    """The most hits that one search opens."""
+
+    read_timeout: Positive = 4
+    """Seconds after which a hit keeps only its snippet."""
+
+
+@attrs.frozen(kw_only=True)
+class PassageSettings:
+    """What chooses the passages of a page."""
+
+    ranker: str = WORDS
+    timeout: Positive = 10
+
+    candidates: Annotated[int, Meta(ge=2, le=1000)] | None = None
+    """How many passages the ranker is given; by default, as many as it asks for."""
+
+    options: Table = attrs.field(factory=dict, repr=False)
+    """The table's other keys, which are the ranker's."""
+
+    def __attrs_post_init__(self) -> None:
+        if self.ranker == WORDS and self.options:
+            raise ValueError(
+                f"{', '.join(self.options)} has no meaning until `ranker` names one, such as 'http'."
+            )
 
 
 @attrs.frozen(kw_only=True)
@@ -207,6 +236,7 @@ class Settings(Keyless):
     home: str | None = None
     search: SearchSettings = attrs.field(factory=SearchSettings)
     fetch: FetchSettings = attrs.field(factory=FetchSettings)
+    passages: PassageSettings = attrs.field(factory=PassageSettings)
     policy: PolicySettings = attrs.field(factory=PolicySettings)
     budget: Budget = attrs.field(factory=Budget)
     cache: CacheSettings = attrs.field(factory=CacheSettings)

@@ -1,8 +1,10 @@
 """The part of a page that one fetch asks for."""
 
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import attrs
+from propcache.api import cached_property
 
 from groundwire._text.blocks import Block, split_blocks
 from groundwire._text.finding import best_links, in_context, links_named, phrases_in
@@ -12,6 +14,9 @@ from groundwire._text.reading import Reading, Searched
 from groundwire._text.selection import GAP
 from groundwire._text.units import last_edge
 from groundwire.errors import InvalidRequest
+
+if TYPE_CHECKING:
+    from groundwire._text.passages import Ranking
 
 _LONGEST_OUTLINE = 900
 _SHORTEST_OUTLINE = 300
@@ -37,7 +42,7 @@ class Excerpt:
         return attrs.evolve(self, note=f"{note} {self.note or ''}".rstrip()) if note else self
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class Excerpts:
     """Cuts one reading of a page to size."""
 
@@ -49,6 +54,16 @@ class Excerpts:
 
     how: str = ""
     """The arguments that a call needs before `start` to get `main`."""
+
+    _rankings: dict[str, "Ranking"] = attrs.field(factory=dict, init=False)
+
+    def ranking(self, query: str) -> "Ranking":
+        """Return the ranking from which `part` takes the query's passages, for a ranker to improve."""
+        from groundwire._text.passages import rank
+
+        if query not in self._rankings:
+            self._rankings[query] = rank(self._searched, query)
+        return self._rankings[query]
 
     def part(self, *, query: str | None = None, find: str | None = None, start: int = 0) -> Excerpt:
         """Return the matches of `find`, else the text from a `start`, else the passages for `query`."""
@@ -79,6 +94,7 @@ class Excerpts:
         note = f"Characters {start}-{end} of {total}. Continue with {self.how}start={end}."
         return Excerpt(text[start:end], end, note, outline(text, blocks, start, end, room, self.how))
 
+    @cached_property
     def _searched(self) -> Searched:
         """Markdown cannot close a section, so a sidebar would stand under the content's last headings."""
         page = Searched(self.main, self.full, self.max_chars)
@@ -90,14 +106,12 @@ class Excerpts:
         return page
 
     def _passages(self, query: str) -> Excerpt:
-        from groundwire._text.passages import best_passages
-
-        page = self._searched()
-        if not (found := best_passages(page, query, self.max_chars)):
+        page, ranking = self._searched, self.ranking(query)
+        if not ranking.found:
             return self._read(0).noted(
                 "Nothing on the page matches the query, so it is shown from the start."
             )
-        text, starts = found
+        text, starts = ranking.shown(self.max_chars)
         if text.removesuffix(GAP).strip() == self.main.text.strip():
             return Excerpt(self.main.text)
         note = (
@@ -108,7 +122,7 @@ class Excerpts:
         return Excerpt(text, None, note, listed)
 
     def _matches(self, phrase: str, start: int) -> Excerpt | None:
-        page = self._searched()
+        page = self._searched
         _check_start(start, len(page.text))
         phrases, in_menus = phrases_in(page, phrase)
         count, left = phrases.count(phrase), phrases.count(phrase, start)

@@ -15,6 +15,11 @@ MARKDOWN_LINK = (
 )
 """The pattern of a link or an image, with the groups `image`, `anchor`, and `target` or `angled`."""
 
+_CODE_COMMENT_OR_LINK = (
+    r"(?m)(?P<code>^[ \t]*+(?:```|~~~)(?s:.*?)(?:^[ \t]*+(?:```|~~~)|\Z)|`[^`\n]++`"
+    rf"|^(?: {{4}}|\t)[ \t]*+(?![-*+\d]).*+)|<!--[^<>]*+(?<=--)>|(?=[!\[]){MARKDOWN_LINK}"
+)
+
 _NEVER = r"\s<>\"`\x00\[\]“”‘«»…\u3000-\u3004\u3008-\u303f\uff00-\uff65\u2600-\u27bf\U0001f000-\U0001faff"
 _UNLIKELY = r"|\\—’"
 _START = r"(?:https?|file)://"
@@ -38,6 +43,13 @@ _CLOSING = ".,;:!?*_~'|"
 def without_links(markdown: str) -> str:
     """Put each link's words in its place, and leave images out."""
     return re.sub(MARKDOWN_LINK, lambda link: "" if link["image"] else _words_of(link), markdown)
+
+
+def without_targets(markdown: str) -> str:
+    """Like `without_links`, for a whole document: code stays as it is, and comments go."""
+    return re.sub(
+        _CODE_COMMENT_OR_LINK, lambda found: found["code"] or without_targets(found["anchor"] or ""), markdown
+    )
 
 
 def url_readings(written: str) -> list[str]:

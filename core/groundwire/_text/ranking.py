@@ -29,11 +29,11 @@ _TINY = 1e-9
 _FAR = 20_000
 
 
-def relevance(text: str, units: Sequence[Unit], matches: Matches) -> Floats:
-    """Return each unit's log-odds of holding evidence."""
+def relevance(text: str, units: Sequence[Unit], matches: Matches, origins: Sequence[int] = (0,)) -> Floats:
+    """Return each unit's log-odds of holding evidence. A text of several pages gives where each begins."""
     held = weighted(matches)
     odds = _PARAGRAPH * _paragraph_scores(text, units, held) ** 2
-    for name, values in features(units, matches, held).items():
+    for name, values in features(units, matches, held, origins).items():
         odds += WEIGHTS[name] * values
     # A heading names what its section is about, so what follows it need not repeat the words.
     headings = np.array([unit.heading for unit in units])
@@ -41,10 +41,13 @@ def relevance(text: str, units: Sequence[Unit], matches: Matches) -> Floats:
     return np.where(headings >= 0, np.maximum(odds, inherited), odds)
 
 
-def features(units: Sequence[Unit], matches: Matches, held: Floats) -> dict[str, Floats]:
+def features(
+    units: Sequence[Unit], matches: Matches, held: Floats, origins: Sequence[int] = (0,)
+) -> dict[str, Floats]:
     """Describe each unit by where the query's words fall in it and around it. No language is assumed."""
     starts = np.array([unit.start for unit in units])
     lengths = np.array([unit.end for unit in units]) - starts
+    starts -= np.take(origins, np.searchsorted(origins, starts, side="right") - 1)
     own = held.sum(axis=0)
     score = _relative(own / (0.7 + 0.3 * lengths / np.average(lengths, weights=lengths)))
 

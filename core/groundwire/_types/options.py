@@ -133,6 +133,9 @@ class SearchFilters(TypedDict, total=False):
 class SearchOptions(SearchFilters, total=False):
     """The keywords of `search`. `max_chars` bounds the text for a model, and `fresh` skips the cache."""
 
+    read: Annotated[bool, _flag]
+    """Also open the top hits, and show their best passages."""
+
     max_chars: Annotated[int | None, between(500)]
     fresh: bool
 
@@ -150,6 +153,9 @@ class FetchOptions(TypedDict, total=False):
 
 class ToolOptions(SearchFilters, total=False):
     """What the operator fixes. A model can narrow the count, freshness and domains, never widen them."""
+
+    read: Annotated[bool | None, _flag]
+    """Whether searches open their top hits: always, never, or by default as the model chooses."""
 
     search_name: str
     fetch_name: str

@@ -2,16 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import attrs
 
 from groundwire._base.urls import canonical_url, host_of
 from groundwire._types.messages import HostedCall, Message, Text
 from groundwire._types.results import Page, Source, ToolOutput
-
-if TYPE_CHECKING:
-    pass
 
 
 @attrs.frozen(kw_only=True)
@@ -114,7 +111,7 @@ class Spent:
 
 
 def evidence_in(records: Iterable[CallRecord]) -> list[Evidence]:
-    """Return one piece for each source of each call, in the order shown."""
+    """Return a piece for each snippet, each hit's passages and each page, in the order shown."""
     evidence = []
     for record in records:
         for source in record.sources:
@@ -122,8 +119,7 @@ def evidence_in(records: Iterable[CallRecord]) -> list[Evidence]:
                 aliases = () if record.request == source.url else (record.request,)
                 evidence.append(Evidence(source=source, seen="read", text=record.text, aliases=aliases))
             else:
-                text = None if record.withheld else source.snippet
-                evidence.append(Evidence(source=source, seen="snippet", text=text))
+                evidence += _of_hit(source, None if record.withheld else source.snippet)
     return evidence
 
 
@@ -132,7 +128,13 @@ def evidence_of(output: ToolOutput) -> tuple[Evidence, ...]:
     if isinstance(page := output.data, Page):
         asked = (output.arguments["url"],)
         return (Evidence(source=page.as_source(), seen="read", text=page.content, aliases=asked),)
-    return tuple(Evidence(source=source, seen="snippet", text=None) for source in output.sources)
+    return tuple(piece for source in output.sources for piece in _of_hit(source, None))
+
+
+def _of_hit(source: Source, snippet: str | None) -> Iterator[Evidence]:
+    yield Evidence(source=source, seen="snippet", text=snippet)
+    if source.passages:
+        yield Evidence(source=source, seen="read", text=source.passages)
 
 
 def distinct_sources(evidence: Iterable[Evidence]) -> list[Source]:

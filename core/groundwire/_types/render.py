@@ -11,7 +11,7 @@ from groundwire._types.results import Source
 _FENCE_LOOKALIKE = re.compile(r"<(?=[\s/]{0,8}untrusted)", re.IGNORECASE)
 _SHORTEST_SNIPPET = 20
 _NEXT_LINE = "\n  "
-_READS_LIKE_A_LABEL = r"(?=[^\w\n]*+(?i:title|url|published|snippet|note|error)[ *]*+[:：])"
+_READS_LIKE_A_LABEL = r"(?=[^\w\n]*+(?i:title|url|published|snippet|passages|note|error)[ *]*+[:：])"
 _LABEL_LOOKALIKE = re.compile(_NEXT_LINE + _READS_LIKE_A_LABEL)
 
 
@@ -81,7 +81,8 @@ def _entries(sources: list[Source], mark_undated: bool) -> str:
     entries = []
     for source in sources:
         heading = _heading(source.title, source.url, source.published_at, mark_undated)
-        entries.append(f"{heading}\nSnippet:{_indented(source.snippet)}" if source.snippet else heading)
+        entry = f"{heading}\nSnippet:{_indented(source.snippet)}" if source.snippet else heading
+        entries.append(f"{entry}\nPassages:{_indented(source.passages)}" if source.passages else entry)
     return "\n\n".join(entries)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import Any, Literal, overload
 
 import attrs
 import msgspec
@@ -11,9 +11,6 @@ from groundwire import errors
 from groundwire._base.clean import one_line, shorten
 from groundwire._base.urls import host_of
 from groundwire.errors import GroundwireError
-
-if TYPE_CHECKING:
-    pass
 
 _SNIPPET_CHARS = 300
 
@@ -37,6 +34,9 @@ class Source:
     search_provider: str | None
     """None for a page that was opened without a search."""
 
+    passages: str | None = None
+    """What a search with `read` showed of the page, which may be nothing. None if it did not read it."""
+
     def with_text(self, title: str, snippet: str) -> "Source":
         """Return this source with another title and snippet."""
         if title is self.title and snippet is self.snippet:
@@ -49,7 +49,12 @@ class Source:
             retrieved_at=self.retrieved_at,
             snippet=snippet,
             search_provider=self.search_provider,
+            passages=self.passages,
         )
+
+    def bare(self) -> "Source":
+        """Return this source with none of its text, for a provider whose results may not be stored."""
+        return attrs.evolve(self, title="", snippet="", passages=self.passages and "")
 
     def completed_by(self, other: "Source") -> "Source":
         """Return this source with its gaps filled from another sighting of the same page."""
@@ -59,11 +64,14 @@ class Source:
             snippet=self.snippet or other.snippet,
             published_at=self.published_at or other.published_at,
             search_provider=self.search_provider or other.search_provider,
+            passages=self.passages or other.passages,
         )
 
     def as_dict(self) -> dict[str, Any]:
-        """Return the seven fields as JSON values."""
+        """Return the seven fields as JSON values, and `passages` if the page was read."""
         fields: dict[str, Any] = msgspec.to_builtins(self)
+        if self.passages is None:
+            del fields["passages"]
         return fields
 
 
@@ -105,7 +113,7 @@ class SearchResults(Sequence[Source]):
 
     def as_dict(self) -> dict[str, Any]:
         """Return the fields as JSON values."""
-        return _json_fields(self)
+        return _json_fields(self) | {"results": [source.as_dict() for source in self.results]}
 
 
 @attrs.frozen(kw_only=True)
@@ -247,7 +255,7 @@ class ToolOutput:
         """Return this output, or only its URLs where it is not `storable`."""
         if not isinstance(self.data, SearchResults) or self.data.storable:
             return self
-        bare = tuple(source.with_text("", "") for source in self.data)
+        bare = tuple(source.bare() for source in self.data)
         urls = "".join(f"\nURL: {source.url}" for source in bare)
         text = f"These results may not be stored. Search again, or read the pages, to see them.{urls}"
         return attrs.evolve(self, text=text, data=attrs.evolve(self.data, results=bare, text=text))

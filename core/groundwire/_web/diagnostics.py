@@ -86,6 +86,9 @@ async def try_each_part(engine: Engine, *, thorough: bool) -> list[GroundwireErr
     with noted():
         _ = engine.search
     with noted():
+        if engine.reranker:
+            await engine.reranker.check()
+    with noted():
         engine.configuration.policy.domains()
     with noted():
         await _try_fetchers(engine)
@@ -152,6 +155,7 @@ def explain_settings(engine: Engine) -> list[SettingOrigin]:
     in_use: list[tuple[Kind, str]] = [*engine.plugins.stores.items()]
     in_use += [("provider", name) for name in engine.plugins.provider_names()]
     in_use += [("fetcher", name) for name in settings.fetch.fetchers]
+    in_use += [("ranker", settings.passages.ranker)] if engine.reranker else []
     for kind, name in in_use:
         spec, section = engine.plugins.registry.spec(kind, name), SECTIONS[kind].format(name)
         own = configuration.plugin_settings(engine.plugins.registry.load(kind, name).Settings, spec, section)

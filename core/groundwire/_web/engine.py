@@ -27,7 +27,7 @@ from groundwire._runtime.upstream import RateLimiter, Upstream
 from groundwire._search.provider_client import ProviderClient
 from groundwire._search.service import SearchService
 from groundwire._settings.configuration import Configuration, Recipe
-from groundwire._settings.schema import Settings
+from groundwire._settings.schema import WORDS, Settings
 from groundwire._types.options import WebRequest
 
 if TYPE_CHECKING:
@@ -37,6 +37,8 @@ if TYPE_CHECKING:
     from groundwire._fetch.service import FetchService
     from groundwire._models.client import ModelClient
     from groundwire._net.page_client import PageClient
+    from groundwire._runtime.reranking import Reranker
+    from groundwire._search.reading import ReadingSearch
 
 log = logging.getLogger("groundwire")
 
@@ -111,7 +113,23 @@ class Engine:
         def local_providers() -> list[Upstream[Any]]:
             return [provider.upstream for provider in self.search.providers if provider.can.local]
 
-        return FetchService(chain, settings, self.cache, self.secrets, self.records, local_providers)
+        return FetchService(
+            chain, settings, self.cache, self.secrets, self.records, local_providers, self.reranker
+        )
+
+    @cached_property
+    def reranker(self) -> "Reranker | None":
+        from groundwire._runtime.reranking import Reranker
+
+        if (settings := self.settings.passages).ranker == WORDS:
+            return None
+        return Reranker(self._upstream(self.plugins.get("ranker", settings.ranker)), settings)
+
+    @cached_property
+    def reading_search(self) -> "ReadingSearch":
+        from groundwire._search.reading import ReadingSearch
+
+        return ReadingSearch(self.search, self.fetch.open, self.reranker, self.settings.search)
 
     def page_client(self, rules: AddressRules, threads: "ThreadQuotas") -> "PageClient":
         """Return the way to the web's pages."""
@@ -200,7 +218,9 @@ class EngineHandle:
     async def perform(self, caller: Caller, request: WebRequest[Any]) -> Any:
         """Search or fetch, on the background loop."""
         engine = self.engine
-        service: Any = engine.search if request.tool == "search" else engine.fetch
+        service: Any = engine.fetch if request.tool == "fetch" else engine.search
+        if request.options.get("read"):
+            service = engine.reading_search
         if engine.settings.records.keep_days:
             engine.records.expire()
         return await engine.records.ledger.run(service, caller, request)

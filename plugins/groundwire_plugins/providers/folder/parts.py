@@ -12,7 +12,7 @@ from typing import NamedTuple
 import attrs
 
 from groundwire import Document, decode_text
-from groundwire.plugin import MARKDOWN_LINK, Readers, split_spans, terms
+from groundwire.plugin import Readers, split_spans, terms, without_targets
 
 _FILE_SECONDS = 30
 _SLICE = 1_000_000
@@ -26,11 +26,6 @@ _PREAMBLE = "[" * 4096 + "\n"
 # Stems are short, so "internet" and "international" share one. A long word is also kept whole.
 _LONG_WORD = re.compile(r"(?<![0-9a-z\u00df-\u052f])[a-z\u00df-\u052f]{7,}+(?![0-9])")
 _FENCE = re.compile(r"^[ \t]*+(?:```|~~~)", re.M)
-_CODE_COMMENT_OR_LINK = re.compile(
-    rf"(?P<code>{_FENCE.pattern}(?s:.*?)(?:{_FENCE.pattern}|\Z)|`[^`\n]++`|^(?: {{4}}|\t)\s*+(?![-*+\d]).*+)"
-    rf"|<!--[^<>]*+(?<=--)>|(?=[!\[]){MARKDOWN_LINK}",
-    re.M,
-)
 
 
 class Part(NamedTuple):
@@ -87,7 +82,7 @@ def make_parts(name: str, document: Document, *, is_markdown: bool) -> Iterator[
         _sections(_set_aside(document), _LONGEST_PART, is_markdown=True),
         fillvalue="",
     ):
-        main = _as_seen(content) if is_markdown else content
+        main = without_targets(content) if is_markdown else content
         yield Part(title, document.published_at, main, side, title_terms, *map(_term_lines, (main, side)))
 
 
@@ -100,13 +95,10 @@ def _sections(text: str, longest: int, *, is_markdown: bool) -> Iterator[str]:
 
 
 def _set_aside(document: Document) -> str:
-    kept = set(_as_seen(document.content).split("\n")) if document.visible_text else ()
-    return "\n".join(line for line in _as_seen(document.visible_text or "").split("\n") if line not in kept)
-
-
-def _as_seen(markdown: str) -> str:
-    """Drop comments and the targets of links, which would match queries and fill snippets."""
-    return _CODE_COMMENT_OR_LINK.sub(lambda found: found["code"] or _as_seen(found["anchor"] or ""), markdown)
+    kept = set(without_targets(document.content).split("\n")) if document.visible_text else ()
+    return "\n".join(
+        line for line in without_targets(document.visible_text or "").split("\n") if line not in kept
+    )
 
 
 def whole_words(text: str) -> list[str]:

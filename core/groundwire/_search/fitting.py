@@ -1,0 +1,71 @@
+"""Sharing the room of one result between its hits' snippets and their pages' passages."""
+
+import re
+import sys
+from collections.abc import Callable, Sequence
+
+import attrs
+
+from groundwire._text.pool import Pool
+from groundwire._text.reading import bare_words
+from groundwire._text.units import SENTENCE_END
+from groundwire._types.results import Source
+
+Render = Callable[[Sequence[Source], int], tuple[str, tuple[Source, ...]]]
+
+_SNIPPETS_SHARE = 0.3
+_ROUNDS = 3
+_NEARLY_FULL = 0.03
+_SHORTEST_REPEAT = 12
+_FRAGMENT = re.compile(rf".+?(?:(?:\.\.\.|…|\[…\]|\[\.\.\.\]| · )\s*+|{SENTENCE_END}|\n+|\Z)", re.S)
+
+
+def with_passages(
+    hits: Sequence[Source], read: Sequence[int], pool: Pool, render: Render, max_chars: int
+) -> tuple[str, tuple[Source, ...]]:
+    """Render the hits, with the pool's passages under those whose places are in `read`."""
+    bare, _ = render([hit.with_text(hit.title, "") for hit in hits], max_chars)
+    plain, short = render(hits, min(len(bare) + int(_SNIPPETS_SHARE * max_chars), max_chars))
+    room, fitting = max_chars - len(plain), dict.fromkeys(read, "")
+    # What indentation takes, and what a snippet gives up to the passages, shows only once they are chosen.
+    for _ in range(_ROUNDS):
+        chosen = dict(zip(read, pool.passages(max(room, 0)), strict=True))
+        spare = max_chars - len(render(_merged(short, chosen), sys.maxsize)[0])
+        is_settled = chosen == fitting or 0 <= spare < _NEARLY_FULL * max_chars
+        fitting = chosen if spare >= 0 else fitting
+        if is_settled:
+            break
+        room += spare - int(_NEARLY_FULL * max_chars / 2)
+    text, shown = render(merged := _merged(hits, fitting), max_chars)
+    # What left a snippet for the passages was shown all the same.
+    return text, tuple(
+        each.with_text(each.title, hit.snippet) if each.snippet == trimmed.snippet else each
+        for each, trimmed, hit in zip(shown, merged, hits, strict=False)
+    )
+
+
+def _merged(hits: Sequence[Source], passages: dict[int, str]) -> list[Source]:
+    return [
+        attrs.evolve(hit, passages=passages[at], snippet=_rest(hit.snippet, passages[at]))
+        if at in passages
+        else hit
+        for at, hit in enumerate(hits)
+    ]
+
+
+def _rest(snippet: str, passages: str) -> str:
+    """Return the snippet without what the passages say too, there in whole sentences."""
+    said, rest, repeated = _letters(passages), "", ""
+    for fragment in _FRAGMENT.findall(snippet) if said else [snippet]:
+        letters = _letters(fragment)
+        if repeated and repeated + letters in said:
+            repeated += letters
+        elif len(letters) >= _SHORTEST_REPEAT and letters in said:
+            repeated = letters
+        else:
+            rest, repeated = rest + "… " * bool(repeated) + fragment, ""
+    return rest.rstrip() if repeated else rest
+
+
+def _letters(text: str) -> str:
+    return bare_words(text).replace("\n", "").lower()
