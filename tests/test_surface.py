@@ -19,6 +19,7 @@ PUBLIC = {
         ConversionError DeadlineExceeded Document Enforcement Evidence FetchError FetchOptions FetchSettings
         GroundwireError HttpError InvalidRequest KeySettings Location LoginRequired MissingExtra ModelCheck
         ModelError ModelSettings NeedsBrowser NoCredit NotCached Opinion Outage Outcome Page PluginError
+        PassageSettings
         PluginInfo PolicyRefused PolicySettings Progress ProviderError QuotaSpent Quotation RecordSettings
         Refused SYSTEM_PROMPT SearchOptions SearchResults SearchSettings ServerSettings SettingOrigin
         Settings Source Spent Step StoreError Throttled TooLarge ToolOptions ToolOutput ToolSpec Toolbox
@@ -34,6 +35,7 @@ PUBLIC = {
         copy_records dig during_fork find_rows hookimpl html_to_text model_error parse_date read_hits
         requires service_client split_spans strip_invisible terms
         Body Reader ReaderSpec Readers html_to_markdown parse_html read_pdf read_web_page without_links
+        Ranker without_targets
     """,
     "groundwire.history": """
         CallIds Citation HostedCall HostedHit Json Media Message ModelClient NamedTool Opaque OutputFormat

@@ -11,6 +11,7 @@ from ._settings.schema import (
     FetchSettings as FetchSettings,
     KeySettings as KeySettings,
     ModelSettings as ModelSettings,
+    PassageSettings as PassageSettings,
     PolicySettings as PolicySettings,
     RecordSettings as RecordSettings,
     SearchSettings as SearchSettings,

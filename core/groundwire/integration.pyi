@@ -17,6 +17,7 @@ from ._models.tool_loop import (
 )
 from ._runtime.plugins import Adapters as Adapters
 from ._text.passages import best_sentence as best_sentence
+from ._tools.several import MOST_AT_ONCE as MOST_AT_ONCE
 from ._tools.toolbox import fetch_arguments as fetch_arguments, search_arguments as search_arguments
 from ._types.records import evidence_of as evidence_of, hosted_evidence as hosted_evidence
 from ._types.render import render_results as render_results

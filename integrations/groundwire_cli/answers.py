@@ -29,6 +29,7 @@ _ENDINGS = {
 @click.option("--max-rounds", type=int, help="How often the model may call tools.")
 @click.option("--max-usd", type=float, help="The most to spend on the model and searches.")
 @click.option("--max-total-tokens", type=int, help="The same in tokens, for a model without prices.")
+@options.read_option
 @options.folder_option
 @options.provider_option
 @options.conversation_option

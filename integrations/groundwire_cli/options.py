@@ -35,6 +35,11 @@ provider_option = _web_option(
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 fresh_option = click.option("--fresh", is_flag=True, help="Skip the cache.")
+read_option = click.option(
+    "--read/--no-read",
+    default=None,
+    help="Searches always, or never, open their top hits. By default the model chooses.",
+)
 conversation_option = click.option("--conversation", metavar="ID", help="The conversation to continue.")
 mode_option = click.option(
     "--mode",

@@ -64,12 +64,15 @@ def show_link(url: str, *, indent: int = 0, title: str = "") -> None:
 
 
 def show_sources(sources: Iterable["Source"]) -> None:
-    """Write each source's title, date, URL and snippet."""
+    """Write each source's title, date, URL, snippet and passages."""
     for number, source in enumerate(sources, 1):
         show((f"{number:>2}. ", "dim"), (source.title or source.source, "bold"), dated(source.published_at))
         show_link(source.url, indent=4)
         if source.snippet:
             show(source.snippet, indent=4)
+        if source.passages:
+            show()
+            show(source.passages, indent=6)
         show()
 
 

@@ -32,6 +32,7 @@ _WHOLE = 10**9
 @click.option("--region", help="The user's region.")
 @click.option("--city", help="The user's city.")
 @click.option("--timezone", metavar="NAME", help="The user's time zone, such as Europe/Berlin.")
+@click.option("--read", is_flag=True, help="Also open the top hits, and show their best passages.")
 @click.option("--max-chars", type=int, help="The size of the result that a model would be shown.")
 @options.fresh_option
 @options.conversation_option

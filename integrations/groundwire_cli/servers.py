@@ -4,7 +4,7 @@ import logging
 import signal
 import socket
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
@@ -47,10 +47,11 @@ def serve(host: str, port: int, default_model: str | None) -> None:
 @click.option("--port", type=click.IntRange(0, 65535), default=8401, show_default=True)
 @click.option("--search-name", default="web_search", metavar="NAME", help="Rename the search tool.")
 @click.option("--fetch-name", default="web_fetch", metavar="NAME", help="Rename the fetch tool.")
+@options.read_option
 @options.conversation_option
 @options.folder_option
 @options.provider_option
-def mcp(transport: str | None, host: str, port: int, conversation: str | None, **names: str) -> None:
+def mcp(transport: str | None, host: str, port: int, conversation: str | None, **names: Any) -> None:
     """Serve search, fetch and verify to an MCP client."""
     import asyncio
 

@@ -1,15 +1,17 @@
 """The tool contract as `BaseTool`s."""
 
+from collections.abc import Container, Iterator
+from functools import partial
 from hashlib import sha256
 from typing import Any, Literal, Unpack
 
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, ToolException
 from pydantic import Field
 
 from groundwire import Access, InvalidRequest, Toolbox, ToolOptions, ToolOutput
 from groundwire.integration import given_or_new, refusal_at
-from groundwire_langchain.replies import place_in_reply
 
 Role = Literal["search", "fetch"]
 Reply = tuple[str, list[dict[str, Any]]]
@@ -44,19 +46,19 @@ class _BaseWebTool(BaseTool):
     # LangChain evaluates the annotations of these two on every call, so they are plain classes.
     def _run(self, arguments: object, config: RunnableConfig, call_id: object = None) -> Any:
         toolbox, refusal = self._toolbox_for(config), self._refusal(arguments, config, call_id)
-        return _reply(refusal or toolbox.call(getattr(toolbox, self.role).name, arguments))
+        return _reply(refusal or toolbox.call(toolbox.names[self.role == "fetch"], arguments))
 
     async def _arun(self, arguments: object, config: RunnableConfig, call_id: object = None) -> Any:
         toolbox, refusal = self._toolbox_for(config), self._refusal(arguments, config, call_id)
-        return _reply(refusal or await toolbox.acall(getattr(toolbox, self.role).name, arguments))
+        return _reply(refusal or await toolbox.acall(toolbox.names[self.role == "fetch"], arguments))
 
     def _refusal(
         self, arguments: object, config: RunnableConfig | None, call_id: object
     ) -> ToolOutput | None:
         if not (config and isinstance(call_id, str)):
             return None
-        names = {self.name, *(spec.name for spec in self.toolbox.specs)}
-        return refusal_at(place_in_reply(config, call_id, arguments, names))
+        place = _place_in_reply(config, call_id, arguments, self.toolbox.names)
+        return refusal_at(place) if place else None
 
     def _toolbox_for(self, config: RunnableConfig | None) -> Toolbox:
         thread = (config or {}).get("configurable", {}).get("thread_id")
@@ -66,6 +68,13 @@ class _BaseWebTool(BaseTool):
             return self.toolbox.within(str(thread))
         except InvalidRequest:  # LangGraph takes any id, however long or strange.
             return self.toolbox.within(sha256(ascii(thread).encode()).hexdigest())
+
+
+# An agent reads the description for each request, and a field would keep the date of the tool's making.
+_BaseWebTool.description = property(  # type: ignore[assignment]
+    lambda tool: tool.toolbox.dated(vars(tool)["description"]),
+    lambda tool, description: vars(tool).update(description=description),
+)
 
 
 class WebSearchTool(_BaseWebTool):
@@ -95,3 +104,28 @@ def _reply(output: ToolOutput) -> Reply:
         raise ToolException(output.text)
     # Plain values, so that every checkpointer can store the message.
     return output.text, [source.as_dict() for source in output.sources]
+
+
+def _place_in_reply(
+    config: RunnableConfig, call_id: str, arguments: object, web_tools: Container[str]
+) -> int:
+    """Count the web calls before this one in its reply. LangGraph hands them over one by one."""
+    for reply in _latest_replies(config):
+        calls = [call for call in reply.tool_calls if call["name"] in web_tools]
+        if places := [place for place, call in enumerate(calls) if call["id"] == call_id]:
+            # Some servers give every call the same id.
+            return next((place for place in places if calls[place]["args"] == arguments), places[0])
+    return 0
+
+
+def _latest_replies(config: RunnableConfig) -> Iterator[AIMessage]:
+    # `ToolNode` reads the state in this way. Injecting it would put it into every trace of the tool's input.
+    read = config.get("configurable", {}).get("__pregel_read")
+    if not isinstance(read, partial) or len(read.args) < 2:
+        return
+    for value in read(list(read.args[1])).values():
+        for message in reversed(value) if isinstance(value, list) else ():
+            if isinstance(message, AIMessage):
+                yield message
+            if isinstance(message, AIMessage) or not isinstance(message, BaseMessage):
+                break

@@ -26,13 +26,19 @@ class WebTool(FunctionTool):
         metadata = metadata or ToolMetadata(spec.description, spec.name, self._schema)
         super().__init__(fn=self.call, async_fn=self.acall, metadata=metadata)
 
+    @property
+    def metadata(self) -> ToolMetadata:
+        """An agent reads this for each request, so the description's date stays today's."""
+        self._metadata.description = self._toolbox.dated(self._metadata.description)
+        return self._metadata
+
     def __reduce__(self) -> tuple[Any, ...]:
         # Neither the schema's class nor LlamaIndex's traced methods can be pickled, so they are made again.
         described = {name: value for name, value in vars(self.metadata).items() if value is not self._schema}
         return type(self), (self._toolbox, self._spec), described
 
     def __setstate__(self, described: dict[str, Any]) -> None:
-        vars(self.metadata).update(described)
+        vars(self._metadata).update(described)
 
     def call(self, /, *values: Any, **named: Any) -> ToolOutput:
         sent = self._arguments(values, named)
@@ -86,12 +92,15 @@ class WebToolSpec(BaseToolSpec):
     def __init__(self, web: Access | None = None, **options: Unpack[ToolOptions]) -> None:
         self.web = given_or_new(web)
         self._toolbox = self.web.toolbox(**options)
+        self._reads = options.get("read")
         self._uncut = self.web.toolbox(**(options | _UNCUT))
 
     def search(self, query: str, count: int | None = None, **arguments: Any) -> list[Document]:
         """Return a document for each hit, with the other six fields as its metadata."""
         sent = {"query": query, "count": count, **arguments}
-        return _documents(self._uncut.call(self._uncut.search.name, sent))
+        reads = self._reads if self._reads is not None else arguments.get("read")
+        toolbox = self._toolbox if reads else self._uncut  # Passages are chosen to fill a result's room.
+        return _documents(toolbox.call(toolbox.search.name, sent))
 
     def fetch(self, url: str, **arguments: Any) -> list[Document]:
         """Return the whole page as one document, or the part that `query` or `find` asks for."""
@@ -117,10 +126,10 @@ class WebToolSpec(BaseToolSpec):
 def _documents(output: groundwire.ToolOutput) -> list[Document]:
     if output.error:
         raise output.error
-    documents = []
-    for source in output.sources:
+    documents = [document for part in output.parts for document in _documents(part)]
+    for source in () if output.parts else output.sources:
         metadata = source.as_dict()
-        text = metadata.pop("snippet")
+        text = "\n\n".join(filter(None, (metadata.pop("snippet"), metadata.pop("passages", None))))
         if isinstance(page := output.data, Page):
             text = page.content
             metadata |= {"note": page.note} if page.note else {}

@@ -11,6 +11,7 @@ from mcp.server import Server, ServerRequestContext
 from groundwire import Access, Conversation, GroundwireError, InvalidRequest, ToolOutput, ToolSpec
 from groundwire.integration import refusal_at
 from groundwire_mcp.bursts import Bursts
+from groundwire_mcp.calendar import Calendar
 
 VERIFY = ToolSpec(
     "verify_answer",
@@ -27,22 +28,30 @@ VERIFY = ToolSpec(
 def create_server(access: Access, **tool_options: Any) -> Server[Any]:
     """Return a server for one client, which continues a conversation or else begins one."""
     conversation = access if isinstance(access, Conversation) else access.conversation()
-    return build_server(access, lambda _: conversation, tool_options)
+    return build_server(access, lambda _: conversation, tool_options, has_one_client=True)
 
 
 def build_server(
-    access: Access, access_for: Callable[[ServerRequestContext[Any]], Access], tool_options: dict[str, Any]
+    access: Access,
+    access_for: Callable[[ServerRequestContext[Any]], Access],
+    tool_options: dict[str, Any],
+    *,
+    has_one_client: bool = False,
 ) -> Server[Any]:
     """Return a server whose calls go to what `access_for` chooses for each request."""
     toolbox, bursts = access.toolbox(**tool_options), Bursts()
-    tools = [
-        _listed(toolbox.search, "Search the web", open_world=True),
-        _listed(toolbox.fetch, "Read a web page", open_world=True),
-        _listed(VERIFY, "Check citations", open_world=False),
-    ]
 
-    async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=tools)
+    def tools() -> list[types.Tool]:
+        return [
+            _listed(toolbox.search, "Search the web", open_world=True),
+            _listed(toolbox.fetch, "Read a web page", open_world=True),
+            _listed(VERIFY, "Check citations", open_world=False),
+        ]
+
+    async def list_tools(context: ServerRequestContext[Any], _params: object) -> types.ListToolsResult:
+        if isinstance(calendar := context.lifespan_context, Calendar):
+            calendar.listed_by(context)
+        return types.ListToolsResult(tools=tools())
 
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
@@ -64,7 +73,8 @@ def build_server(
         "groundwire",
         version=version("groundwire"),
         instructions=toolbox.system_prompt,
-        get_tool_input_schema={tool.name: tool.input_schema for tool in tools}.get,
+        get_tool_input_schema={tool.name: tool.input_schema for tool in tools()}.get,
+        lifespan=lambda _: Calendar(toolbox).running() if has_one_client else nullcontext(),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )

@@ -5,7 +5,7 @@ import sys
 from typing import Any, TextIO
 
 import anyio
-from mcp.server import Server
+from mcp.server import NotificationOptions, Server
 from mcp.server.stdio import stdio_server
 
 
@@ -24,4 +24,6 @@ def claim_stdout() -> TextIO:
 async def serve_stdio(server: Server[Any], wire: TextIO) -> None:
     """Serve until stdin ends."""
     async with stdio_server(stdout=anyio.wrap_file(wire)) as (incoming, outgoing):
-        await server.run(incoming, outgoing, server.create_initialization_options())
+        await server.run(
+            incoming, outgoing, server.create_initialization_options(NotificationOptions(tools_changed=True))
+        )

@@ -116,7 +116,7 @@ class AskOptions(ToolOptions, total=False):
     """How often the model may call tools before it must answer: 8, and 3 after `deep`'s own reading."""
 
     max_pages: Annotated[int | None, between(0, 1000)]
-    """How many pages `deep` reads before the model takes over: 12."""
+    """The most pages that `deep` reads before the model takes over: 20."""
 
     max_usd: Annotated[float | None, _dollars]
     """For the model and the searches together. It needs the model's prices."""

@@ -1,11 +1,8 @@
 """Where `ask` begins, and its three ways of answering."""
 
-from itertools import zip_longest
-
 from groundwire._ask import prompts
 from groundwire._ask.answer import Answer, AskOptions, Limit
 from groundwire._ask.research import Research
-from groundwire._base.urls import canonical_url
 from groundwire._base.wording import suggestion
 from groundwire._models.tool_loop import is_silent
 from groundwire._types.exchange import Reply
@@ -17,6 +14,9 @@ Outcome = tuple[Reply, Limit | None]
 _LONGEST_QUESTION = 1_000_000
 _LONGEST_QUERY = 400
 _SUB_QUESTIONS = 5
+_QUICK_CHARS = 8000
+_DEEP_CHARS = 14_000
+_DEEP_PAGES = 20
 
 
 def checked_options(question: str, model: str, mode: str, options: AskOptions) -> AskOptions:
@@ -41,11 +41,13 @@ async def answer(research: Research, question: str, mode: str) -> Answer:
 
 
 async def quick(research: Research, question: str) -> Outcome:
-    """Search once. The model words the query only if the question is long, or may lean on earlier ones."""
+    """Search and read once. The model words the query only if the question is long or a follow-up."""
     queries = [question]
     if len(question) > _LONGEST_QUERY or len(research.journal.messages) > 1:
         queries = await research.plan(question, 1) or queries
-    [output] = await research.call(research.toolbox.search.name, [{"query": queries[0]}])
+    [output] = await research.call(
+        research.toolbox.search.name, [_search(queries[0], research.affordable(1, _QUICK_CHARS) > 0)]
+    )
     if output.error:
         # There is no second try in this mode, and an answer without evidence would pass for a researched one.
         raise output.error
@@ -61,17 +63,15 @@ async def deep(research: Research, question: str) -> Outcome:
     """Search for each sub-question and read the best pages, all at once; then let the model go on."""
     queries = await research.plan(question, _SUB_QUESTIONS) or [question]
     research.step("plan", "; ".join(queries))
-    searches = await research.call(research.toolbox.search.name, [{"query": query} for query in queries])
-    ranked = [
-        [{"url": source.url, "query": query} for source in search.sources]
-        for query, search in zip(queries, searches, strict=True)
-    ]
-    pages: dict[str, dict[str, str]] = {}
-    for page in (page for rank in zip_longest(*ranked) for page in rank if page):
-        pages.setdefault(canonical_url(page["url"]), page)
     most = research.options.get("max_pages")
-    wanted = list(pages.values())[: 12 if most is None else most]
-    await research.call(research.toolbox.fetch.name, wanted[: research.affordable_pages(len(wanted))])
+    pages = _DEEP_PAGES if most is None else most
+    reading = research.affordable(min(len(queries), pages), _DEEP_CHARS)
+    usual, research.toolbox = (
+        research.toolbox,
+        research.toolbox.reading(pages // max(reading, 1), _DEEP_CHARS),
+    )
+    await research.call(usual.search.name, [_search(query, at < reading) for at, query in enumerate(queries)])
+    research.toolbox = usual
     research.tell(prompts.WRITE_REPORT)
     return await _rounds(research, 3)
 
@@ -87,6 +87,10 @@ async def _rounds(research: Research, usual: int) -> Outcome:
             return await research.conclude() if is_silent(reply) else reply, None
     research.step("limit", limit)
     return await research.conclude(), limit
+
+
+def _search(query: str, read: bool) -> dict[str, object]:
+    return {"query": query, "read": True} if read else {"query": query}
 
 
 MODES = {"quick": quick, "agentic": agentic, "deep": deep}

@@ -54,7 +54,7 @@ class Research(ToolLoop):
         options: AskOptions,
         send: Send,
     ) -> None:
-        super().__init__(client, [spec.name for spec in toolbox.specs])
+        super().__init__(client, toolbox.names)
         self.options, self.toolbox, self._records, self._send = options, toolbox, records, send
         if options.get("max_usd") and self.model.cost(Tokens()) is None:
             raise ConfigError(
@@ -63,7 +63,8 @@ class Research(ToolLoop):
             )
         self._now = datetime.fromtimestamp(client.clock(), UTC)
         self._system = prompts.system(self.toolbox.system_prompt, self._now.date(), options.get("system"))
-        setup = msgspec.json.encode([self._system, self.toolbox.specs])
+        self._specs = toolbox.specs  # Their date must not change in the middle of a question.
+        setup = msgspec.json.encode([self._system, self._specs])
         self.journal = Journal(records, client.secrets, blake2b(setup, digest_size=8).hexdigest())
 
         self._started = time.monotonic()
@@ -101,9 +102,9 @@ class Research(ToolLoop):
             return True
         return bool(max_tokens and ahead.total > max_tokens)
 
-    def affordable_pages(self, wanted: int) -> int:
-        """Return how many pages the model can be shown for its answer within the caps."""
-        chars = self.options.get("fetch_chars") or 0
+    def affordable(self, wanted: int, usual_chars: int) -> int:
+        """Return how many searches that read the model can be shown for its answer within the caps."""
+        chars = self.options.get("search_chars") or usual_chars
         return next((n for n in range(wanted) if self.over_budget((n + 1) * chars, requests=1)), wanted)
 
     def step(self, kind: StepKind, detail: str) -> None:
@@ -117,7 +118,7 @@ class Research(ToolLoop):
 
     def next_request(self) -> Request:
         self._sent = len(self.journal.messages)
-        return Request(messages=self.journal.messages, tools=self.toolbox.specs)
+        return Request(messages=self.journal.messages, tools=self._specs)
 
     def show(self, event: StreamEvent) -> None:
         if isinstance(event, TextDelta) and (on_text := self.options.get("on_text")) is not None:
@@ -141,9 +142,11 @@ class Research(ToolLoop):
     async def run_call(self, call: ToolCall) -> ToolOutput:
         with suppress(InvalidRequest):
             if call.name == self.toolbox.search.name:
-                self.step("search", search_arguments(call.arguments)["query"])
+                asked = search_arguments(call.arguments)
+                self.step("search", "; ".join(asked.get("queries", [asked["query"]])))
             elif call.name == self.toolbox.fetch.name:
-                self.step("fetch", fetch_arguments(call.arguments)["url"])
+                asked = fetch_arguments(call.arguments)
+                self.step("fetch", " ".join(asked.get("urls", [asked["url"]])))
         return await self.toolbox.acall(call.name, call.arguments)
 
     async def take_calls(self, message: Message, refusals: Refusals) -> list[ToolOutput]:

@@ -86,6 +86,9 @@ class Found:
     usd: float | None = None
     """What the service says that the request cost."""
 
+    usd_estimated: float = 0.0
+    """What it may have cost beyond `usd`, at prices that are not known. Caps count it, and records do not."""
+
     warnings: Sequence[str] = ()
     """What the operator should know. Each is logged once."""
 
@@ -93,7 +96,7 @@ class Found:
 class BilledOutage(Outage):
     """A reply that is of no use, and that the service charges for all the same."""
 
-    def __init__(self, message: str, *, usd: float) -> None:
+    def __init__(self, message: str, *, usd: float = 0.0) -> None:
         super().__init__(message)
         self.usd = usd
 

@@ -15,7 +15,7 @@ from groundwire._fetch.reply import read
 from groundwire._fetch.views import Views
 from groundwire._net.target import Target
 from groundwire._runtime.cache import Produced, SharedCache, cache_key, digest
-from groundwire._runtime.call import Call, Errand, Opened, cost_of
+from groundwire._runtime.call import Call, OneCall, Opened, cost_of
 from groundwire._runtime.records import Records
 from groundwire._runtime.reranking import Reranker
 from groundwire._runtime.upstream import Upstream
@@ -103,7 +103,7 @@ class FetchService:
             opened = Opened(self._views.whole(entry), entry.fetcher, cached, cost_of(call.attempts))
             return opened, entry.usd if cached else 0.0
 
-        return await self._records.ledger.run(Errand(whole, self.timeout), search.caller, request)
+        return await self._records.ledger.run(OneCall(whole, self.timeout), search.caller, request)
 
     def _admitted(self, call: Call, url: str) -> tuple[Target, FetchRules]:
         if MASKED.search(url):

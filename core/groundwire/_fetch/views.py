@@ -69,7 +69,9 @@ class Views:
             if self._reranker and not (find or start) and len(main.text) > max_chars:
                 unranked = await self._reranker.improve(call, query, await off_loop(excerpts.ranking, query))
             cut = partial(excerpts.part, query=query, find=find, start=start or 0)
-            part = _past_fragment(await off_loop(cut), at).noted(unsearched).noted(unranked).noted(page.missing)
+            part = (
+                _past_fragment(await off_loop(cut), at).noted(unsearched).noted(unranked).noted(page.missing)
+            )
             return part.noted(f"{_NO_SUCH_PLACE}." if at is None else None), len(main.text)
         cut = partial(excerpts.part, start=start or at or 0)
         part = cut() if len(main.text) < _QUICK_CHARS else await off_loop(cut)

@@ -89,7 +89,7 @@ class Service(Protocol[Result]):
 
 
 @attrs.frozen
-class Errand(Generic[Result]):
+class OneCall(Generic[Result]):
     """A service for one call."""
 
     work: Callable[[Call], Awaitable[tuple[Result, float]]]

@@ -13,6 +13,7 @@ import msgspec
 
 from groundwire._base.clean import shorten
 from groundwire._base.secrets import Secrets
+from groundwire._contracts.provider import BilledOutage
 from groundwire._contracts.service import HttpService
 from groundwire._runtime.cache import TolerantBackend, cache_key
 from groundwire._runtime.call import Call
@@ -157,10 +158,13 @@ class Charge:
     is_fixed: bool
     """The operator set the price."""
 
-    def correct(self, stated: float | None) -> None:
+    estimated: float = 0.0
+    """What it may cost besides. Caps count this, and records do not."""
+
+    def correct(self, stated: float | None, estimated: float = 0.0) -> None:
         """Take the cost that the service's reply states, if any."""
         if stated is not None and not self.is_fixed:
-            self.usd = stated
+            self.usd, self.estimated = stated, estimated
 
 
 class Upstream(Generic[S]):
@@ -217,7 +221,10 @@ class Upstream(Generic[S]):
                     f"failed unexpectedly ({shorten(self._secrets.redact(repr(bug)), 200)})"
                 ) from None
         except BaseException as error:
-            charge.usd = 0.0 if isinstance(error, ProviderError) else charge.usd
+            if isinstance(error, BilledOutage):
+                charge.correct(error.usd)
+            elif isinstance(error, ProviderError):
+                charge.usd = 0.0
             call.note(self.name, started_at, started, charge.usd, error)
             if isinstance(error, ProviderError | DeadlineExceeded):
                 await self.breaker.failed(error, self.service.stated_rate)
@@ -226,8 +233,8 @@ class Upstream(Generic[S]):
             call.note(self.name, started_at, started, charge.usd, None)
             await self.breaker.succeeded(self.service.stated_rate)
         finally:
-            if counted and charge.usd != price:
-                await call.spending.correct(price, charge.usd)
+            if counted and charge.usd + charge.estimated != price:
+                await call.spending.correct(price, charge.usd + charge.estimated)
 
 
 def _seconds_until(held: bytes | None, now: float) -> float:

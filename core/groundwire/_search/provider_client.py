@@ -12,7 +12,7 @@ import attrs
 from groundwire._base.addresses import AddressRules
 from groundwire._base.clean import one_line, shorten
 from groundwire._base.secrets import Secrets
-from groundwire._contracts.provider import BilledOutage, Capabilities, Found, Hit, Query, SearchProvider
+from groundwire._contracts.provider import Capabilities, Found, Hit, Query, SearchProvider
 from groundwire._runtime.cache import SharedCache, digest
 from groundwire._runtime.call import Call
 from groundwire._runtime.upstream import Upstream
@@ -20,7 +20,7 @@ from groundwire._search import filters
 from groundwire._search.filters import HitFilter, public_part
 from groundwire._search.refusals import Refusals
 from groundwire._types.results import Enforcement, Source
-from groundwire.errors import BadRequest, DeadlineExceeded, GroundwireError, Outage, Throttled
+from groundwire.errors import BadRequest, DeadlineExceeded, GroundwireError, Throttled
 
 log = logging.getLogger("groundwire")
 
@@ -50,12 +50,6 @@ class SearchAnswer:
 
     texts: dict[str, str] = attrs.field(factory=dict)
     """Under `Query.page_text`, the pages that came with the hits, by the URL of their source."""
-
-
-class _KeepsItsPrice(GroundwireError):
-    """Ends the attempt that met a `BilledOutage`, since one that ends in a `ProviderError` is refunded."""
-
-    code = Outage.code
 
 
 @attrs.frozen
@@ -163,9 +157,6 @@ class ProviderClient:
                 worded, sent = self._fitted(public, can)
                 if sent in refused or len(refused) > _MOST_REFUSALS:
                     raise
-            except _KeepsItsPrice as error:
-                await self.upstream.breaker.failed(failure := Outage(str(error)), self.provider.stated_rate)
-                raise failure from None
             else:
                 # Only now is it certain that the filter was at fault, and not the query's own words.
                 if refused and refusals:
@@ -207,11 +198,8 @@ class ProviderClient:
                 if isinstance(error, GroundwireError):
                     raise
                 raise DeadlineExceeded(f"gave no answer in {time() - started:.1f} s") from None
-            except BilledOutage as error:
-                charge.correct(error.usd)
-                raise _KeepsItsPrice(str(error)) from None
             found = reply if isinstance(reply, Found) else Found(reply)
-            charge.correct(found.usd)
+            charge.correct(found.usd, found.usd_estimated)
             sources = self._sources(call, asked, [*earlier.hits, *found.hits])
         for warning in map(self._quoted, found.warnings):
             if warning not in self._warned and len(self._warned) < _MOST_WARNINGS:

@@ -64,9 +64,8 @@ class ReadingSearch:
             page = Reading(document.content, terms=document.terms)
             return await asyncio.to_thread(SplitPage.of, hit.title, page, query, found.max_chars)
 
-        outcomes = await _all_by(
-            reading.deadline, list(map(read, range(len(hits))[: self._settings.read_pages]))
-        )
+        most = min(len(hits), self._settings.read_pages, request.options.get("read_pages") or len(hits))
+        outcomes = await _all_by(reading.deadline, list(map(read, range(most))))
         pages = {place: page for place, page in enumerate(outcomes) if isinstance(page, SplitPage)}
         if failures := {place: why for place, why in enumerate(outcomes) if not isinstance(why, SplitPage)}:
             named = ", ".join(

@@ -76,7 +76,7 @@ class Tools:
 
     @property
     def definitions(self) -> list[Json]:
-        """A new list of the tools, as a request takes them."""
+        """A new list of the tools, as a request takes them. It has today's date, so take it each time."""
         return self._adapter.definitions(self.toolbox.specs)
 
     @property
@@ -165,7 +165,7 @@ class Tools:
     def _share_out(
         self, turn: ModelTurn, handlers: Handlers
     ) -> tuple[Refusals, dict[int, ToolCall], dict[int, "_HandlerCall"]]:
-        refusals = ration(turn.calls, {spec.name for spec in self.toolbox.specs} - handlers.keys())
+        refusals = ration(turn.calls, {*self.toolbox.names} - handlers.keys())
         if turn.stop in _NOT_RUN:
             refusals = [failed(f"not run: {_NOT_RUN[turn.stop]}")] * len(refusals)
         calls = {place: turn.calls[place] for place, refusal in enumerate(refusals) if not refusal}

@@ -136,6 +136,9 @@ class SearchOptions(SearchFilters, total=False):
     read: Annotated[bool, _flag]
     """Also open the top hits, and show their best passages."""
 
+    read_pages: Annotated[int | None, between(1)]
+    """Opens fewer hits than the setting of this name allows."""
+
     max_chars: Annotated[int | None, between(500)]
     fresh: bool
 
@@ -157,6 +160,7 @@ class ToolOptions(SearchFilters, total=False):
     read: Annotated[bool | None, _flag]
     """Whether searches open their top hits: always, never, or by default as the model chooses."""
 
+    read_pages: Annotated[int | None, between(1)]
     search_name: str
     fetch_name: str
     search_chars: Annotated[int | None, between(500)]

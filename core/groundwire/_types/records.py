@@ -125,6 +125,8 @@ def evidence_in(records: Iterable[CallRecord]) -> list[Evidence]:
 
 def evidence_of(output: ToolOutput) -> tuple[Evidence, ...]:
     """Return what a call showed of each source. A hit's text is its source's snippet."""
+    if output.parts:
+        return tuple(piece for part in output.parts for piece in evidence_of(part))
     if isinstance(page := output.data, Page):
         asked = (output.arguments["url"],)
         return (Evidence(source=page.as_source(), seen="read", text=page.content, aliases=asked),)

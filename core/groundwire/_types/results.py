@@ -228,6 +228,9 @@ class ToolOutput:
     arguments: dict[str, Any] = attrs.field(factory=dict)
     """As they were understood."""
 
+    parts: tuple["ToolOutput", ...] = ()
+    """For a call of several queries or URLs, the output of each. `data` is that of the first that worked."""
+
     @classmethod
     def of_error(cls, error: GroundwireError, arguments: dict[str, Any] | None = None) -> "ToolOutput":
         """Tell the model what failed and what to try."""
@@ -243,18 +246,27 @@ class ToolOutput:
 
     @property
     def sources(self) -> tuple[Source, ...]:
-        """The hits, or the page."""
+        """The hits, or the page; of several parts, those of all."""
+        if self.parts:
+            return tuple(source for part in self.parts for source in part.sources)
         return (self.data.as_source(),) if isinstance(self.data, Page) else tuple(self.data or ())
 
     @property
     def storable(self) -> bool:
         """False where the provider's results must be kept out of storage."""
-        return not isinstance(self.data, SearchResults) or self.data.storable
+        return all(
+            not isinstance(each.data, SearchResults) or each.data.storable for each in self.parts or [self]
+        )
 
     def for_storage(self) -> "ToolOutput":
         """Return this output, or only its URLs where it is not `storable`."""
-        if not isinstance(self.data, SearchResults) or self.data.storable:
+        if self.storable:
             return self
+        if self.parts:
+            parts = tuple(part.for_storage() for part in self.parts)
+            data = next(part.data for part in parts if part.data is not None)
+            return attrs.evolve(self, text="\n\n".join(part.text for part in parts), data=data, parts=parts)
+        assert isinstance(self.data, SearchResults)
         bare = tuple(source.bare() for source in self.data)
         urls = "".join(f"\nURL: {source.url}" for source in bare)
         text = f"These results may not be stored. Search again, or read the pages, to see them.{urls}"

@@ -1,6 +1,8 @@
 """The two tools as a model sees them: their names, descriptions and schemas, and the recommended prompt."""
 
 import re
+from datetime import date, timedelta
+from functools import lru_cache
 from typing import Any
 
 import attrs
@@ -12,9 +14,11 @@ FETCH_NAME = "web_fetch"
 
 MAX_TOOL_COUNT = 20
 
-SEARCH_DESCRIPTION = (
-    "Search the web for current or unfamiliar facts. Returns titles, URLs, dates and snippets."
+_WHEN_TO_READ = (
+    "Also read the top pages and return their best passages. Set it for facts, figures or details, "
+    "to save a fetch; not just to find links."
 )
+_TODAY = re.compile(r"Today is \d{4}-\d\d-\d\d")
 
 # What every protocol accepts.
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
@@ -31,8 +35,8 @@ class ToolSpec:
     """A JSON schema. It is flat, with one plain type a property, which is all that every model host takes."""
 
 
-def tool_specs(search_name: str, fetch_name: str) -> tuple[ToolSpec, ToolSpec]:
-    """Describe the two tools under these names."""
+def tool_specs(search_name: str, fetch_name: str, read: bool | None = None) -> tuple[ToolSpec, ToolSpec]:
+    """Describe the two tools under these names. Unless the operator has settled `read`, the model may."""
     for name in (search_name, fetch_name):
         if not isinstance(name, str) or not _NAME.fullmatch(name):
             raise InvalidRequest(f"{name!r} cannot name a tool: use a letter, then letters, digits, _ or -.")
@@ -40,7 +44,7 @@ def tool_specs(search_name: str, fetch_name: str) -> tuple[ToolSpec, ToolSpec]:
         raise InvalidRequest("The two tools need different names.")
     search = _spec(
         search_name,
-        f"{SEARCH_DESCRIPTION} Read a result with {fetch_name}.",
+        f"{search_description(read)} Read a result with {fetch_name}.",
         query={"type": "string", "description": "What to search for, in a few words."},
         count={"type": "integer", "description": f"How many results, 1 to {MAX_TOOL_COUNT}."},
         freshness_days={"type": "integer", "description": "Only pages from the last this many days."},
@@ -49,11 +53,12 @@ def tool_specs(search_name: str, fetch_name: str) -> tuple[ToolSpec, ToolSpec]:
             "items": {"type": "string"},
             "description": "Only these sites, e.g. python.org.",
         },
+        **({"read": {"type": "boolean", "description": _WHEN_TO_READ}} if read is None else {}),
     )
     fetch = _spec(
         fetch_name,
-        "Read a web page or PDF as text. A long page is cut: give query, find or start to see the rest. "
-        "Links in prose show only their words: find those words to get the URL.",
+        "Read a web page, PDF or office file as text. A long page is cut: give query, find or start to see "
+        "the rest. Links in prose show only their words: find those words to get the URL.",
         url={
             "type": "string",
             "description": "The page's URL. A #fragment opens that section; #page=3 a PDF's page.",
@@ -67,6 +72,19 @@ def tool_specs(search_name: str, fetch_name: str) -> tuple[ToolSpec, ToolSpec]:
         },
     )
     return search, fetch
+
+
+def search_description(read: bool | None) -> str:
+    """Describe the search by itself. `dated` puts the day in."""
+    last = ", snippets and the top pages' best passages" if read else " and snippets"
+    purpose = "Search the web for current or unfamiliar facts."
+    return f"{purpose} Today is 0000-00-00. Returns titles, URLs, dates{last}."
+
+
+@lru_cache(maxsize=64)
+def dated(description: str, day: int) -> str:
+    """Return a description with a UTC day, counted from the epoch, as its date."""
+    return _TODAY.sub(f"Today is {date(1970, 1, 1) + timedelta(day)}", description)
 
 
 def _spec(name: str, description: str, **properties: dict[str, Any]) -> ToolSpec:

@@ -298,7 +298,6 @@ class Conversation(Access):
 
         async def work(send: loop.Send) -> "Answer":
             engine, toolbox = self._engine, Toolbox(self._handle, self._caller, for_tools)
-            options.setdefault("fetch_chars", engine.settings.fetch.max_chars)
             records = ConversationRecords(engine.records, self.id)
             research = Research(engine.model(model), toolbox, records, options, send)
             return await answer(research, question, mode)

@@ -215,6 +215,13 @@ class EngineHandle:
     def secrets(self) -> Secrets:
         return self.engine.secrets
 
+    @property
+    def settings(self) -> Settings:
+        return self.configuration.settings
+
+    def clock(self) -> float:
+        return self.engine.clock()
+
     async def perform(self, caller: Caller, request: WebRequest[Any]) -> Any:
         """Search or fetch, on the background loop."""
         engine = self.engine

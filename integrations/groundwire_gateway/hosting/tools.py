@@ -11,7 +11,6 @@ from groundwire import (
     Conversation,
     GroundwireError,
     InvalidRequest,
-    Page,
     PolicyRefused,
     Refused,
     SearchResults,
@@ -20,7 +19,7 @@ from groundwire import (
     ToolOutput,
 )
 from groundwire.history import Json, ToolCall
-from groundwire.integration import fetch_arguments, render_results, search_arguments
+from groundwire.integration import MOST_AT_ONCE, fetch_arguments, render_results, search_arguments
 from groundwire_gateway.hosting.sites import Sites
 
 Kind = Literal["web_search", "web_fetch"]
@@ -101,10 +100,13 @@ class HostedTools:
         """Return what the model is to be told."""
         kind = self.kinds[call.name]
         offer, box = self._offers[kind], self._boxes[kind]
-        self._uses[kind] += 1
+        asked = HostedUse(call.id, kind, call).arguments
+        uses = min(len(asked.get("queries") or asked.get("urls") or [call]), MOST_AT_ONCE)
         try:
-            if offer.max_uses is not None and self._uses[kind] > offer.max_uses:
-                raise UsedUp(f"{call.name} may be used {offer.max_uses} times in this reply")
+            if offer.max_uses is not None and self._uses[kind] + uses > offer.max_uses:
+                each = ", and each query or URL counts" * (uses > 1)
+                raise UsedUp(f"{call.name} may be used {offer.max_uses} times in this reply{each}")
+            self._uses[kind] += uses
             return await (self._search if kind == "web_search" else _fetch)(box, call, offer)
         except GroundwireError as error:
             return ToolOutput.of_error(error)
@@ -113,6 +115,8 @@ class HostedTools:
         if not offer.sites.has_paths:
             return await box.acall(call.name, call.arguments)
         asked = search_arguments(call.arguments)
+        if "queries" in asked:
+            raise InvalidRequest("Send one query in each call.")
         output = await box.acall(call.name, {**asked, "count": _HITS_TO_FILTER})
         if not isinstance(found := output.data, SearchResults):
             return output
@@ -137,20 +141,26 @@ class HostedTools:
         own = ToolOptions(search_name=self.names["web_search"], fetch_name=self.names["web_fetch"])
         if offer.sites.has_paths:  # More hits are fetched than are shown, each with its usual room.
             count, max_chars = self._size(offer)
-            own |= {"count": _HITS_TO_FILTER, "search_chars": max_chars * max(_HITS_TO_FILTER // count, 1)}
+            # Reading would come before the filter, and so open pages that the request does not allow.
+            own |= {
+                "read": False,
+                "count": _HITS_TO_FILTER,
+                "search_chars": max_chars * max(_HITS_TO_FILTER // count, 1),
+            }
         box = view.toolbox(**(offer.options | own))
         box = box.with_fresh_pages() if offer.fresh else box
         return box.describing_only(self.names[kind]) if len(self._offers) == 1 else box
 
 
 async def _fetch(box: Toolbox, call: ToolCall, offer: Offer) -> ToolOutput:
-    url = fetch_arguments(call.arguments)["url"]
-    if offer.longest_url and len(unquote(url)) > offer.longest_url:
-        raise UrlTooLong(f"The URL is longer than {offer.longest_url} characters. Open another page")
-    _check_path(offer.sites, url)
+    asked = fetch_arguments(call.arguments)
+    for url in asked.get("urls", [asked["url"]]):
+        if offer.longest_url and len(unquote(url)) > offer.longest_url:
+            raise UrlTooLong(f"The URL is longer than {offer.longest_url} characters. Open another page")
+        _check_path(offer.sites, url)
     output = await box.acall(call.name, call.arguments)
-    if isinstance(output.data, Page):
-        _check_path(offer.sites, output.data.url)
+    for page in output.sources:
+        _check_path(offer.sites, page.url)
     return output
 
 

@@ -108,7 +108,7 @@ class MessageWriter(Writer):
             content[0]["encrypted_content"] = self._memory.seal(SealedState(results={use.id: result}))
         else:
             self._uncarried[use.id] = result
-        self._succeeded[use.kind] += not output.is_error
+        self._succeeded[use.kind] += sum(not part.is_error for part in output.parts or [output])
         self._whole({"type": f"{use.kind}_tool_result", "tool_use_id": use.id, "content": content})
         if self._spells_results:
             self._whole({"type": "text", "text": f"{output.text}\n\n"})

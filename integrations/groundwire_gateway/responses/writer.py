@@ -118,7 +118,7 @@ class ResponseWriter(Writer):
                 for source in output.sources
             ]
         if not output.is_error:
-            self._succeeded[use.kind] += 1
+            self._succeeded[use.kind] += sum(not part.is_error for part in output.parts or [output])
             self._item_event("web_search_call.completed")
         self._done(status="failed" if output.is_error else "completed", **fields)
 
@@ -221,7 +221,11 @@ def _annotation(cited: Citation) -> Json:
 def _action(use: HostedUse) -> Json:
     asked = use.arguments
     if use.kind == "web_search":
-        return {"type": "search", "query": asked.get("query", ""), "queries": [asked.get("query", "")]}
+        return {
+            "type": "search",
+            "query": asked.get("query", ""),
+            "queries": asked.get("queries", [asked.get("query", "")]),
+        }
     if "find" in asked:
         return {"type": "find_in_page", "url": asked["url"], "pattern": asked["find"]}
     return {"type": "open_page", "url": asked.get("url")}

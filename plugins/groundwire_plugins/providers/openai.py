@@ -20,7 +20,7 @@ from groundwire.plugin import (
     find_rows,
     read_hits,
 )
-from groundwire_plugins.providers.token_prices import list_prices
+from groundwire_plugins.providers.token_prices import is_listed, list_prices
 
 if TYPE_CHECKING:
     import httpx
@@ -30,6 +30,10 @@ _INSTRUCTIONS = (
     "then list the most relevant pages, one short cited line each."
 )
 _ADDED_TRACKING = re.compile(r"[?&]utm_source=(?:openai|chatgpt\.com)(?=#|$)")
+_FROM_A_FEED = (
+    "The provider answered from a live feed, such as of weather or prices, and named no page. "
+    "Name a site in the query, or ask for a forecast, a report or an article."
+)
 _NOT_BILLED = ("open_page", "find_in_page", "find")
 
 # Recorded replies with one search took up to 12,243 tokens of input and 1,610 of output.
@@ -133,7 +137,13 @@ class HostedSearch(SearchProvider[S]):
             )
         if not hits and (reason := _why_unfinished(body)):
             raise BilledOutage(f"did not finish its search ({reason}); try again later", usd=usd)
-        return Found(hits, usd=usd)
+        feeds = not hits and any(
+            dig(source, "type") == "api" for source in _children(output, "action.sources")
+        )
+        # A deployment's own name says nothing of what its tokens cost.
+        is_priced = is_listed(self.settings.model) or self._set_prices != (None, None, None)
+        estimated = 0.0 if is_priced else self._tokens_cost(body.get("usage"))
+        return Found(hits, [_FROM_A_FEED] * feeds, usd=usd - estimated, usd_estimated=estimated)
 
     def error(self, kind: type[ProviderError], reply: "httpx.Response", body: Any) -> ProviderError:
         error = super().error(kind, reply, body)

@@ -33,6 +33,11 @@ _DEAREST_PRO: Prices = (30, 30, 180)
 _SNAPSHOT = re.compile(r"-\d{4}-\d\d-\d\d$")
 
 
+def is_listed(name: str) -> bool:
+    """Say whether the name is that of a model whose prices are known."""
+    return _SNAPSHOT.sub("", name.lower()) in _LISTED
+
+
 def list_prices(*names: str) -> Prices:
     """Return those of the first name that is known, or else those of the dearest model of its class."""
     models = [_SNAPSHOT.sub("", name.lower()) for name in names]

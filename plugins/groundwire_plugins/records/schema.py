@@ -80,7 +80,7 @@ def to_json(record: CallRecord) -> str:
     """Return all of a record but its text. The names of the classes' fields are thus part of the format."""
     fields = dict(zip(_IN_JSON, _values_in_json(record), strict=True), options=dict(record.options))
     # A hit that was not read is written as every release writes it. Within a string, a quote is escaped.
-    return _dump(fields).replace(',"passages":null}', "}")
+    return _dump(fields).replace('{"passages":null,', "{")
 
 
 def from_json(stored: str, compressed_text: bytes | None) -> CallRecord:

@@ -29,7 +29,17 @@ def reply(*actions, **fields):
 )
 def test_tokens_are_counted_and_only_searches_have_a_fee(connect, name, options, model, usd):
     web, _ = connect(name, fail=reply("search", "open_page", "find_in_page", model=model), **options)
-    assert web.search("tides").usd == pytest.approx(usd)
+    conversation = web.conversation()
+    fee_alone = {"azure": 0.014, "openai": 0.01}[name] if "model" in options else None
+    assert conversation.search("tides").usd == pytest.approx(fee_alone or usd)
+    assert conversation.spent().usd == pytest.approx(usd)
+
+
+def test_an_answer_from_a_feed_is_said_to_name_no_page(connect):
+    action = {"type": "search", "sources": [{"type": "api", "name": "oai-weather"}]}
+    output = [{"type": "web_search_call", "status": "completed", "action": action}]
+    web, _ = connect("openai", fail=reply(output=output))
+    assert "answered from a live feed" in web.search("weather in Oslo").text
 
 
 @pytest.mark.parametrize("tokens", [9000, 60_000])

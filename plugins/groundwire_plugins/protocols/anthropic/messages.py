@@ -48,7 +48,7 @@ _MEDIA_TYPES = {
 def read_messages(items: Sequence[Json], origin: str) -> list[Message]:
     """Read a history, joining each hosted call with its result, which may come in a later message."""
     unanswered: dict[str, tuple[HostedCall, list[Part], int]] = {}  # Each with the place where it stands.
-    filters = _Filters(items)
+    filters = _HostedFilters(items)
 
     def read(message: Json) -> tuple[Role, list[Part]]:
         if message.get("tool_calls"):
@@ -89,7 +89,7 @@ def read_messages(items: Sequence[Json], origin: str) -> list[Message]:
     return [Message(role, tuple(parts)) for role, parts in messages]
 
 
-class _Filters:
+class _HostedFilters:
     """The newer web tools are called from code, which sifts their results. Only what it printed is kept."""
 
     def __init__(self, items: Sequence[Json]) -> None:
