@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import socket
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -38,6 +39,18 @@ def clean_environment(tmp_path_factory, monkeypatch):
     (folder / "config.toml").touch()
     monkeypatch.setenv("GROUNDWIRE_HOME", str(folder / "data"))
     monkeypatch.setenv("GROUNDWIRE_CONFIG", str(folder / "config.toml"))
+
+
+@pytest.fixture(autouse=True)
+def no_outside_names(monkeypatch):
+    """A search that reads opens whatever its provider lists, and the made-up hits must lead nowhere."""
+
+    def look_up(name):
+        if name != "localhost":
+            raise socket.gaierror(socket.EAI_NONAME, "unknown name")
+        return ["127.0.0.1"]
+
+    monkeypatch.setattr("groundwire._net.page_client.look_up", look_up)
 
 
 @pytest.fixture

@@ -46,7 +46,7 @@ class Clock:
 
 
 @pytest.fixture
-def dns(monkeypatch):
+def dns(monkeypatch, no_outside_names):
     """The only names that the page client can resolve: `*.test` is 127.0.0.1, unless set otherwise."""
     names = {"localhost": ["127.0.0.1"]}
 

@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 
 import attrs
 
-from groundwire._text.pool import Pool
-from groundwire._text.reading import bare_words
+from groundwire._text.pool import SHORTEST_REPEAT, Pool, letters
 from groundwire._text.units import SENTENCE_END
 from groundwire._types.results import Source
 
@@ -16,7 +15,6 @@ Render = Callable[[Sequence[Source], int], tuple[str, tuple[Source, ...]]]
 _SNIPPETS_SHARE = 0.3
 _ROUNDS = 3
 _NEARLY_FULL = 0.03
-_SHORTEST_REPEAT = 12
 _FRAGMENT = re.compile(rf".+?(?:(?:\.\.\.|…|\[…\]|\[\.\.\.\]| · )\s*+|{SENTENCE_END}|\n+|\Z)", re.S)
 
 
@@ -54,18 +52,14 @@ def _merged(hits: Sequence[Source], passages: dict[int, str]) -> list[Source]:
 
 
 def _rest(snippet: str, passages: str) -> str:
-    """Return the snippet without what the passages say too, there in whole sentences."""
-    said, rest, repeated = _letters(passages), "", ""
+    """Return the snippet without the broken-off sentences that the passages have whole."""
+    said, rest, repeated = letters(passages), "", ""
     for fragment in _FRAGMENT.findall(snippet) if said else [snippet]:
-        letters = _letters(fragment)
-        if repeated and repeated + letters in said:
-            repeated += letters
-        elif len(letters) >= _SHORTEST_REPEAT and letters in said:
-            repeated = letters
+        own = letters(fragment)
+        if repeated and repeated + own in said:
+            repeated += own
+        elif len(own) >= SHORTEST_REPEAT and own in said:
+            repeated = own
         else:
             rest, repeated = rest + "… " * bool(repeated) + fragment, ""
     return rest.rstrip() if repeated else rest
-
-
-def _letters(text: str) -> str:
-    return bare_words(text).replace("\n", "").lower()

@@ -62,7 +62,7 @@ class ReadingSearch:
                 costs.append(opened.usd)
             hits[place] = hit = _completed(hits[place], document)
             page = Reading(document.content, terms=document.terms)
-            return await asyncio.to_thread(SplitPage.of, hit.title, page, query, found.max_chars)
+            return await asyncio.to_thread(SplitPage.of, page, hit.title, hit.snippet, query, found.max_chars)
 
         most = min(len(hits), self._settings.read_pages, request.options.get("read_pages") or len(hits))
         outcomes = await _all_by(reading.deadline, list(map(read, range(most))))

@@ -63,13 +63,11 @@ class Ranking:
 
     def rescore(self, scores: Sequence[float]) -> None:
         """Take a ranker's scores for the candidates. Only their order counts, as each has its own scale."""
-        by_words, top = self._odds, self._odds.max()
-        self._odds = np.minimum(by_words, top - _BY_PLACE * np.log(len(scores) + 1)) + _BY_WORDS * (
-            by_words - top
-        )
+        by_words = _BY_WORDS * (self._odds - self._odds.max())
+        self._odds = by_words - _BY_PLACE * np.log(len(scores) + 1)
         for place, index in enumerate(np.argsort(np.negative(scores), kind="stable"), 1):
             held = slice(self._candidates[index][0], self._candidates[index][1] + 1)
-            self._odds[held] = top - _BY_PLACE * np.log(place) + _BY_WORDS * (by_words[held] - top)
+            self._odds[held] = by_words[held] - by_words[held].max() - _BY_PLACE * np.log(place)
         self.found = True
 
     def select(self, max_chars: int, pages: int = 1) -> Selection:

@@ -14,6 +14,7 @@ from groundwire._text.selection import GAP, longest_unit
 from groundwire._text.units import Unit, split_units
 
 _LONGEST_PAGE = 200_000
+SHORTEST_REPEAT = 12
 _SHORTEST_COPY = 25
 _LIKELY = 300
 _NAME_OR_FIGURE = re.compile(r"(?<=[\w,] )[A-ZÀ-ÞА-Я0-9$€£]\w+")
@@ -34,16 +35,26 @@ _MARKS = re.compile(r"\f(\d+) *\f")
 class SplitPage(NamedTuple):
     """One page's share of a pool."""
 
-    title: str
     text: str
     units: list[Unit]
 
+    known: list[int]
+    """The units that the reader has seen already: the page's title, and the sentences of its snippet."""
+
     @classmethod
-    def of(cls, title: str, page: Reading, query: str, max_chars: int) -> "SplitPage":
+    def of(cls, page: Reading, title: str, snippet: str, query: str, max_chars: int) -> "SplitPage":
         """Split a page into units. A very long one gives only its best part, which bounds the pool's work."""
         if len(page.text) > _LONGEST_PAGE:
             page = Reading(select_passages(page.text, query, _LONGEST_PAGE // 4))
-        return cls(title, page.text, split_units(page.text, longest_unit(max_chars), terms=page.terms))
+        units = split_units(page.text, longest_unit(max_chars), whole_line=0, terms=page.terms)
+        known, said = [], letters(snippet)
+        for index, unit in enumerate(units):
+            text = page.text[unit.start : unit.end]
+            if unit.kind == "heading":
+                known += [0] if index == 0 and letters(text) in letters(title) else []
+            elif unit.kind == "prose" and (text[2:10] in snippet or text[-10:-2] in snippet):
+                known += [index] if len(text := letters(text)) >= SHORTEST_REPEAT and text in said else []
+        return cls(page.text, units, known)
 
 
 class Pool:
@@ -70,8 +81,8 @@ class Pool:
             odds = -np.log1p(np.arange(len(units)) - np.take(marks, page_of))
         odds += _news(text, units, odds)
         odds = (odds - odds.max()) * _TRUST - _LATER_PAGE * page_of
-        titles = [bare_words(page.title).lower() for page in pages]
-        kept, units = _without_repeats(text, units, odds, [titles[number] for number in page_of])
+        known = {mark + 1 + index for mark, page in zip(marks, pages, strict=True) for index in page.known}
+        kept, units = _without_repeats(text, units, odds, known)
         self.ranking = Ranking(text, units, odds[kept], len(units), found=True)
         self._pages = pages
 
@@ -82,6 +93,11 @@ class Pool:
         for number, share in zip(map(int, marked[::2]), marked[1::2], strict=True):
             shares[number] = f"{shares[number]}{share}".strip("\n")
         return [_ended(share, page.text) for share, page in zip(shares, self._pages, strict=True)]
+
+
+def letters(text: str) -> str:
+    """Return what two copies of a text have in common, however each is marked up."""
+    return bare_words(text).replace("\n", "").lower()
 
 
 def _news(text: str, units: list[Unit], odds: Floats) -> Floats:
@@ -95,20 +111,16 @@ def _news(text: str, units: list[Unit], odds: Floats) -> Floats:
 
 
 def _without_repeats(
-    text: str, units: list[Unit], odds: Floats, titles: list[str]
+    text: str, units: list[Unit], odds: Floats, known: set[int]
 ) -> tuple[list[int], list[Unit]]:
-    """Leave out all but one of the units that say the same, and a heading that is its page's title."""
+    """Leave out the units that are known, and all but one of those that say the same."""
+    said = [text[unit.start : unit.end].strip() for unit in units]
+    seen = {said[index] for index in known}
     chosen: dict[object, int] = {}
     for index, unit in enumerate(units):
-        key: object = index
-        if unit.kind != "heading":
-            key = said if len(said := text[unit.start : unit.end].strip()) >= _SHORTEST_COPY else index
-        elif (
-            unit.heading == index - 1 >= 0
-            and bare_words(text[unit.start : unit.end]).lower() in titles[index]
-        ):
-            continue
-        if key not in chosen or odds[index] > odds[chosen[key]] + _LATER_COPY:
+        key = said[index] if unit.kind != "heading" and len(said[index]) >= _SHORTEST_COPY else index
+        is_new = index not in known and key not in seen
+        if is_new and (key not in chosen or odds[index] > odds[chosen[key]] + _LATER_COPY):
             chosen[key] = index
     kept = sorted(chosen.values())
     moved = {-1: -1} | {old: new for new, old in enumerate(kept)}

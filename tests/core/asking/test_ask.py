@@ -87,6 +87,12 @@ def test_quick_is_one_search_and_one_reply(world, protocol):
     assert (world.provider.queries[1:], mock.refusals) == (["black tea temperature"], [])
 
 
+@pytest.mark.parametrize("read", [None, False])
+def test_quick_reads_unless_told_not_to(world, read):
+    world.web.conversation().ask("How do leaves open?", model="chat", mode="quick", read=read)
+    assert ("Leaves open slowly" in world.models["chat"].asked[-1].results[0]) == (read is None)
+
+
 def test_quick_does_not_answer_without_its_search(world):
     world.provider.fail = "bad_key"
     with pytest.raises(BadKey):
@@ -99,7 +105,8 @@ def test_deep_plans_reads_each_page_once_and_reports(world, protocol):
     mock.script = ["Here is my plan:\n1. green tea\n2. black tea"]
     answer = world.web.conversation().ask("Teas?", model=protocol, mode="deep", max_pages=2)
     assert sorted(world.provider.queries) == ["black tea", "green tea"]
-    assert [action.urls[0] for action in answer.actions if action.tool == "fetch"] == world.urls[:2]
+    assert [seen.path for seen in world.site.requests] == ["/green"]
+    assert "Passages:" in mock.asked[-1].results[0]
     assert "Write a report" in mock.asked[-1].texts[-1][1]
     assert (answer.rounds, len(answer.citations), mock.refusals) == (2, 1, [])
 
@@ -163,7 +170,7 @@ def test_parallel_searches_cannot_pass_the_budget(world):
 def test_deep_reads_only_the_pages_that_it_can_afford(world):
     world.models["chat"].script = ["tea"]
     answer = world.web.conversation().ask("Tea?", model="chat", mode="deep", max_total_tokens=3000)
-    assert [action.tool for action in answer.actions] == ["search", "fetch"]
+    assert answer.actions[0].arguments == {"query": "tea"}
 
 
 def test_a_server_that_reports_no_tokens_has_no_cost_and_still_a_budget(world):

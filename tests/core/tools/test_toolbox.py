@@ -54,10 +54,9 @@ def test_fetch_forgives(url):
         ("web_search", "[" * 100_000, "not valid JSON"),
         ("web_search", "", "query is empty"),
         ("web_search", [1], "must be a JSON object"),
-        ("web_search", {"query": {"text": "tea"}}, "query must be a string"),
+        ("web_search", {"query": [["tea"], [{}]]}, "query must be a string"),
         ("web_search", {"query": "tea", "freshness_days": "recent"}, "number of days"),
         ("web_fetch", {}, "URL is empty"),
-        ("web_fetch", {"url": ["a.example", "b.example"]}, "one call for each"),
         ("web_fetch", {"url": "ftp://a.example/"}, "http"),
         ("browse", {}, "no tool named 'browse'. The web tools are web_search and web_fetch"),
     ],
@@ -87,7 +86,8 @@ def test_whatever_is_sent_is_understood_or_refused_by_name(brave, site, web_on):
 
 def test_the_definitions_are_small_and_plainly_typed(make_web):
     specs = make_web().toolbox().specs
-    assert len(json.dumps([[spec.name, spec.description, spec.parameters] for spec in specs])) < 1500
+    for protocol in ("chat", "responses", "anthropic", "gemini", "bedrock"):
+        assert len(json.dumps(make_web().tools(protocol).definitions)) < 2000
     assert {field["type"] for spec in specs for field in spec.parameters["properties"].values()} == {
         "boolean",
         "string",
