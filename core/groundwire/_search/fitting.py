@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import attrs
 
-from groundwire._text.pool import SHORTEST_REPEAT, Pool, letters
+from groundwire._text.pool import SHORTEST_REPEAT, PagePool, letters
 from groundwire._text.units import SENTENCE_END
 from groundwire._types.results import Source
 
@@ -19,7 +19,7 @@ _FRAGMENT = re.compile(rf".+?(?:(?:\.\.\.|…|\[…\]|\[\.\.\.\]| · )\s*+|{SENT
 
 
 def with_passages(
-    hits: Sequence[Source], read: Sequence[int], pool: Pool, render: Render, max_chars: int
+    hits: Sequence[Source], read: Sequence[int], pool: PagePool, render: Render, max_chars: int
 ) -> tuple[str, tuple[Source, ...]]:
     """Render the hits, with the pool's passages under those whose places are in `read`."""
     bare, _ = render([hit.with_text(hit.title, "") for hit in hits], max_chars)

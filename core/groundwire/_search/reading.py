@@ -14,7 +14,7 @@ from groundwire._search.fitting import with_passages
 from groundwire._search.service import SearchService
 from groundwire._settings.schema import SearchSettings
 from groundwire._text.links import without_targets
-from groundwire._text.pool import Pool, SplitPage
+from groundwire._text.pool import PagePool, SplitPage
 from groundwire._text.reading import Reading
 from groundwire._types.options import FetchOptions, SearchOptions, WebRequest
 from groundwire._types.results import Document, SearchResults, Source
@@ -74,7 +74,7 @@ class ReadingSearch:
             notes.append(f"{counted(len(failures), 'hit')} could not be read: {named}.")
         shown: Sequence[Source] = hits
         if pages:
-            pool = await asyncio.to_thread(Pool, list(pages.values()), query)
+            pool = await asyncio.to_thread(PagePool, list(pages.values()), query)
             if self._reranker and (note := await self._reranker.improve(call, query, pool.ranking)):
                 notes.append(note)
             render = partial(found.render, notes=notes)

@@ -67,7 +67,10 @@ class Ranking:
         self._odds = by_words - _BY_PLACE * np.log(len(scores) + 1)
         for place, index in enumerate(np.argsort(np.negative(scores), kind="stable"), 1):
             held = slice(self._candidates[index][0], self._candidates[index][1] + 1)
-            self._odds[held] = by_words[held] - by_words[held].max() - _BY_PLACE * np.log(place)
+            # A candidate's units share its chance, or one of many short sentences would outweigh the rest.
+            self._odds[held] = (
+                by_words[held] - np.logaddexp.reduce(by_words[held]) - _BY_PLACE * np.log(place)
+            )
         self.found = True
 
     def select(self, max_chars: int, pages: int = 1) -> Selection:

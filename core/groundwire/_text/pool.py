@@ -57,7 +57,7 @@ class SplitPage(NamedTuple):
         return cls(page.text, units, known)
 
 
-class Pool:
+class PagePool:
     """Pages joined into one text, each under a mark that stands as its heading."""
 
     def __init__(self, pages: Sequence[SplitPage], query: str) -> None:

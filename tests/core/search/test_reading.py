@@ -8,7 +8,7 @@ from hypothesis import given, strategies as st
 
 from groundwire import BudgetExceeded, DeadlineExceeded
 from groundwire._search.fitting import with_passages
-from groundwire._text.pool import Pool, SplitPage
+from groundwire._text.pool import PagePool, SplitPage
 from groundwire._text.reading import Reading
 from groundwire._types.render import render_results
 from groundwire.testing import FakeWeb
@@ -221,7 +221,7 @@ def test_any_pages_fit_the_room_and_stay_under_their_own_hits(bodies, max_chars)
     ) as web:
         hits = list(web.search("ferry"))
     texts = ["".join(body).replace("word", f"page{n}") for n, body in enumerate(bodies)]
-    pool = Pool(
+    pool = PagePool(
         [SplitPage.of(Reading(text), "Ferry", FACT, "ferry page1", max_chars) for text in texts],
         "ferry page1",
     )

@@ -60,6 +60,7 @@ MAY_NAME = {
 def test_the_core_names_no_built_in_plugin_outside_the_defaults_of_settings():
     with Web() as web:
         built_in = {info.name for info in web.plugins() if info.distribution == "groundwire"}
+        built_in -= {"html", "text", "json", "markdown", "feed"}  # Readers are named for their formats.
     assert {"tavily-keyless", "browser", "memory"} <= built_in
     core, named = Path(groundwire.__file__).parent, {}
     for path in core.rglob("*.py"):
