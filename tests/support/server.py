@@ -3,6 +3,7 @@
 import asyncio
 import json
 import threading
+import time
 
 import attrs
 from aiohttp import web
@@ -65,6 +66,14 @@ class Server:
 
         self.routes[path] = handler
         return self.url + path
+
+    def cpu_seconds(self):
+        """Return what serving has taken so far, for a benchmark to leave out."""
+
+        async def own():
+            return time.thread_time()
+
+        return self._run(own())
 
     def _run(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()

@@ -24,7 +24,7 @@ Spans = Callable[[PdfWord], list[tuple[float, float]]]
 
 
 @attrs.define
-class _Edge:
+class _ColumnEdge:
     """Where the cells of some rows begin, or their numbers end."""
 
     x: float
@@ -60,27 +60,27 @@ def with_cells_parted(runs: list[Run], spans: Spans) -> list[Run]:
     return [cell for run in runs for cell in parted.get(run, [run])]
 
 
-def _edges(rows: list[list[Run]]) -> list[_Edge]:
+def _edges(rows: list[list[Run]]) -> list[_ColumnEdge]:
     pairs = [
         pair for row in rows for pair in pairwise(row) if not _are_code(pair[0].words[-1], pair[1].words[0])
     ]
     marks = [(True, round(run.size), run.left, run.y, before.right) for before, run in pairs]
     numbers = [run for run, _ in pairs if _NUMBER.fullmatch(run.text)]
     marks += [(False, round(run.size), run.right, run.y, run.right) for run in numbers]
-    edges: list[_Edge] = []
+    edges: list[_ColumnEdge] = []
     for is_left, size, x, y, before in sorted(marks):
         if (
             not edges
             or abs(x - edges[-1].x) > _EXACT
             or (is_left, size) != (edges[-1].is_left, edges[-1].size)
         ):
-            edges.append(_Edge(x, is_left, size, [], before))
+            edges.append(_ColumnEdge(x, is_left, size, [], before))
         insort(edges[-1].rows, y)
         edges[-1].before = max(edges[-1].before, before)
     return sorted((edge for edge in edges if len(edge.rows) > 1), key=lambda edge: edge.x)[:_MOST_EDGES]
 
 
-def _cells(run: Run, edges: list[_Edge], spans: Spans, is_cell: bool) -> Iterator[Run]:
+def _cells(run: Run, edges: list[_ColumnEdge], spans: Spans, is_cell: bool) -> Iterator[Run]:
     """Cells are made narrower than their text where that would leave no gutter."""
     clearance = _CLEARANCE * run.size
     for edge in edges:
@@ -99,7 +99,7 @@ def _cells(run: Run, edges: list[_Edge], spans: Spans, is_cell: bool) -> Iterato
 
 
 def _halves(
-    words: list[PdfWord], edge: _Edge, spans: Spans, jump: float
+    words: list[PdfWord], edge: _ColumnEdge, spans: Spans, jump: float
 ) -> tuple[list[PdfWord], list[PdfWord]] | None:
     for at, (one, two) in enumerate(pairwise(words), 1):
         is_set = abs((two.left if edge.is_left else one.right) - edge.x) < _EXACT
