@@ -13,8 +13,10 @@ import msgspec
 import pytest
 
 from groundwire import Web
+from groundwire_gateway import create_app
 from tests.support.models import KEY, MockModel
 from tests.support.providers import Hit
+from tests.support.serving import serving
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -33,7 +35,7 @@ def blocks(page, language):
 
 
 @pytest.fixture
-def world(brave, site, monkeypatch, tmp_path):
+def world(page, brave, site, monkeypatch, tmp_path):
     """Point a default `Web` and the vendors' clients at loopback servers."""
     snippet = "Steep green tea for two minutes at 80 degrees."
     brave.hits = [
@@ -59,6 +61,10 @@ def world(brave, site, monkeypatch, tmp_path):
             monkeypatch.setenv(variable, tables[f"models.{model}"]["base_url"])
         for variable in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY"):
             monkeypatch.setenv(variable, KEY)
+        monkeypatch.setenv("OPENAI_AGENTS_DISABLE_TRACING", "1")
+        if "GATEWAY_URL" in page.read_text(encoding="utf-8"):
+            gateway = serving(create_app(servers.enter_context(Web())))
+            monkeypatch.setenv("GATEWAY_URL", servers.enter_context(gateway))
         monkeypatch.chdir(tmp_path)
         (tmp_path / "docs").symlink_to(ROOT / "docs")
         yield

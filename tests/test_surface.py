@@ -19,7 +19,7 @@ PUBLIC = {
         ConversionError DeadlineExceeded Document Enforcement Evidence FetchError FetchOptions FetchSettings
         GroundwireError HttpError InvalidRequest KeySettings Location LoginRequired MissingExtra ModelCheck
         ModelError ModelSettings NeedsBrowser NoCredit NotCached Opinion Outage Outcome Page PluginError
-        PassageSettings
+        Passage PassageSettings
         PluginInfo PolicyRefused PolicySettings Progress ProviderError QuotaSpent Quotation RecordSettings
         Refused SYSTEM_PROMPT SearchOptions SearchResults SearchSettings ServerSettings SettingOrigin
         Settings Source Spent Step StoreError Throttled TooLarge ToolOptions ToolOutput ToolSpec Toolbox

@@ -39,6 +39,7 @@ from ._types.results import (
     Document as Document,
     Enforcement as Enforcement,
     Page as Page,
+    Passage as Passage,
     SearchResults as SearchResults,
     Source as Source,
     ToolOutput as ToolOutput,

@@ -19,6 +19,9 @@ from ._runtime.plugins import Adapters as Adapters
 from ._text.passages import best_sentence as best_sentence
 from ._tools.several import MOST_AT_ONCE as MOST_AT_ONCE
 from ._tools.toolbox import fetch_arguments as fetch_arguments, search_arguments as search_arguments
+from ._types.options import checked as checked
+from ._types.reading_back import evidence_in_text as evidence_in_text
 from ._types.records import evidence_of as evidence_of, hosted_evidence as hosted_evidence
 from ._types.render import render_results as render_results
+from ._web.loading import PageLoader as PageLoader, metadata_of as metadata_of
 from ._web.web import given_or_new as given_or_new

@@ -1,8 +1,11 @@
-"""groundwire's two tools for LangChain and LangGraph."""
+"""groundwire for LangChain and LangGraph: the two tools, a retriever, a loader, and a check of answers."""
+
+import lazy_loader
 
 from groundwire.plugin import requires
 
 with requires("langchain"):
-    from groundwire_langchain.tools import WebFetchTool, WebSearchTool, get_tools
+    import langchain_core  # noqa: F401
 
-__all__ = ["WebFetchTool", "WebSearchTool", "get_tools"]
+# LangChain's retrievers and loaders are slow to import, and an agent needs neither.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

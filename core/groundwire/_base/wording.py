@@ -36,7 +36,7 @@ ADVICE = {
         ("output_format", "keys_to_include"),
         "A tool gives text, with the hits as its artifact; web.search() gives the hits alone.",
     ),
-    "include_raw_content": "A search gives snippets; read whole pages with the fetch tool or web.fetch().",
+    "include_raw_content": "read=True adds the pages' best passages, and the fetch tool gives whole pages.",
     **dict.fromkeys(
         ("include_answer", "include_images", "end_date"), "There is no such option here; leave it out."
     ),

@@ -2,13 +2,14 @@
 
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 
 import attrs
 
 from groundwire._text.pool import SHORTEST_REPEAT, PagePool, letters
+from groundwire._text.selection import GAP
 from groundwire._text.units import SENTENCE_END
-from groundwire._types.results import Source
+from groundwire._types.results import Passage, Source
 
 Render = Callable[[Sequence[Source], int], tuple[str, tuple[Source, ...]]]
 
@@ -24,7 +25,7 @@ def with_passages(
     """Render the hits, with the pool's passages under those whose places are in `read`."""
     bare, _ = render([hit.with_text(hit.title, "") for hit in hits], max_chars)
     plain, short = render(hits, min(len(bare) + int(_SNIPPETS_SHARE * max_chars), max_chars))
-    room, fitting = max_chars - len(plain), dict.fromkeys(read, "")
+    room, fitting = int((max_chars - len(plain)) * (1 - _NEARLY_FULL)), dict.fromkeys(read, "")
     # What indentation takes, and what a snippet gives up to the passages, shows only once they are chosen.
     for _ in range(_ROUNDS):
         chosen = dict(zip(read, pool.passages(max(room, 0)), strict=True))
@@ -40,6 +41,22 @@ def with_passages(
         each.with_text(each.title, hit.snippet) if each.snippet == trimmed.snippet else each
         for each, trimmed, hit in zip(shown, merged, hits, strict=False)
     )
+
+
+def best_passages(
+    hits: Sequence[Source], pooled: Sequence[int], read: Container[int], pool: PagePool, count: int
+) -> tuple[list[Source], list[Passage]]:
+    """Return the best passages one by one, and the hits that they come from, each with its own."""
+    best = [(pooled[page], text, score) for page, text, score in pool.best(count)]
+    shown = {
+        place: attrs.evolve(
+            hits[place], snippet="", passages=f"\n{GAP}\n".join(text for at, text, _ in best if at == place)
+        )
+        if place in read
+        else hits[place]
+        for place in sorted({place for place, _, _ in best})
+    }
+    return list(shown.values()), [Passage(text, hits[place], score) for place, text, score in best]
 
 
 def _merged(hits: Sequence[Source], passages: dict[int, str]) -> list[Source]:

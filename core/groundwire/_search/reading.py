@@ -2,22 +2,24 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+import sys
+from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import Any, cast
 
 import attrs
 
 from groundwire._base.wording import counted
 from groundwire._runtime.call import Call, Opened, overrun
 from groundwire._runtime.reranking import Reranker
-from groundwire._search.fitting import with_passages
-from groundwire._search.service import SearchService
+from groundwire._search.fitting import best_passages, with_passages
+from groundwire._search.service import Searching, SearchService
 from groundwire._settings.schema import SearchSettings
 from groundwire._text.links import without_targets
 from groundwire._text.pool import PagePool, SplitPage
 from groundwire._text.reading import Reading
 from groundwire._types.options import FetchOptions, SearchOptions, WebRequest
-from groundwire._types.results import Document, SearchResults, Source
+from groundwire._types.results import Document, Passage, Retrieved, SearchResults, Source
 from groundwire.errors import DeadlineExceeded, GroundwireError
 
 log = logging.getLogger("groundwire")
@@ -27,6 +29,17 @@ Open = Callable[[Call, WebRequest[FetchOptions]], Awaitable[Opened]]
 
 _SECONDS_TO_RANK = 5.0
 _SECONDS_TO_RECORD = 0.05
+
+
+@attrs.define
+class _Read:
+    hits: list[Source]
+
+    pages: dict[int, SplitPage] = attrs.field(factory=dict)
+    """By the place of their hit."""
+
+    notes: list[str] = attrs.field(factory=list)
+    usd: float = 0.0
 
 
 class ReadingSearch:
@@ -40,51 +53,87 @@ class ReadingSearch:
         self.timeout = search.timeout + settings.read_timeout + ranking
 
     async def answer(self, call: Call, request: WebRequest[SearchOptions]) -> tuple[SearchResults, float]:
-        """Return the hits that fit, with the passages that fit."""
+        """Return the hits with the passages that fit, or for a retriever the `k` best passages."""
         searching = call.within(self._search.timeout)
         try:
             async with asyncio.timeout_at(searching.deadline):
                 found = await self._search.find(searching, request)
         except TimeoutError:
             raise overrun("search", self._search.timeout) from None
-        query, hits, notes = found.query.text, list(found.answer.sources), list(found.notes)
-        reading, costs = call.within(self._settings.read_timeout), list[float]()
+        most = cast("int | None", request.options.get("k"))
+        read = await self._read(
+            call.within(self._settings.read_timeout), request, found, is_beside_snippets=not most
+        )
+        hits, notes = read.hits, [*found.notes, *read.notes]
+        pages = read.pages | (_snippets_as_pages(read, found) if most else {})
+        pool = (
+            await asyncio.to_thread(PagePool, [pages[at] for at in sorted(pages)], found.query.text)
+            if pages
+            else None
+        )
+        if (
+            pool
+            and self._reranker
+            and (note := await self._reranker.improve(call, found.query.text, pool.ranking))
+        ):
+            notes.append(note)
+        render, passages = partial(found.render, notes=notes), list[Passage]()
+        if not pool:
+            text, shown = render(hits, found.max_chars)
+        elif most:
+            hits, passages = await asyncio.to_thread(
+                best_passages, hits, sorted(pages), read.pages, pool, most
+            )
+            text, shown = render(hits, sys.maxsize)
+        else:
+            text, shown = await asyncio.to_thread(
+                with_passages, hits, sorted(pages), pool, render, found.max_chars
+            )
+        results = found.results(call, text, shown, notes)
+        fields: dict[str, Any] = attrs.asdict(results, recurse=False) | {
+            "usd": round(results.usd + read.usd, 9)
+        }
+        return Retrieved(**fields, best=passages) if most else SearchResults(**fields), found.usd_saved
 
-        async def read(place: int) -> SplitPage:
-            if text := found.answer.texts.get(hits[place].url):
+    async def _read(
+        self, call: Call, request: WebRequest[SearchOptions], found: Searching, *, is_beside_snippets: bool
+    ) -> _Read:
+        read = _Read(list(found.answer.sources))
+        options = FetchOptions(fresh=request.options.get("fresh", False))
+
+        async def page_at(place: int) -> SplitPage:
+            if text := found.answer.texts.get(url := read.hits[place].url):
                 document = Document(content=await asyncio.to_thread(without_targets, text))
             else:
-                options = FetchOptions(fresh=request.options.get("fresh", False))
-                opened = await self._open(
-                    reading, WebRequest("fetch", hits[place].url, options, request.domains)
-                )
-                document = opened.document
-                costs.append(opened.usd)
-            hits[place] = hit = _completed(hits[place], document)
-            page = Reading(document.content, terms=document.terms)
-            return await asyncio.to_thread(SplitPage.of, page, hit.title, hit.snippet, query, found.max_chars)
+                opened = await self._open(call, WebRequest("fetch", url, options, request.domains))
+                document, read.usd = opened.document, read.usd + opened.usd
+            read.hits[place] = hit = _completed(read.hits[place], document)
+            page, snippet = Reading(document.content, terms=document.terms), hit.snippet * is_beside_snippets
+            return await asyncio.to_thread(
+                SplitPage.of, page, hit.title, snippet, found.query.text, found.max_chars
+            )
 
-        most = min(len(hits), self._settings.read_pages, request.options.get("read_pages") or len(hits))
-        outcomes = await _all_by(reading.deadline, list(map(read, range(most))))
-        pages = {place: page for place, page in enumerate(outcomes) if isinstance(page, SplitPage)}
-        if failures := {place: why for place, why in enumerate(outcomes) if not isinstance(why, SplitPage)}:
-            named = ", ".join(
-                dict.fromkeys(f"{hits[at].source} ({_cause(why)})" for at, why in failures.items())
-            )
-            notes.append(f"{counted(len(failures), 'hit')} could not be read: {named}.")
-        shown: Sequence[Source] = hits
-        if pages:
-            pool = await asyncio.to_thread(PagePool, list(pages.values()), query)
-            if self._reranker and (note := await self._reranker.improve(call, query, pool.ranking)):
-                notes.append(note)
-            render = partial(found.render, notes=notes)
-            text, shown = await asyncio.to_thread(
-                with_passages, hits, list(pages), pool, render, found.max_chars
-            )
-        else:
-            text, shown = found.render(hits, found.max_chars, notes)
-        results = found.results(call, text, shown, notes)
-        return attrs.evolve(results, usd=round(results.usd + sum(costs), 9)), found.usd_saved
+        most = min(self._settings.read_pages, request.options.get("read_pages") or sys.maxsize)
+        outcomes = await _all_by(call.deadline, list(map(page_at, range(len(read.hits))[:most])))
+        read.pages = {place: page for place, page in enumerate(outcomes) if isinstance(page, SplitPage)}
+        failures = [
+            f"{read.hits[at].source} ({_cause(why)})"
+            for at, why in enumerate(outcomes)
+            if not isinstance(why, SplitPage)
+        ]
+        if failures:
+            read.notes = [
+                f"{counted(len(failures), 'hit')} could not be read: {', '.join(dict.fromkeys(failures))}."
+            ]
+        return read
+
+
+def _snippets_as_pages(read: _Read, found: Searching) -> dict[int, SplitPage]:
+    return {
+        place: SplitPage.of(Reading(hit.snippet), "", "", found.query.text, found.max_chars)
+        for place, hit in enumerate(read.hits)
+        if hit.snippet and place not in read.pages
+    }
 
 
 async def _all_by(deadline: float, readings: list[Awaitable[SplitPage]]) -> list[SplitPage | BaseException]:

@@ -1,5 +1,6 @@
 """The passages of a text that best answer a query."""
 
+import math
 import sys
 from collections.abc import Sequence
 
@@ -12,7 +13,7 @@ from groundwire._text.links import without_links
 from groundwire._text.matching import Floats, Matches, match
 from groundwire._text.ranking import relevance
 from groundwire._text.reading import Reading, Searched
-from groundwire._text.selection import Selection, Span
+from groundwire._text.selection import SECTION, Selection, Span
 from groundwire._text.units import Unit, split_units
 from groundwire._types.options import string, whole_number
 
@@ -21,6 +22,8 @@ from groundwire._types.options import string, whole_number
 _ASIDE = 2.5
 _RIVAL = 1.5
 _PADDING = 9.0
+
+_PASSAGE_CHARS = 1000
 
 _CANDIDATE_CHARS = 300
 _BY_PLACE = 1.5
@@ -81,6 +84,21 @@ class Ranking:
         wanted = self._odds > self._odds.max() - _PADDING
         fill(selection, wanted / (1 + np.exp(-self._odds)), self._own, max_chars, pages)
         return selection
+
+    def best(self, count: int) -> list[tuple[str, float]]:
+        """Return the best passages, each by itself, with its odds as a share of the first one's."""
+        selection, units = Selection(self.text, self.units, _PASSAGE_CHARS), self.units
+        runs: list[Span] = []
+        for first, last in selection.pieces(0, len(units) - 1):
+            first = next((at for at in range(first, last + 1) if units[at].kind != "heading"), last + 1)
+            joins = runs and runs[-1][1] == first - 1 and selection.seams[first] != SECTION
+            if joins and selection.length(runs[-1][0], last) <= _PASSAGE_CHARS:
+                runs[-1] = runs[-1][0], last
+            elif first <= last:
+                runs.append((first, last))
+        odds = [float(self._odds[first : last + 1].max()) for first, last in runs]
+        order = sorted(range(len(runs)), key=lambda index: -odds[index])[:count]
+        return [(selection.alone(*runs[index]), math.exp(odds[index] - odds[order[0]])) for index in order]
 
     def shown(self, max_chars: int) -> tuple[str, list[int]]:
         """Return the passages that fit, and where each begins."""

@@ -31,6 +31,8 @@ _LATER_PAGE = 0.3
 _MARK = "\f{:<9}\f"
 _MARKS = re.compile(r"\f(\d+) *\f")
 
+_EDGE_GAPS = re.compile(r"\A\[…\]\n+|\n\[…\]\Z")
+
 
 class SplitPage(NamedTuple):
     """One page's share of a pool."""
@@ -93,6 +95,11 @@ class PagePool:
         for number, share in zip(map(int, marked[::2]), marked[1::2], strict=True):
             shares[number] = f"{shares[number]}{share}".strip("\n")
         return [_ended(share, page.text) for share, page in zip(shares, self._pages, strict=True)]
+
+    def best(self, count: int) -> list[tuple[int, str, float]]:
+        """Return the best passages one by one: the number of its page, its text and its score."""
+        marked = ((_MARKS.split(text), score) for text, score in self.ranking.best(count))
+        return [(int(parts[1]), _EDGE_GAPS.sub("", parts[-1].strip("\n")), score) for parts, score in marked]
 
 
 def letters(text: str) -> str:

@@ -84,6 +84,11 @@ class Selection:
         """Return the selection as text."""
         return self._after[-1] + "".join(map(self._written, self._chosen[1:-1]))
 
+    def alone(self, first: int, last: int) -> str:
+        """Return these units as a passage by itself, under their titles."""
+        own = self.text[self.units[first].start : self.units[last].end]
+        return self._between(-1, first) + own + self._between(last, len(self.units))
+
     def starts(self) -> Iterator[int]:
         """Yield where each section's part of each passage begins: at its title, if that is right above it."""
         for before, index in pairwise(

@@ -75,6 +75,17 @@ class Source:
         return fields
 
 
+@attrs.frozen
+class Passage:
+    """A part of a page, or a hit's snippet where its page was not read."""
+
+    text: str
+    source: Source
+
+    score: float
+    """From 0 to 1, where the best passage of the same search has 1."""
+
+
 @attrs.frozen(kw_only=True)
 class SearchResults(Sequence[Source]):
     """The hits of one search, best first."""
@@ -114,6 +125,13 @@ class SearchResults(Sequence[Source]):
     def as_dict(self) -> dict[str, Any]:
         """Return the fields as JSON values."""
         return _json_fields(self) | {"results": [source.as_dict() for source in self.results]}
+
+
+@attrs.frozen(kw_only=True)
+class Retrieved(SearchResults):
+    """A retriever's search."""
+
+    best: list[Passage]
 
 
 @attrs.frozen(kw_only=True)

@@ -21,12 +21,14 @@ from groundwire._types.options import (
     FetchOptions,
     SearchOptions,
     ToolOptions,
+    WebRequest,
     fetch_request,
     identifier,
     search_request,
+    whole_number,
 )
 from groundwire._types.records import Evidence, Spent, distinct_sources
-from groundwire._types.results import Page, SearchResults, Source
+from groundwire._types.results import Page, Passage, Retrieved, SearchResults, Source
 from groundwire._web.batch import Outcome, Progress, Relayed, batch
 from groundwire._web.engine import Engine, EngineHandle
 
@@ -86,6 +88,19 @@ class Access:
     ) -> list[Outcome]:
         """Like `search_many`."""
         return await loop.arelay(batch(self.asearch, queries, concurrency, options), on_progress or id)
+
+    def retrieve(self, query: str, *, k: int = 8, **options: Unpack[SearchOptions]) -> list[Passage]:
+        """Search, read the top hits, and return the `k` best passages, the best first."""
+        return loop.run(self.aretrieve(query, k=k, **options))
+
+    async def aretrieve(self, query: str, *, k: int = 8, **options: Unpack[SearchOptions]) -> list[Passage]:
+        """Like `retrieve`."""
+        request: WebRequest[Any] = search_request(query, options)
+        request = attrs.evolve(
+            request, options={**request.options, "read": True, "k": whole_number("k", k, 1)}
+        )
+        found: Retrieved = await loop.arun(self._handle.perform(self._caller, request))
+        return found.best
 
     def fetch(self, url: str, **options: Unpack[FetchOptions]) -> Page:
         """Read a page: the passages that answer `query`, the matches of `find`, or else on from `start`."""
