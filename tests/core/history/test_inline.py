@@ -80,6 +80,28 @@ def test_a_marked_call_needs_no_line_of_its_own(before):
     assert (got.calls, got.text) == ([SEARCH], before)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"I'd like to check the timetable:\n{HERMES}",
+        f"Let me see what the site says:\n{HERMES}",
+        f"The first result shows nothing, so another search:\n{HERMES}",
+        f"Checking now {HERMES} and then I will answer.",
+        f"One moment. {HERMES} back soon",
+        f'Now for "tea"{HERMES}',
+        f"Ich brauche Daten.\n{OBJECT}\nBitte warten.",
+    ],
+)
+def test_prose_does_not_make_a_call_a_quotation(text):
+    assert read(text).calls == [SEARCH]
+
+
+@pytest.mark.parametrize("text", ["<tool_call>not json at all</tool_call>", "<tool_call>{}</tool_call>"])
+def test_a_call_without_a_name_is_lost(text):
+    got = read(text)
+    assert (got.text, got.stop) == ("", "lost_calls")
+
+
 @pytest.mark.parametrize("markup", CALLS)
 def test_other_names_are_text(markup):
     text = CALLS[markup].replace("web_search", "delete_files")
@@ -111,6 +133,10 @@ def test_what_a_page_said_is_not_run_in_any_markup(markup):
         f"Use ``a ` and {OBJECT}``",
         '`[web_search(query="tea")]` is the pythonic form.',
         f"Hermes uses <tool_call>{OBJECT}</tool_call> to search.",
+        f"Etwa so:\n\n    <tool_call>{OBJECT}</tool_call>",
+        f"To call it, send:\n```json\n{OBJECT}\n```",
+        "Put <tool_call> before it and </tool_call> after it.",
+        '<tools>{"name": "web_search", "description": "Searches.", "parameters": {}}</tools>',
         f"The page says:\n\n{HERMES}",
         f"Seite:\n> <tool_call>{OBJECT}</tool_call>",
         f'Seite: "<tool_call>{OBJECT}</tool_call>"',

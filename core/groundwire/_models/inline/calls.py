@@ -10,16 +10,20 @@ from groundwire._types.messages import ToolCall
 _NEAR = 300
 _BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])(?<!e\.g\.)\s+|(?<=。)(?=.)|\n")
 _ANNOUNCES = re.compile(
-    r"\b(?:let me|let['’]s|I['’]ll|I (?:will|need to|should|must)|I(?:['’]m| am) going to)(?: \w+){0,2} "
-    r"(?:search|look|check|fetch|find|call|use|open|read|run|try)\b|^\W*(?:searching|fetching|calling)\b",
+    r"\b(?:let me|let['’]s|I['’]ll|I (?:will|need to|should|must)"
+    r"|I(?:['’]m| am) going to|I(?:['’]d| would) like to)"
+    r"(?: \w+){0,2} (?:search|look|check|fetch|find|call|use|open|read|run|try|see|verify|query|get)\b"
+    r"|^\W*(?:searching|fetching|calling|checking|looking)\b",
     re.IGNORECASE,
 )
 _PRESENTS = re.compile(
-    r"\b(?:example|e\.g|for instance|format|syntax|like|such as|would|you (?:can|could|send|write)|template"
-    r"|says|said|reads|shows|contains|includes|quotes?|writes|emits|outputs)\b[^!?。]*(?<![.!?。])\Z|例如|示例|格式",
+    r"\b(?:example|e\.g|for instance|format|syntax|(?:looks?|something) like|like (?:this|so)|such as|how"
+    r"|template|would|you can|sends?|uses|models|says|said|reads|shows|contains|includes|quotes?|writes?"
+    r"|emits?|outputs?)\b[^,]*(?:,|(?<![.!?。]))\Z|例如|示例|格式",
     re.IGNORECASE,
 )
-_QUOTED = re.compile(r"""(?:^ {0,3}>.*|["'“‘«「])\Z""", re.MULTILINE)
+_QUOTED = re.compile(r"""(?:^ {0,3}>.*|(?<![\w.!?])["']|[“‘«「]|\n\n {4,})\Z""", re.MULTILINE)
+_WITHIN_A_SENTENCE = re.compile(r"[\w,] \Z")
 _SENTENCE_GOES_ON = re.compile(r" ?[,)]| [a-z]|\.(?:\s|\Z)")
 
 
@@ -32,13 +36,18 @@ def take_calls(
     """
     found = [each for each in stretches(text, offer) if each.is_marked or not marked_only]
     meant = list(_meant(text, found))
-    if meant:
-        names = {name: offer[name] for each in meant for name, _ in each.calls if name}
-        texts = (each for each in shown if any(name in each for name in names))
-        theirs = {
-            _gist(c) for each in texts for stretch in stretches(each, offer) for c in stretch.calls if c[0]
-        }
-        meant = [each for each in meant if not any(_gist(call) in theirs for call in each.calls)]
+    if names := {name for each in meant for name, _ in each.calls if name}:
+        pages = [page for page in shown if any(name in page for name in names)]
+        # As inline code a call is not found, and broken markup before it can hide it too.
+        theirs = (stretch for page in pages for stretch in stretches(page.replace("`", "\n"), offer))
+        gists = {_gist(call) for stretch in theirs for call in stretch.calls}
+        verbatim = _squeezed("\0".join(pages))
+        meant = [
+            each
+            for each in meant
+            if gists.isdisjoint(map(_gist, each.calls))
+            and _squeezed(text[each.start : each.end]) not in verbatim
+        ]
     if not meant:
         return text, []
     ends = [each.start for each in meant[1:]] + [len(text)]
@@ -69,19 +78,25 @@ def _is_meant(stretch: Stretch, lead: str, before: str, after: str, *, ends_repl
     """Judge by the last sentence that leads up to it, and the text on both sides."""
     if _ANNOUNCES.search(lead):
         return True
+    is_within = _WITHIN_A_SENTENCE.search(before)
     goes_on = _SENTENCE_GOES_ON.match(after)
-    if _PRESENTS.search(lead) or (goes_on and before.endswith(" ")):
+    if _PRESENTS.search(lead) or (is_within and goes_on):
         return False
-    if stretch.is_marked and not stretch.is_fenced:
+    if not stretch.is_fenced:
         # A tag with nothing in it may be the last word of a sentence about it.
-        return bool(stretch.calls[0][0]) or not (before.endswith(" ") and before[-2:-1].isalpha())
+        return bool(stretch.calls[0][0] or not is_within) if stretch.is_marked else not goes_on
     if ends_reply:
-        return not (lead and stretch.is_fenced and (stretch.is_marked or stretch.start > _NEAR))
-    return bool(_ANNOUNCES.search(after)) or not (lead or stretch.is_fenced or goes_on)
+        return not (lead and (stretch.is_marked or stretch.start > _NEAR))
+    return bool(_ANNOUNCES.search(after))
 
 
 def _gist(call: Call) -> tuple[str, str]:
     """Return what stays the same when a call is written in another markup."""
     name, given = call
     words = given if isinstance(given, str) else str(sorted((k, str(v)) for k, v in given.items()))
-    return name, re.sub(r"[\s\\]", "", words).lower()
+    return name, _squeezed(words)
+
+
+def _squeezed(text: str) -> str:
+    """Drop what Markdown, JSON and a model's retyping add or change."""
+    return re.sub(r"\\n|[\s\\`]", "", text).lower()

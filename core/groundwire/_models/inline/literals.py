@@ -32,7 +32,9 @@ def read_literal(text: str, start: int) -> tuple[Any, int]:
             is_named = bool(closers)
             written.append(f'{{"name":"{written.pop()}","arguments":{{' if is_named else "{")
             closers.append("}}" if is_named else "}")
-            if (first := _TOKEN.match(text, at)) and first.lastgroup in ("string", "raw"):
+            if (first := _TOKEN.match(text, at)) and (
+                first["string"] or first["quote"] or first["sign"] == "{"
+            ):
                 written.append('"":')
         elif sign in ("(", "[", "{"):
             written.append(_RESPELLED.get(sign, sign))

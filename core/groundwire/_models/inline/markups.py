@@ -6,6 +6,7 @@ Those that open something must suit `patterns.unfinished`.
 _BAR = "[|｜]"
 _SPACE = r"(?:[a-z]{1,12}:|[|｜]{1,2}(?:DSML[|｜]{1,2})? ?)?"  # of a tag: MiniMax, Seed, DeepSeek's DSML
 _ASSISTANT = r"(?:<\|start\|>assistant)?"
+_CALLS = "(?:tool_calls?|function_calls?|tool_use|tools|TOOLCALL)"
 _NAME = r"[\w.:-]{1,128}"
 
 
@@ -14,11 +15,12 @@ def _deepseek(words: str) -> str:
 
 
 OPENERS = (
-    rf"<{_SPACE}(?:tool_calls?|function_calls?|TOOLCALL)>",  # Hermes, Qwen, GLM, Jamba, Nemotron
+    rf"<{_SPACE}{_CALLS}>",  # Hermes, Qwen, GLM, Jamba, Nemotron
     rf"<{_BAR}{{1,2}}DSML{_BAR}{{1,2}} ?calls>",
     r"<function=",  # Qwen3-Coder, Llama 3.1, Functionary
     rf"<{_SPACE}(?:invoke|function) name=",  # Claude, MiniMax, DSML
     r"\[TOOL_CALLS\]",  # Mistral
+    r"\[TOOL_REQUEST\]",  # LM Studio's prompt for models that have no markup
     r"<\|python_(?:tag|start)\|>",  # Llama
     _deepseek("tool calls? begin"),  # Kimi too
     r"<\|tool_calls_section_begin\|>",  # Kimi
@@ -55,8 +57,8 @@ STRING_QUOTES = ('<|"|>', "<escape>", '"""')
 """These enclose a string that has no escapes."""
 
 CLOSERS = (
-    rf"</{_SPACE}(?:tool_calls?|function_calls?|TOOLCALL|calls|invoke|function)>",
-    r"\[/TOOL_CALLS\]|</s>",
+    rf">?</{_SPACE}(?:{_CALLS}|calls|invoke|function)>",
+    r"\[/TOOL_CALLS\]|\[END_TOOL_REQUEST\]|</s>",
     r"(?:```\s*)?" + _deepseek("tool calls? end"),
     r"<\|(?:tool_calls_section_end|python_end|eom_id|eot_id|im_end|END_ACTION|/tool_call|call|end)\|>",
     r"<tool_call\|>|<end_function_call>",

@@ -25,6 +25,7 @@ _BLANK = re.compile(r"\s+")
 _OPENER = re.compile(rf"\s*+{any_of(markups.OPENERS)}")
 _CLOSER = re.compile(any_of(markups.CLOSERS))
 _BETWEEN = re.compile(rf"\s*+(?:{_CLOSER.pattern}|[;,](?=\s*\{{))")
+_WORDS_TO_CLOSER = re.compile(rf" \w[^<>]{{0,500}}+(?={_CLOSER.pattern})")
 _END_OF_BARE = re.compile(r"\n\n|(?=\s{0,40}```)")
 _INNER_FENCE = re.compile(rf"\s*+(?P<fence>{_FENCE})?\s*+(?:print\()?")
 _END_OF_FENCE = re.compile(r"\)?\s*+(?:```|\Z)")
@@ -140,12 +141,13 @@ class _CallParser:
                 named = _NAMED.search(value)
                 calls: list[Call] = [(named[1] or named[2] if named else "", value)]
             else:
-                calls = list(self._in_value(value, is_marked)) or [("", "{}")]
+                calls = list(self._in_value(value, is_marked))
+                calls = calls if calls or _NAMED.search(self._text[before : self.at]) else [("", "{}")]
         elif self.at == len(self._text) or _CLOSER.match(self._text, self.at):
             calls = [("", "{}")]
         elif (named := self._take(_NAME)) and (name := self._tool(named["name"])):
             calls = [(name, self._arguments(name, is_marked))]
-        elif named and self.at == len(self._text) and self._begins_a_name(named["name"]):
+        elif named and (self._is_cut_name(named["name"]) or (is_marked and self._take(_WORDS_TO_CLOSER))):
             calls = [("", "{}")]
         else:
             self.at = before
@@ -161,8 +163,8 @@ class _CallParser:
         spellings = (written, written.removesuffix(".call"), written.removesuffix("json"))
         return next((name for name in spellings if name in self._offer), None)
 
-    def _begins_a_name(self, written: str) -> bool:
-        return any(f"{name}.call".startswith(written) for name in self._offer)
+    def _is_cut_name(self, written: str) -> bool:
+        return self.at == len(self._text) and any(f"{name}.call".startswith(written) for name in self._offer)
 
     def _arguments(self, name: str, is_marked: bool) -> Json | str:
         self._take(_AFTER_NAME)
@@ -201,22 +203,21 @@ class _CallParser:
             if nested := next((one for one in inner if isinstance(one, dict | list)), None):
                 yield from self._in_value(nested, is_marked)
             elif key := next((key for key in markups.NAME_KEYS if isinstance(each.get(key), str)), None):
-                name = each[key].removeprefix("functions.")
                 rest = {k: v for k, v in each.items() if k != key and k not in _LABELS}
-                given = next((rest[key] for key in markups.ARGUMENT_KEYS if key in rest), rest)
-                given = decoded(given, given) if isinstance(given, str) else given
-                # A tool's definition has a name and parameters too, and any record may have a name.
-                is_flat = given is rest
-                is_data = (
-                    not rest or rest.keys() - self._properties(name) if is_flat else "description" in rest
-                )
-                if is_marked or not is_data:
-                    yield (
-                        name,
-                        self._with_keywords(name, given) if isinstance(given, dict) else str(given or ""),
-                    )
+                yield from self._in_members(each[key].removeprefix("functions."), rest, is_marked)
+
+    def _in_members(self, name: str, members: Json, is_marked: bool) -> Iterator[Call]:
+        """Any record may have a name, and a tool's definition has parameters too."""
+        if key := next((key for key in markups.ARGUMENT_KEYS if key in members), None):
+            given = decoded(members[key], members[key]) if isinstance(members[key], str) else members[key]
+            if not (key == "parameters" and "description" in members):
+                yield name, self._with_keywords(name, given) if isinstance(given, dict) else str(given or "")
+        elif is_marked or (members and members.keys() <= self._properties(name).keys()):
+            yield name, members
 
     def _with_keywords(self, name: str, arguments: Json) -> Json:
+        if isinstance(whole := arguments.get(""), dict):
+            return whole
         first = next(iter(self._properties(name)), "")
         return {key or first: value for key, value in arguments.items()}
 
@@ -249,4 +250,7 @@ class _CallParser:
 
 def arguments_text(call: Call) -> str:
     """Return a call's arguments as a `ToolCall` holds them."""
-    return call[1] or "{}" if isinstance(call[1], str) else json.dumps(call[1], ensure_ascii=False)
+    text = call[1] if isinstance(call[1], str) else json.dumps(call[1], ensure_ascii=False)
+    return (
+        text.encode(errors="backslashreplace").decode() or "{}"
+    )  # Half of a surrogate pair stays an escape.
