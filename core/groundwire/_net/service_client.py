@@ -5,11 +5,13 @@ from collections.abc import AsyncIterator
 from contextvars import ContextVar
 from functools import lru_cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
+from ssl import SSLContext
 from typing import Any
 
 import aiohttp
 import httpx
 from aiohttp.typedefs import LooseHeaders
+from propcache.api import cached_property
 from yarl import URL
 
 from groundwire._net.tls import tls_context
@@ -72,6 +74,10 @@ class ServiceTransport(httpx.AsyncBaseTransport):
             raise _translate(error, None) from None
         return reply.status, _headers(reply), body
 
+    @cached_property
+    def _tls(self) -> SSLContext:
+        return tls_context()
+
     def _open(
         self, method: str, url: str, headers: LooseHeaders, content: bytes, timeout: aiohttp.ClientTimeout
     ) -> Any:
@@ -86,7 +92,7 @@ class ServiceTransport(httpx.AsyncBaseTransport):
             allow_redirects=False,
             skip_auto_headers=None if content else ("Content-Type",),
             proxy=self._proxies.for_url(address),
-            ssl=tls_context() if address.scheme == "https" else True,
+            ssl=self._tls if address.scheme == "https" else True,
             timeout=timeout,
         )
 

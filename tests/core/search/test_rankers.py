@@ -11,7 +11,7 @@ from groundwire.testing import FakeWeb
 from tests.core.testing.test_third_parties import plugin
 
 URL = "https://harbour.example/"
-MEANT = "Boats stop sailing at 21:40."
+MEANT = "Boats stop sailing at dusk."
 WORDED = [f"Story {n}: the last ferry of the old company was painted green in spring." for n in range(12)]
 TEXT = "\n\n".join(
     f"## Part {n}\n\n{line} {'Nothing else is known. ' * 6}" for n, line in enumerate([*WORDED, MEANT])
