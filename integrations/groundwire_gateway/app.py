@@ -16,6 +16,7 @@ from groundwire import Web
 from groundwire.history import Json
 from groundwire.serving import ASGIApp, Guard, Receive, Rejected, Scope, Send
 from groundwire_gateway import codex, json_api
+from groundwire_gateway.chat import front as chat
 from groundwire_gateway.delivery import Responder
 from groundwire_gateway.exchange import Exchange, Upstreams
 from groundwire_gateway.failures import Failure
@@ -45,13 +46,17 @@ def create_app(web: Web | None = None) -> ASGIApp:
 
     async def not_routed(request: Request, error: Exception) -> Response:
         assert isinstance(error, HTTPException)
-        served = "/v1/responses, /v1/messages, /v1/alpha/search, /v1/search and /v1/fetch"
+        served = (
+            "/v1/responses, /v1/messages, /v1/chat/completions, /v1/alpha/search, /v1/search and /v1/fetch"
+        )
         refusal = Rejected(f"{error.detail}. The gateway takes POST at {served}.", error.status_code)
         return JSONResponse(describe(request.scope, refusal), error.status_code, error.headers)
 
     posted: dict[str, Handler] = {
         "/v1/responses": responses.create,
         "/v1/messages": messages.create,
+        "/v1/chat/completions": chat.create,
+        "/openai/v1/chat/completions": chat.create,
         "/openai/v1/responses": responses.create,
         "/openai/responses": responses.create,
         "/v1/messages/count_tokens": messages.count_tokens,
@@ -64,6 +69,7 @@ def create_app(web: Web | None = None) -> ASGIApp:
         *(Route(path, endpoint(handler), methods=["POST"]) for path, handler in posted.items()),
         *(Route(path, JSONResponse(body), methods=["GET"]) for path, body in public.items()),
         Route("/v1/models", endpoint(_list_models), methods=["GET"]),
+        Route("/v1/models/{name:path}", endpoint(_retrieve_model), methods=["GET"]),
         Route("/v1/responses/{id}", endpoint(responses.retrieve), methods=["GET"]),
         Route("/openai/v1/responses/{id}", endpoint(responses.retrieve), methods=["GET"]),
     ]
@@ -97,8 +103,13 @@ class _HandlerApp:
 
 
 async def _list_models(exchange: Exchange) -> Json:
-    models = [
-        {"id": name, "object": "model", "created": 0, "owned_by": "groundwire"}
-        for name in exchange.upstreams.models
-    ]
-    return {"object": "list", "data": models}
+    return {"object": "list", "data": list(map(_described, exchange.upstreams.models))}
+
+
+async def _retrieve_model(exchange: Exchange) -> Json:
+    exchange.upstreams.find(name := exchange.request.path_params["name"])
+    return _described(name)
+
+
+def _described(model: str) -> Json:
+    return {"id": model, "object": "model", "created": 0, "owned_by": "groundwire"}

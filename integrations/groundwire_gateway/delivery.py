@@ -16,8 +16,9 @@ _encode = msgspec.json.Encoder().encode
 
 
 def framed(event: Json) -> bytes:
-    """Return a server-sent event."""
-    return b"event: %b\ndata: %b\n\n" % (str(event.get("type", "message")).encode(), _encode(event))
+    """Return a server-sent event. Those of Chat Completions have no name."""
+    name = f"event: {event['type']}\n".encode() if "type" in event else b""
+    return b"%bdata: %b\n\n" % (name, _encode(event))
 
 
 class EventStream(ABC):

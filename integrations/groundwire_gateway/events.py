@@ -19,18 +19,44 @@ _STREAMED = {
 _UNFINISHED = ("queued", "in_progress", "incomplete", "failed")
 _PARTS = {"summary": "reasoning_summary_part", "content": "content_part"}
 
+DONE = b"data: [DONE]\n\n"
+"""Ends a Chat Completions stream."""
+
 
 def events_of(reply: Json, model: ModelClient) -> list[Json]:
-    """Return the events of a Messages or Responses reply."""
+    """Return the events of a reply."""
     if reply.get("error") and not reply.get("status"):
         raise ModelError(f"The model {model.name!r} reported an error: {reply['error']}")
     try:
         if model.protocol == "anthropic":
             return list(_of_message(reply))
+        if model.protocol == "chat":
+            return list(_of_completion(reply))
         return [event | {"sequence_number": number} for number, event in enumerate(_of_response(reply))]
     except (LookupError, TypeError, AttributeError):
         problem = f"The model {model.name!r} does not answer in the {model.protocol} protocol."
         raise ModelError(f"{problem} Check its base_url and protocol.") from None
+
+
+def chunk(head: Json, delta: Json, **fields: object) -> Json:
+    """Return an event of Chat Completions. `fields` are its choice's."""
+    choice = {"index": 0, "delta": delta, "finish_reason": None, **fields}
+    return {**head, "object": "chat.completion.chunk", "choices": [choice]}
+
+
+def usage_chunk(head: Json, usage: object) -> Json:
+    """Return the last event of Chat Completions, for a client that asks for it."""
+    return chunk(head, {}) | {"choices": [], "usage": usage}
+
+
+def _of_completion(completion: Json) -> Iterator[Json]:
+    head = {name: value for name, value in completion.items() if name != "usage"}
+    for index, choice in enumerate(completion["choices"]):
+        delta = dict(choice["message"])
+        if calls := delta.get("tool_calls"):
+            delta["tool_calls"] = [{**call, "index": place} for place, call in enumerate(calls)]
+        yield chunk(head, delta, index=index, logprobs=choice.get("logprobs"))
+        yield chunk(head, {}, index=index, finish_reason=choice.get("finish_reason") or "stop")
 
 
 def _of_message(message: Json) -> Iterator[Json]:

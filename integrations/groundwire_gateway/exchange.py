@@ -28,7 +28,7 @@ class Upstreams:
         self.models = {name: web.model(name, self.http) for name in names}
         self.readers = {
             protocol: cast("HistoryAdapter[Any]", web.adapter(protocol))
-            for protocol in ("responses", "anthropic")
+            for protocol in ("responses", "anthropic", "chat")
         }
 
     def find(self, name: object) -> ModelClient:

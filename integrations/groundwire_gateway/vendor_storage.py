@@ -51,6 +51,7 @@ _VENDORS_OWN = frozenset(
     {
         "annotation",
         "annotations",
+        "choices",
         "content",
         "content_block",
         "delta",
@@ -105,6 +106,8 @@ class Receipts:
         given: set[str] = set()
         for holder in _objects(reply, lambda _, name: name in _VENDORS_OWN):
             given.update(_ids(holder, "container"), _ids(holder, "container_id"), _ids(holder, "file_id"))
+            if isinstance(holder.get("audio"), dict):
+                given.update(_ids(holder, "audio"))
             if holder.get("type") in kinds:
                 given.update(_ids(holder, "id"))
         for identifier in given - self._noted:
@@ -121,7 +124,8 @@ def _pointers(body: Json) -> Iterator[tuple[Json, str, str]]:
         for field in holder:
             name = field.lower()
             is_vendors_skill = name == "skill_id" and holder.get("type") == "anthropic"
-            if (name in _POINTERS and not is_vendors_skill) or (name == "prompt" and holder is body):
+            is_stored = (name == "prompt" and holder is body) or (name == "audio" and "role" in holder)
+            if (name in _POINTERS and not is_vendors_skill) or is_stored:
                 yield from ((holder, field, identifier) for identifier in _ids(holder, field))
 
 

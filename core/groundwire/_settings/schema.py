@@ -89,6 +89,9 @@ class ModelSettings(Keyless):
     effort: str | None = None
     stream: bool = True
 
+    search: bool = False
+    """On the gateway's Chat Completions front, give it the tools without being asked."""
+
     timeout: Positive = 300
     """Seconds for which the model may add nothing to its reply. Keep-alives do not count."""
 

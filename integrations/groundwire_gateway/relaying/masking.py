@@ -1,5 +1,6 @@
 """What masking a reply as mere text would miss or spoil: split keys, citations and signed reasoning."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
@@ -21,6 +22,19 @@ _ENDINGS = (
     "response.failed",
 )
 _ANSWER = "answer"
+_CHAT_FIELDS = frozenset(
+    {
+        "arguments",
+        "content",
+        "input",
+        "reasoning",
+        "reasoning_content",
+        "refusal",
+        "summary",
+        "text",
+        "transcript",
+    }
+)
 
 _HARMLESS_BEGINNING = 3
 """So many characters of what may be a key do not hold up a tool call that follows them."""
@@ -34,6 +48,8 @@ def mask_whole(value: Json, model: ModelClient, before: str = "", after: str = "
 
     `before` and `after` are the answer's text around that part.
     """
+    if model.protocol == "chat":
+        return _mask_completion(value, model)
     secrets, changed = model.secrets, False
     holders = list(_holders(value))
     texts = [holder for holder in holders if isinstance(holder.get("text"), str)]
@@ -169,6 +185,94 @@ class MaskedStream:
             return True
         after = "".join(text for place, text in parts.items() if place > places[-1])
         return mask_whole(event, self._model, before, after)
+
+
+class MaskedChunks(MaskedStream):
+    """The same for Chat Completions, where no event says that a text has ended."""
+
+    def __init__(self, model: ModelClient) -> None:
+        super().__init__(model)
+        self._answers: defaultdict[str, list[str]] = defaultdict(list)
+
+    def take(self, frame: bytes, event: Json) -> list[bytes]:
+        self._waiting.append(waiting := _Waiting(frame, event, is_delta=False))
+        for choice in objects_in(event.get("choices")):
+            index = f"{choice.get('index')} "
+            slots = list(_chat_slots(choice.get("delta"), index))
+            for name, holder, field in slots:
+                if name == f"{index}content":
+                    self._answers[index].append(holder[field])
+                self._feed(name, waiting, holder, field)
+            going_on = {name for name, _, _ in slots}
+            for name, text in self._texts.items() if slots else ():
+                if (
+                    0 < text.mask.held <= _HARMLESS_BEGINNING
+                    and name.startswith(index)
+                    and name not in going_on
+                ):
+                    self._settle(text)
+                    text.mask.flush()
+        return [] if any(text.mask.held for text in self._texts.values()) else self._release()
+
+    def _release(self) -> list[bytes]:
+        for each in self._waiting:
+            for choice in objects_in(each.event.get("choices")) if each.is_changed else ():
+                _drop_logprobs(choice)
+        return super()._release()
+
+    def _mask_repetition(self, event: Json) -> bool:
+        changed = False
+        for choice in objects_in(event.get("choices")) if self._found_a_key else ():
+            if cited := _citations(choice.get("delta")):
+                spans, changed = (
+                    self._model.secrets.find("".join(self._answers[f"{choice.get('index')} "])),
+                    True,
+                )
+                for note in cited:
+                    _move(note, spans, 0)
+        return changed
+
+
+def _mask_completion(completion: Json, model: ModelClient) -> bool:
+    changed = False
+    for choice in objects_in(completion.get("choices")):
+        texts = defaultdict(list)
+        for name, holder, field in _chat_slots(choice.get("message"), ""):
+            texts[name].append((holder, field))
+        for name, slots in texts.items():
+            pieces = [holder[field] for holder, field in slots]
+            if spans := model.secrets.find("".join(pieces)):
+                changed = True
+                _drop_logprobs(choice)
+                for (holder, field), piece in zip(slots, model.secrets.redact_pieces(pieces), strict=True):
+                    holder[field] = piece
+                for note in _citations(choice["message"]) if name == "content" else ():
+                    _move(note, spans, 0)
+    return changed
+
+
+def _chat_slots(holder: object, path: str) -> Iterator[tuple[str, Json, str]]:
+    """Yield each piece of text in a message or a delta: the name of its text, its object and its field."""
+    if not isinstance(holder, dict):
+        return
+    for field, value in holder.items():
+        if isinstance(value, str):
+            if value and field in _CHAT_FIELDS:
+                is_answer = field == "text" and path.endswith("content ")
+                yield path.rstrip() if is_answer else path + field, holder, field
+        elif field != "annotations":
+            for inner in objects_in([value] if isinstance(value, dict) else value):
+                yield from _chat_slots(inner, f"{path}{field}{inner.get('index', '')} ")
+
+
+def _citations(message: object) -> list[Json]:
+    notes = objects_in(message.get("annotations")) if isinstance(message, dict) else []
+    return objects_in([note.get("url_citation") for note in notes])
+
+
+def _drop_logprobs(choice: Json) -> None:
+    if choice.get("logprobs"):
+        choice["logprobs"] = None
 
 
 def _slots(event: Json) -> Iterator[tuple[Json, str]]:

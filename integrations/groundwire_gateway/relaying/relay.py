@@ -9,12 +9,12 @@ import msgspec
 from groundwire import ContextFull, ModelError, QuotaSpent
 from groundwire.history import Json, ModelClient
 from groundwire.integration import ModelResponse, refuses_streams
-from groundwire.plugin import model_error
+from groundwire.plugin import dig, model_error
 from groundwire_gateway.delivery import EventStream
-from groundwire_gateway.events import events_of
+from groundwire_gateway.events import DONE, events_of, usage_chunk
 from groundwire_gateway.exchange import Exchange
 from groundwire_gateway.failures import Failure, is_worded_for_clients
-from groundwire_gateway.relaying.masking import MaskedStream, mask_whole, restore_thinking
+from groundwire_gateway.relaying.masking import MaskedChunks, MaskedStream, mask_whole, restore_thinking
 from groundwire_gateway.vendor_storage import Receipts
 
 _REQUEST_HEADERS = ("anthropic-version", "anthropic-beta", "openai-beta")
@@ -63,6 +63,9 @@ class Passthrough(EventStream):
     def fail(self, failure: Failure) -> None:
         if self._model.protocol == "anthropic":
             self._responder.event(failure.for_anthropic())
+            return
+        if self._model.protocol == "chat":
+            self._responder.event(failure.for_openai())
             return
         if (head := self._head) is None:
             head = {"id": "resp_failed", "object": "response", "status": "in_progress", "output": []}
@@ -129,12 +132,16 @@ class Passthrough(EventStream):
         if responder.stream:
             for event in events_of(fields, model):
                 responder.event(event)
+            if model.protocol == "chat":
+                if dig(self._body, "stream_options.include_usage"):
+                    responder.event(usage_chunk(fields, fields.get("usage")))
+                responder.write(DONE)
         else:
             responder.status, responder.headers["content-type"] = status, "application/json"
             responder.write(text.encode())
 
     async def _pass_events(self, reply: ModelResponse) -> None:
-        masks = MaskedStream(self._model)
+        masks = (MaskedChunks if self._model.protocol == "chat" else MaskedStream)(self._model)
         try:
             # Events go whole, so that a ping or an error never lands inside one.
             async for frame, data in reply.events(lenient=True):
@@ -178,14 +185,24 @@ class Passthrough(EventStream):
         elif error.status in (401, 403):
             problem = f"The model {model.name!r} refused the gateway's key (HTTP {status or error.status})."
             raise ModelError(f"{problem} Check its key.")
+        # Chat servers have many forms of error, and clients know only OpenAI's.
+        elif model.protocol == "chat" and not (status and isinstance(dig(body, "error.message"), str)):
+            raise model.named(error)
 
     async def _assembled(self, reply: ModelResponse) -> bytes:
         """Return the whole reply of a server that streams although it was not asked to."""
-        reader = self._model.adapter.stream_reader()
+        adapter, head = self._model.adapter, Json()
+        reader = adapter.stream_reader()
         try:
             async for _, event in reply.events(lenient=True):
-                list(reader.feed(event or {}))
-            return msgspec.json.encode(reader.finish())
+                if event is not None:
+                    head = event or head
+                    list(reader.feed(event))
+            whole = reader.finish()
+            if self._model.protocol == "chat":
+                choice = whole["choices"][0] | {"index": 0, "message": adapter.read_turn(whole).messages[0]}
+                whole = head | whole | {"object": "chat.completion", "choices": [choice]}
+            return msgspec.json.encode(whole)
         except ModelError as error:
             raise self._model.named(error) from None
 

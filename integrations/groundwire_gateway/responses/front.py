@@ -5,14 +5,14 @@ from functools import partial
 import attrs
 
 from groundwire import InvalidRequest
-from groundwire.history import Json, ModelClient, Request, Text
+from groundwire.history import Json, ModelClient, Request
 from groundwire_gateway.exchange import Exchange, checked, not_carried, other_fields, reading
 from groundwire_gateway.hosting.loop import HostedLoop, Rules
 from groundwire_gateway.hosting.tools import HostedTools, Kind, Offer
 from groundwire_gateway.relaying.relay import Passthrough
 from groundwire_gateway.responses import passthrough
 from groundwire_gateway.responses.client_tools import ClientTools
-from groundwire_gateway.responses.options import HINTS, ResponsesBody, SearchTool, is_search
+from groundwire_gateway.responses.options import HINTS, ResponsesBody, SearchTool, is_search, rounds_at
 from groundwire_gateway.responses.stored import dereferenced, items_before, stored_response
 from groundwire_gateway.responses.writer import ResponseWriter
 from groundwire_gateway.state.restoring import History, read_history
@@ -58,7 +58,9 @@ async def create(exchange: Exchange) -> object:
         extra=_extra(body, options, model),
     )
     rules = Rules(
-        rounds=options.rounds, max_calls=options.max_tool_calls, total_tokens=options.max_output_tokens
+        rounds=rounds_at(options.effort),
+        max_calls=options.max_tool_calls,
+        total_tokens=options.max_output_tokens,
     )
     return await HostedLoop(model, request, history, hosted, rules, writer).run()
 
@@ -90,10 +92,7 @@ def _offers(exchange: Exchange, options: ResponsesBody, history: History) -> dic
         return {}
     for place, tool in enumerate(options.tools):
         if is_search(tool):
-            known = None
-            if settings.fetch.known_urls_only:
-                given = (part for each in history.messages if each.role != "assistant" for part in each.parts)
-                known = "\n".join(part.text for part in given if isinstance(part, Text))
+            known = history.given_text() if settings.fetch.known_urls_only else None
             return checked(tool, SearchTool, f"tools[{place}]").offers(settings, known)
     return {}
 

@@ -63,17 +63,9 @@ class ResponsesBody:
         return checked(self.reasoning.get("effort") or "", str, "reasoning.effort") or None
 
     @property
-    def rounds(self) -> int:
-        """How often the model may go back to the web."""
-        return _ROUNDS.get(self.effort or "", _ROUNDS["medium"])
-
-    @property
     def output_format(self) -> OutputFormat | None:
         with reading("text.format"):
-            wanted = self.text.get("format") or {"type": "text"}
-            if wanted["type"] == "json_schema":
-                return checked({**wanted, "schema": wanted["schema"]}, OutputFormat, "text.format")
-            return {"text": None, "json_object": OutputFormat()}[wanted["type"]]
+            return output_format(self.text.get("format"), "text.format")
 
     def echoed(self) -> Json:
         """Return the fields that a response repeats."""
@@ -121,3 +113,15 @@ class SearchTool:
 def is_search(tool: object) -> bool:
     """Say whether a tool or a tool choice is the hosted search, in any of its versions."""
     return isinstance(tool, dict) and str(tool.get("type")).startswith("web_search")
+
+
+def rounds_at(effort: str | None) -> int:
+    """Return how often the model may go back to the web."""
+    return _ROUNDS.get(effort or "", _ROUNDS["medium"])
+
+
+def output_format(wanted: Json | None, where: str) -> OutputFormat | None:
+    """Read the format that an answer is to have."""
+    if wanted and wanted["type"] == "json_schema":
+        return checked({**wanted, "schema": wanted["schema"]}, OutputFormat, where)
+    return {"text": None, "json_object": OutputFormat()}[wanted["type"]] if wanted else None

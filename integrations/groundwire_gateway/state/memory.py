@@ -50,6 +50,22 @@ class SealedState:
 
 
 @attrs.frozen(kw_only=True)
+class ReplyStep:
+    """One thing that the writer of a Chat Completions reply was told."""
+
+    state: SealedState | None = None
+    result: HostedResult | None = None
+
+    text: str | None = None
+    """Empty in place of the reply's last text."""
+
+    call: ToolCall | None = None
+
+    call_id: str | None = None
+    """By which the client knows that call."""
+
+
+@attrs.frozen(kw_only=True)
 class Stored:
     """What the record store has of one reply."""
 
@@ -63,6 +79,11 @@ class Stored:
 
     within: str | None = None
     """Under the id of such a response's item there is only this: the id of the response."""
+
+    steps: list[ReplyStep] = attrs.field(factory=list)
+
+    user: str | None = None
+    """A digest of the names that the client gave its user."""
 
 
 class Memory:

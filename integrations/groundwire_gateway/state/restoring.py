@@ -42,6 +42,11 @@ class History:
     unrun: list[ToolCall] = attrs.field(factory=list)
     """Hosted calls that end the model's last message and have no result yet."""
 
+    def given_text(self) -> str:
+        """Return what the user and the operator have said."""
+        given = (part for each in self.messages if each.role != "assistant" for part in each.parts)
+        return "\n".join(part.text for part in given if isinstance(part, Text))
+
 
 @attrs.define
 class _ShownMessage:
@@ -122,8 +127,13 @@ async def read_history(
         # What a vendor ran, or what has lost its result, can still be cited.
         visible = Message("assistant", tuple(entry for entry in entries if isinstance(entry, HostedCall)))
         history.evidence += hosted_evidence([visible], now, "hosted")
-        history.messages += (message for step in _steps(entries) for message in step.messages())
+        history.messages += model_messages(entries)
     return history
+
+
+def model_messages(entries: Iterable[Part | SealedState | HostedResult]) -> list[Message]:
+    """Return the messages and results behind one reply, from what its writer was told, in that order."""
+    return [message for step in _steps(entries) for message in step.messages()]
 
 
 async def _opened(parts: Sequence[Part], memory: Memory) -> list[Part | SealedState | HostedResult]:

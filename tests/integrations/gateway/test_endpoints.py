@@ -32,7 +32,7 @@ def test_failures_have_a_status_and_a_code(make_rig):
         rig.post("/v1/search", {"query": "tea", "cuont": 2}),
         rig.post("/v1/search", {"query": "tea"}),
         rig.post("/v1/fetch", {"url": rig.page}),
-        rig.post("/v1/chat/completions", {}),
+        rig.post("/v1/embeddings", {}),
     ]
     outcomes = [(reply.status_code, reply.json()["error"]["code"]) for reply in replies]
     assert outcomes == [(400, "invalid_request"), (502, "outage"), (403, "policy"), (404, "rejected")]
