@@ -85,7 +85,16 @@ def on_messages(url, model, history):
     return "".join(block.text for block in reply.content if block.type == "text")
 
 
-FRONTS = {"responses": on_responses, "anthropic": on_messages}
+def on_chat(url, model, history):
+    client = openai.OpenAI(base_url=f"{url}/v1", api_key="any", max_retries=0)
+    with client.chat.completions.stream(model=model, messages=history, web_search_options={}) as stream:
+        [choice] = stream.get_final_completion().choices
+    assert (choice.finish_reason, choice.message.tool_calls) == ("stop", None)
+    history.append({"role": "assistant", "content": choice.message.content})
+    return choice.message.content
+
+
+FRONTS = {"responses": on_responses, "anthropic": on_messages, "chat": on_chat}
 
 
 @pytest.mark.parametrize("front", FRONTS)

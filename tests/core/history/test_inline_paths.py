@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 
 import httpx
 import pytest
@@ -17,6 +18,7 @@ from tests.support.serving import serving
 SCRIPT = [f"<think>Hidden.</think>Let me search.\n{HERMES}", "<think>Hidden too.</think>\nSteep it."]
 FRONTS = {
     "/v1/responses": {"input": "Tea?", "tools": [{"type": "web_search"}]},
+    "/v1/chat/completions": {"messages": [{"role": "user", "content": "Tea?"}], "web_search_options": {}},
     "/v1/messages": {
         "messages": [{"role": "user", "content": "Tea?"}],
         "max_tokens": 500,
@@ -103,8 +105,9 @@ def test_a_gateway_client_sees_a_search_and_no_markup(world, protocol, stream):
         for path, body in FRONTS.items():
             world.models[protocol].script = list(SCRIPT)
             reply = httpx.post(url + path, json={"model": protocol, "stream": stream, **body})
-            assert world.urls[0] in reply.text or QUERY in reply.text
-            assert not any(word in reply.text for word in ("tool_call>", "think>", "Hidden"))
+            assert (reply.status_code, world.provider.queries) == (200, [QUERY])
+            assert not any(word in reply.text for word in ("tool_call>", "think>"))
+            assert "Hidden" not in re.sub(r'"reasoning(_content)?": ?"[^"]*"', "", reply.text)
             assert len(world.models[protocol].asked[-1].results) == 1
     assert not world.models[protocol].refusals
 
