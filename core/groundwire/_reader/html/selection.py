@@ -62,7 +62,7 @@ def _is_plain(page: Outline) -> bool:
 
 
 def _unmarked(page: Outline, features: Features, keep: Flags) -> Flags:
-    """On a plain page all is content, but for landmarks, named boxes and links outside the main text."""
+    """On a plain page all is content, but for landmarks, links and named boxes that are not prose amid it."""
     without_content = ~page.holding(keep)
     landmarks = page.share_inside(page.selected(LANDMARKS) & without_content) > 0.5
     allowed = ~landmarks & (page.share_inside(page.selected(_NAMED_BOXES) & without_content) <= 0.5)
@@ -71,6 +71,7 @@ def _unmarked(page: Outline, features: Features, keep: Flags) -> Flags:
     wanted = allowed & (in_main | under_heading | (features.linked < _ALL_LINKS))
     is_index = features.sizes[wanted | keep].sum() * 2 < features.sizes[allowed].sum()
     wanted = allowed if is_index else allowed & between(wanted)
+    wanted |= between(wanted) & ~landmarks & page.tagged("p") & (features.linked == 0)
     if wanted.any() or keep.any():
         return wanted
     return landmarks if landmarks.all() else ~landmarks

@@ -67,10 +67,10 @@ def find_thread(page: Outline, features: Features, keep: Flags, url: str, kind: 
     is_article = bool(_ARTICLE_KINDS.search(kind)) or b"entry" in features.names
     is_short = not is_article and features.sizes @ keep < _SHORT_OPENING
     is_hinted = is_short or (not is_article and (b"forum" in features.names or b"thread" in features.names))
-    # An article is one run of text, where a discussion is broken up by names and buttons.
-    if not (is_stated or is_hinted or keep.sum() < _BROKEN_UP * between(keep).sum()):
-        return None
     asks = page.texts[features.headline or 0].endswith(("?", "？"))
+    # An article is one run of text, where a discussion is broken up by names and buttons.
+    if not (is_stated or is_hinted or asks or keep.sum() < _BROKEN_UP * between(keep).sum()):
+        return None
     stamps = _stamps(page)
     posts = _one_for_each_turn(
         _dated_boxes(page, features, stamps, named_only=not (is_stated or asks)), stamps
