@@ -28,7 +28,7 @@ BLOCKS, GROUPS, NAMES, WORDS, PAGES = 2048, 768, 14336, 4096, 32
 
 @attrs.frozen
 class Recipe:
-    epochs: int = 30
+    epochs: int = 60
     width: int = 32
     group_width: int = 24
     near_width: int = 8
