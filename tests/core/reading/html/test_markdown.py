@@ -1,5 +1,6 @@
 import pytest
 
+from groundwire import read_html
 from tests.core.reading.html.pages import PROSE, page, visible
 
 HALF = "<mfrac><mn>1</mn><mn>2</mn></mfrac>"
@@ -72,6 +73,17 @@ def test_an_unclosed_frame_in_noscript_does_not_swallow_the_page():
 )
 def test_a_styled_phrase_is_parted_from_the_text_that_it_touches(html, markdown):
     assert markdown in visible(page(PROSE + html)).splitlines()
+
+
+@pytest.mark.parametrize(
+    "pair", ["{}<a href='/x'>{}</a>", "<a href='/x'>{}</a>{}", "<a href='/y'>{}</a><a href='#x'>{}</a>"]
+)
+def test_code_that_touches_linked_code_stays_markdown(pair):
+    touching = pair.format("<code>purpose=</code>", "<code>SERVER_AUTH</code>")
+    content = read_html(
+        page(f"{PROSE}<p>The certificates of servers are loaded with {touching} by default.</p>")
+    ).content
+    assert "with `purpose=` `SERVER_AUTH` by" in content
 
 
 def test_a_formula_in_a_shadow_tree_is_spelled_out():

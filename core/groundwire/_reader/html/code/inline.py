@@ -39,3 +39,15 @@ def join_to_previous(code: Element) -> None:
         else:
             before.extend(list(code))
             code.extract()
+    elif (link := code.parent) and _is_linked_code(link) and type(before := link.previous_sibling) is Element:
+        # In prose a link loses its target, and then nothing stands between the two.
+        if before.tag in SPANS_OF_CODE or _is_linked_code(before):
+            link.insert_before(Text(" "))
+    elif _is_linked_code(before):
+        code.insert_before(Text(" "))
+
+
+def _is_linked_code(node: object) -> bool:
+    return (
+        type(node) is Element and node.tag == "a" and len(node) == 1 and getattr(node[0], "tag", "") == "code"
+    )
