@@ -1,6 +1,7 @@
 import pytest
 
 from groundwire import read_html
+from groundwire.plugin import without_links
 from tests.core.reading.html.pages import PROSE, page, visible
 
 HALF = "<mfrac><mn>1</mn><mn>2</mn></mfrac>"
@@ -83,7 +84,7 @@ def test_code_that_touches_linked_code_stays_markdown(pair):
     content = read_html(
         page(f"{PROSE}<p>The certificates of servers are loaded with {touching} by default.</p>")
     ).content
-    assert "with `purpose=` `SERVER_AUTH` by" in content
+    assert "with `purpose=` `SERVER_AUTH` by" in without_links(content)
 
 
 def test_a_formula_in_a_shadow_tree_is_spelled_out():
