@@ -37,7 +37,8 @@ def _shown_by(record: CallRecord, host: str) -> Iterator[str]:
     is_search = record.tool == "search"
     for source in record.sources:
         yield source.url
-        text = f"{source.title} {source.snippet if is_search else record.text or ''}"
+        shown = (source.snippet, source.passages) if is_search else (record.text,)
+        text = " ".join(filter(None, (source.title, *shown)))
         if host in text.lower() or "xn--" in host:
             # A snippet may quote the query, which the model wrote.
             echoed = set(map(canonical_url, urls_in(record.request))) if is_search else set()

@@ -46,8 +46,14 @@ class ReadingSearch:
     """Answers the searches that ask for `read`."""
 
     def __init__(
-        self, search: SearchService, open_page: Open, reranker: Reranker | None, settings: SearchSettings
+        self,
+        search: SearchService,
+        open_page: Open,
+        reranker: Reranker | None,
+        settings: SearchSettings,
+        redact: Callable[[str], str],
     ) -> None:
+        self._redact = redact
         self._search, self._open, self._reranker, self._settings = search, open_page, reranker, settings
         ranking = _SECONDS_TO_RANK + (reranker.timeout if reranker else 0)
         self.timeout = search.timeout + settings.read_timeout + ranking
@@ -77,7 +83,10 @@ class ReadingSearch:
             and (note := await self._reranker.improve(call, found.query.text, pool.ranking))
         ):
             notes.append(note)
-        render, passages = partial(found.render, notes=notes), list[Passage]()
+        # In a very small result, a hit is worth more than the reason why another was not read.
+        listed = (len(found.render(hits, found.max_chars, each)[1]) for each in (notes, found.notes))
+        said = found.notes if len(notes) > len(found.notes) and len(set(listed)) > 1 else notes
+        render, passages = partial(found.render, notes=said), list[Passage]()
         if not pool:
             text, shown = render(hits, found.max_chars)
         elif most:
@@ -102,8 +111,10 @@ class ReadingSearch:
         options = FetchOptions(fresh=request.options.get("fresh", False))
 
         async def page_at(place: int) -> SplitPage:
-            if text := found.answer.texts.get(url := read.hits[place].url):
-                document = Document(content=await asyncio.to_thread(without_targets, text))
+            if given := found.answer.texts.get(url := read.hits[place].url):
+                # Taking markup out can join the halves of a key.
+                text = await asyncio.to_thread(lambda: self._redact(without_targets(given)))
+                document = Document(content=text)
             else:
                 opened = await self._open(call, WebRequest("fetch", url, options, request.domains))
                 document, read.usd = opened.document, read.usd + opened.usd

@@ -129,7 +129,9 @@ class Engine:
     def reading_search(self) -> "ReadingSearch":
         from groundwire._search.reading import ReadingSearch
 
-        return ReadingSearch(self.search, self.fetch.open, self.reranker, self.settings.search)
+        return ReadingSearch(
+            self.search, self.fetch.open, self.reranker, self.settings.search, self.secrets.redact_content
+        )
 
     def page_client(self, rules: AddressRules, threads: "ThreadQuotas") -> "PageClient":
         """Return the way to the web's pages."""

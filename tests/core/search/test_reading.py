@@ -8,6 +8,7 @@ from hypothesis import given, strategies as st
 
 from groundwire import BudgetExceeded, DeadlineExceeded
 from groundwire._search.fitting import with_passages
+from groundwire._text.lists import lead_ins
 from groundwire._text.pool import PagePool, SplitPage
 from groundwire._text.reading import Reading
 from groundwire._types.render import render_results
@@ -164,6 +165,91 @@ def test_what_two_pages_share_is_shown_once(make, provider, site):
         Hit(url=site.page("/copy", page("Copy", f"<p>{FACT}</p>{filler('nets')}")), title="Copy")
     )
     assert make().search(QUESTION, read=True).text.count(FACT) == 1
+
+
+def pooled(texts, query, max_chars=8000, snippet="", terms=()):
+    pages = [SplitPage.of(Reading(text, terms=terms), "Guide", snippet, query, max_chars) for text in texts]
+    return PagePool(pages, query).passages(max_chars)
+
+
+TAKE, AVOID = "Take one tablet every four hours.", "Do not take this without a prescription."
+TABLE = "| Plan | Price in dollars a month |\n|---|---|\n| Basic, with ten seats | 10 |\n| Team | {} |"
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        [f"## Adults\n\n{TAKE}\n\n## Children\n\n{AVOID}", f"## Adults\n\n{AVOID}\n\n## Children\n\n{TAKE}"],
+        [f"## Adults\n\n{TAKE}\n\n## The elderly\n\n{TAKE}"],
+        [f"Always do the following:\n\n- {TAKE}", f"Never do the following:\n\n- {TAKE}"],
+        [f"1. {TAKE}\n2. Rest.", f"1. {TAKE}\n2. Eat."],
+        [f"Run this command to remove it:\n\n```\nrm {name}\n```" for name in "ab"],
+        [TABLE.format(20), TABLE.format(30)],
+    ],
+)
+def test_the_same_words_in_another_setting_are_no_copy(texts):
+    assert pooled(texts, "tablet price") == texts
+
+
+def test_a_mirror_shows_nothing_and_not_even_its_headings():
+    text = f"## Adults\n\n{TAKE}\n\nAlways do this:\n\n- {AVOID}\n\n## Plans\n\n{TABLE.format(20)}"
+    assert pooled([text, text], "tablet price") == [text, ""]
+
+
+def test_a_snippet_does_not_stand_for_a_sentence_under_two_headings():
+    text = f"## Adults\n\n{TAKE}\n\n## The elderly\n\n{TAKE}"
+    assert pooled([text], "tablet", snippet=TAKE) == [text]
+
+
+def test_only_a_heading_of_the_whole_page_gives_way_to_the_title():
+    sections = f"## Guide\n\n{TAKE}\n\n## Warnings\n\n{AVOID}"
+    assert (pooled([f"# Guide\n\n{TAKE}"], "tablet"), pooled([sections], "tablet")) == ([TAKE], [sections])
+
+
+@pytest.mark.parametrize(
+    ("lead", "mark"), [("Dogs eat all day long. Never feed them:\n", "-"), ("- Never feed them:", "  1.")]
+)
+def test_an_item_comes_with_its_lead_in(lead, mark):
+    items = [f"{mark} Thing number {n} from the kitchen shelf" for n in range(80)]
+    text = "\n".join([lead, *items[:40], f"{mark} Grapes and raisins, fresh or dried", *items[40:]])
+    [share] = pooled([text], "grapes", 400)
+    assert re.search("(?s)Never feed them:.*Grapes", share)
+
+
+def test_a_lead_in_ends_with_its_list():
+    text = "Pets vary. Never feed them:\n\n- Fruit:\n  - Grapes\n- Nuts:\n- Tea\n\nCarrots are good."
+    found = [(text[start:end], text[end:until].split()[-1]) for start, end, until in lead_ins(text)]
+    assert found == [("Never feed them:", "Tea"), ("- Fruit:", "Grapes")]
+
+
+def test_a_definition_on_a_very_long_page_keeps_its_term():
+    before = "".join(f"Note {n} says that the weather was mild again today.\n\n" for n in range(4500))
+    text = f"{before}close()\n\n{before[:2000]}\n\nIt raises an error on a broken pipe."
+    terms = [(len(before), len(before) + 7, len(text))]
+    assert re.search(r"(?s)close\(\).*broken pipe", pooled([text], "broken pipe", 500, terms=terms)[0])
+
+
+def test_a_url_in_the_passages_may_be_opened(make, provider, site):
+    url = site.page("/next", FACT, "text/plain")
+    provider.hits = [Hit(url=site.page("/first", f"Ferry times are at {url} now.", "text/plain"))]
+    toolbox = make().conversation().limited(known_urls_only=True).toolbox()
+    assert toolbox.call("web_fetch", {"url": url}).is_error
+    toolbox.call("web_search", {"query": QUESTION, "read": True})
+    assert FACT in toolbox.call("web_fetch", {"url": url}).text
+
+
+def test_a_key_that_markup_splits_in_a_providers_text_is_masked(make, provider):
+    with MockProvider("tavily") as tavily:
+        key = tavily.settings["api_key"]
+        tavily.hits = [Hit(url=provider.hits[0].url, text=f"{FACT} Use [{key[:9]}](/x){key[9:]} to book.")]
+        text = make(providers={"tavily": tavily.settings}).search(QUESTION, read=True).text
+    assert (FACT in text, key in text) == (True, False)
+
+
+def test_the_note_on_unread_hits_displaces_none(make, provider):
+    provider.hits = [Hit(url=f"https://a-long-name-for-site-{n}.example/") for n in range(5)]
+    results = make().search(QUESTION, read=True, max_chars=500)
+    assert (len(results), "could not be read" in results.notes[0]) == (5, True)
 
 
 def test_a_page_cannot_pose_as_another_hit(make, provider, site):
