@@ -99,12 +99,22 @@ def run(tool, **arguments):
 @pytest.mark.parametrize("stored", [list, convert_to_openai_messages])
 def test_verify_reads_the_evidence_from_the_messages(web, provider, site, stored):
     site.routes["/short"] = redirect(provider.hits[1].url)
-    (search, fetch), url = lc.get_tools(web), provider.hits[1].url
+    (search, fetch), url, short = lc.get_tools(web), provider.hits[1].url, f"{site.url}/short"
     for messages, cited, expected in [
         (run(search, query=QUESTION, read=True), url, ("read", True)),
         (run(search, query=[QUESTION, "ferry"], read=True), url, ("read", True)),
         (run(search, query=QUESTION), url, ("snippet", False)),
-        (run(fetch, url=f"{site.url}/short", find="last ferry"), f"{site.url}/short", ("read", True)),
+        (run(fetch, url=short, find="last ferry"), short, ("read", True)),
+        (
+            run(fetch, url=[f"{site.url}/gone", provider.hits[0].url, short], find="last ferry"),
+            short,
+            ("read", True),
+        ),
+        (
+            run(fetch, url=[short, provider.hits[0].url], find="last ferry"),
+            provider.hits[0].url,
+            ("read", False),
+        ),
         (run(fetch, url=provider.hits[0].url), url, ("never", False)),
     ]:
         [citation] = lc.verify(stored([*messages, AIMessage(f"{FACT} [Times]({cited})")])).citations

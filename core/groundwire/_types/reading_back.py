@@ -14,6 +14,7 @@ NEXT_HIT = re.compile(r"\n\n(?=Title: |URL: )")
 
 _FENCED = re.compile(r"<(untrusted-[0-9a-f]{12})>\n((?:[^<]++|<(?!/?untrusted-))*+)</\1>")
 _FIELD = re.compile(r"^(Snippet|Passages):(.*(?:\n(?:  |> ).*)*)", re.MULTILINE)
+_NUMBERED = re.compile(r"^([1-9])\. url: ", re.MULTILINE)
 _RETRIEVED = re.compile(r"(?:Page|Search results) retrieved ([\d-]{10})\.")
 
 
@@ -31,7 +32,9 @@ def is_page(opening: str) -> bool:
 
 def evidence_in_text(text: str, asked: Sequence[str] = ()) -> Iterator[Evidence]:
     """Yield what a tool's result shows of each source. `asked` has the URLs that its call named."""
-    for opening, body, _ in fences(text):
+    before = text.partition("<untrusted-")[0]
+    for opening, body, after in fences(text):
+        number, before = int(["1", *_NUMBERED.findall(before)][-1]), after
         retrieved = _RETRIEVED.match(opening)
         # A page's own lines stand at the margin too, and could pass for further sources.
         for entry in [body] if is_page(opening) else NEXT_HIT.split(body) if retrieved else body.split("\n"):
@@ -47,7 +50,7 @@ def evidence_in_text(text: str, asked: Sequence[str] = ()) -> Iterator[Evidence]
                 search_provider=None,
             )
             if is_page(opening):
-                aliases = tuple(asked) if len(asked) == 1 else ()
+                aliases = tuple(asked[number - 1 : number])
                 yield Evidence(
                     source=source, seen="read", text=entry[heading.end() :].strip(), aliases=aliases
                 )

@@ -177,7 +177,8 @@ class MessageWriter(Writer):
                     "end_char_index": end,
                 }
         shown = [each for each in self._evidence if canonical_url(each.source.url) == page]
-        if all(each.seen == "read" for each in shown):
+        # Of several pages that one call opened, only the first is a document.
+        if not any(each.seen != "read" or (self._cites_pages and each.text) for each in shown):
             return None
         text = "\n".join(each.text or each.source.snippet for each in shown)
         start, end = best_sentence(text, claim, _CITED_CHARS)

@@ -114,7 +114,12 @@ class ResponseWriter(Writer):
             fields["action"] = {**fields["action"], "sources": sources}
         if "web_search_call.results" in include:
             fields["results"] = [
-                {"type": "text_result", "url": source.url, "title": source.title, "snippet": source.snippet}
+                {
+                    "type": "text_result",
+                    "url": source.url,
+                    "title": source.title,
+                    "snippet": "\n\n".join(filter(None, (source.snippet, source.passages))),
+                }
                 for source in output.sources
             ]
         if not output.is_error:

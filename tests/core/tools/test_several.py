@@ -63,3 +63,24 @@ def test_a_key_among_the_queries_is_not_repeated(web_on, brave):
         .call("web_search", {"query": ["tea", f"is {brave.settings['api_key']} valid"]})
     )
     assert brave.settings["api_key"] not in repr(output)
+
+
+@pytest.mark.parametrize("size", [500, 600, 700, 1400, 3000])
+def test_several_queries_keep_any_size(web_on, brave, size):
+    output = (
+        web_on(brave)
+        .toolbox(search_chars=size)
+        .call("web_search", {"query": [query * 9 for query in QUERIES]})
+    )
+    assert output.sources
+    assert len(output.text) <= size
+
+
+@pytest.mark.parametrize("size", [1500, 3000, 6000])
+def test_several_pages_take_no_more_room_than_one(make_web, site, size):
+    text = "".join(f"## Chapter {n} of the book\n\n{'Some words. ' * 30}\n\n" for n in range(60))
+    urls = [site.page(f"/{n}", text, "text/markdown") for n in range(5)]
+    toolbox = make_web(fetch={"allow_private": [site.address], "rate_per_host": 0}).toolbox(fetch_chars=size)
+    one, several = (toolbox.call("web_fetch", {"url": url}) for url in (urls[0], urls))
+    assert len(several.parts) > 1
+    assert len(several.text) <= len(one.text)

@@ -153,6 +153,24 @@ def test_a_fetched_page_is_cited_as_a_document(rig):
     assert cited["cited_text"].startswith("Boiling water")
 
 
+def test_each_page_of_one_call_is_cited(rig):
+    other = rig.site.page("/oolong", "Oolong takes hotter water than green tea.", "text/plain")
+    rig.model.script = [fetching([rig.page, other]), f"Oolong takes hotter water [oolong]({other})."]
+    tool = SERVER_FETCH | {"citations": {"enabled": True}}
+    [cited] = rig.messages(tools=[tool], messages=[user(f"{rig.page} {other}")]).json()["content"][-1][
+        "citations"
+    ]
+    assert (cited["url"], cited["cited_text"]) == (other, "Oolong takes hotter water than green tea.")
+
+
+def test_passages_are_cited_in_a_later_turn(rig):
+    rig.model.script = [Say(calls=[("web_search", {"query": "bitter tea", "read": True})]), "Noted."]
+    first = rig.messages()
+    rig.model.script = [f"Boiling water makes it bitter [tea]({rig.page})."]
+    second = rig.messages(messages=[user("tea?"), said(first), user("Why?")])
+    assert second.json()["content"][-1]["citations"][0]["cited_text"].startswith("Boiling water")
+
+
 def test_max_content_tokens_and_use_cache(rig):
     rig.web.fetch(rig.page)
     rig.model.script = [fetching(rig.page), "Done."]

@@ -262,3 +262,10 @@ def test_a_call_that_was_lost_is_asked_for_again_once(rig):
     rig.model.script = [lost, searching("tea"), "Done.", lost, lost]
     assert len(searches(rig.responses())) == 1
     assert rig.responses().status_code == 502
+
+
+def test_included_results_have_the_passages(rig):
+    rig.model.script = [Say(calls=[("web_search", {"query": "bitter tea", "read": True})]), "Noted."]
+    output = rig.responses(include=["web_search_call.results"]).json()["output"]
+    [call] = (item for item in output if item["type"] == "web_search_call")
+    assert "two minutes.\n\nGreen tea is steeped at 80" in call["results"][0]["snippet"]
