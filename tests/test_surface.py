@@ -25,7 +25,7 @@ PUBLIC = {
         Settings Source Spent Step StoreError Throttled TooLarge ToolOptions ToolOutput ToolSpec Toolbox
         Tools Turn UnknownUrl Unreachable UnreadablePage UnsupportedContent Usage Verification Web
         canonical_url check_claim check_model convert decode_text find_citations find_problems read_document
-        read_html select_passages verify
+        compact read_html select_passages verify
     """,
     "groundwire.plugin": """
         Attempt BilledOutage CacheBackend CallRecord Capabilities Context Download Event Fetcher Found Gate

@@ -61,7 +61,7 @@ from ._web.diagnostics import (
     check_model as check_model,
     find_problems as find_problems,
 )
-from ._web.web import Web as Web, convert as convert
+from ._web.web import Web as Web, compact as compact, convert as convert
 from .errors import (
     AddressRefused as AddressRefused,
     BadKey as BadKey,

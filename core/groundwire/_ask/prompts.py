@@ -27,10 +27,11 @@ def system(tools_prompt: str, today: date, own: str | None) -> str:
     return "\n\n".join(filter(None, (tools_prompt, f"Today is {today}.", own)))
 
 
-def plan(question: str, earlier: Iterable[Message], most: int) -> str:
+def plan(question: str, earlier: Iterable[Message], most: int, window: int | None) -> str:
     """Ask for search queries. Only the end of the dialogue is given, to make sense of a follow-up."""
     dialogue = "\n\n".join(f"{message.role}: {message.text}" for message in earlier if message.text)
-    context = f"The conversation so far ends:\n{dialogue[-_CONTEXT_CHARS:]}\n\n" if dialogue else ""
+    chars = min(_CONTEXT_CHARS, window // 4 + 1) if window else _CONTEXT_CHARS
+    context = f"The conversation so far ends:\n{dialogue[-chars:]}\n\n" if dialogue else ""
     wanted = (
         "Write the one web search query that best serves this question."
         if most == 1

@@ -54,7 +54,7 @@ class Research(ToolLoop):
         options: AskOptions,
         send: Send,
     ) -> None:
-        super().__init__(client, toolbox.names)
+        super().__init__(client, toolbox.names, owns_history=True)
         self.options, self.toolbox, self._records, self._send = options, toolbox, records, send
         if options.get("max_usd") and self.model.cost(Tokens()) is None:
             raise ConfigError(
@@ -65,11 +65,12 @@ class Research(ToolLoop):
         self._system = prompts.system(self.toolbox.system_prompt, self._now.date(), options.get("system"))
         self._specs = toolbox.specs  # Their date must not change in the middle of a question.
         setup = msgspec.json.encode([self._system, self._specs])
-        self.journal = Journal(records, client.secrets, blake2b(setup, digest_size=8).hexdigest())
+        self.journal = Journal(records, client, blake2b(setup, digest_size=8).hexdigest(), self.window.saved)
 
         self._started = time.monotonic()
         self._actions: list[Action] = []
         self._shown: list[Evidence] = []
+        self._outputs: dict[tuple[str, str], ToolOutput] = {}
         self._rounds = self._sent = 0
         # For the caps, these two are estimated where a server reports no tokens.
         self._used = self._last_used = Tokens()
@@ -78,7 +79,7 @@ class Research(ToolLoop):
 
     async def begin(self, question: str) -> None:
         """Load the history, and add to it the user's own and the question."""
-        await self.journal.load(self.model.adapter.binds_reasoning)
+        learnt = await self.journal.load()
         new = [*self._own_history(), Message("user", (Text(question),))]
         if len(new) > 1:
             # What cannot be carried is refused before it is stored.
@@ -88,6 +89,7 @@ class Research(ToolLoop):
             urls_in("\n".join(each.text for each in new if each.role != "assistant"))
         )
         self.journal.messages += new
+        self.window.begin(self.journal.messages, learnt)
         self._spent_before = (await self._records.spent()).usd
         if max_usd := self.options.get("max_usd"):
             cap = Budget(usd_per_conversation=self._spent_before + max_usd)
@@ -118,7 +120,7 @@ class Research(ToolLoop):
 
     def next_request(self) -> Request:
         self._sent = len(self.journal.messages)
-        return Request(messages=self.journal.messages, tools=self._specs)
+        return attrs.evolve(self._request(self.journal.messages), tools=self._specs)
 
     def show(self, event: StreamEvent) -> None:
         if isinstance(event, TextDelta) and (on_text := self.options.get("on_text")) is not None:
@@ -127,8 +129,12 @@ class Research(ToolLoop):
 
     async def plan(self, question: str, most: int) -> list[str]:
         """Have the model write search queries, outside the history."""
-        prompt = prompts.plan(question, self.journal.messages[:-1], most)
-        reply = await self.ask(Request(messages=[Message("user", (Text(prompt),))]), shown=False)
+
+        def request() -> Request:
+            prompt = prompts.plan(question, self.journal.messages[:-1], most, self.window.tokens)
+            return self._request([Message("user", (Text(prompt),))])
+
+        reply = await self.send_fitting(request, shown=False)
         return prompts.queries_in(self.model.adapter.answer_in(reply.message), most)
 
     async def call(self, name: str, each: Sequence[dict[str, Any]]) -> list[ToolOutput]:
@@ -140,6 +146,9 @@ class Research(ToolLoop):
         return await self.take_calls(Message("assistant", tuple(calls)), [None] * len(each)) if each else []
 
     async def run_call(self, call: ToolCall) -> ToolOutput:
+        # The window tells the model that this is a repeat, if it can still see the first result.
+        if earlier := self._outputs.get((call.name, call.arguments)):
+            return earlier
         with suppress(InvalidRequest):
             if call.name == self.toolbox.search.name:
                 asked = search_arguments(call.arguments)
@@ -147,7 +156,11 @@ class Research(ToolLoop):
             elif call.name == self.toolbox.fetch.name:
                 asked = fetch_arguments(call.arguments)
                 self.step("fetch", " ".join(asked.get("urls", [asked["url"]])))
-        return await self.toolbox.acall(call.name, call.arguments)
+        output = await self.toolbox.acall(call.name, call.arguments)
+        if output.data is not None and not any(part.error for part in output.parts):
+            again = attrs.evolve(output, data=attrs.evolve(output.data, cached=True))
+            self._outputs[call.name, call.arguments] = again
+        return output
 
     async def take_calls(self, message: Message, refusals: Refusals) -> list[ToolOutput]:
         outputs = await self.run_calls(calls := message.calls, refusals)
@@ -195,14 +208,10 @@ class Research(ToolLoop):
             seconds=time.monotonic() - self._started,
         )
 
-    async def ask(self, request: Request, *, shown: bool = True) -> Reply:
-        options = self.options
-        request = attrs.evolve(
-            request, system=self._system, effort=options.get("effort"), max_tokens=options.get("max_tokens")
-        )
+    async def send(self, request: Request, *, shown: bool = True) -> Reply:
         self.step("think", self.model.name)
         self._gap = "\n\n" if self._has_spoken else ""
-        reply = await super().ask(request, shown=shown)
+        reply = await super().send(request, shown=shown)
         self._rounds += 1
         self._last_used = reply.tokens
         if not reply.tokens.total:
@@ -210,6 +219,10 @@ class Research(ToolLoop):
             self._last_used = Tokens(input=sent, output=_tokens_in([reply.message]))
         self._used += self._last_used
         return reply
+
+    def _request(self, messages: Sequence[Message]) -> Request:
+        effort, max_tokens = self.options.get("effort"), self.options.get("max_tokens")
+        return Request(messages=messages, system=self._system, effort=effort, max_tokens=max_tokens)
 
     def _own_history(self) -> list[Message]:
         if not (history := self.options.get("history")):

@@ -15,6 +15,7 @@ from groundwire._types.exchange import ReasoningDelta, Reply, Request, StopReaso
 from groundwire._types.messages import Json, Message, Opaque, ToolCall
 from groundwire._types.results import ToolOutput
 from groundwire._types.tools import ToolSpec
+from groundwire.errors import ConversionError
 
 
 @attrs.frozen(kw_only=True)
@@ -55,6 +56,16 @@ class ProtocolAdapter(Plugin[S], ABC):
         Without it, calls and reasoning that the model wrote as text stay text.
         """
         return None
+
+    def results_in(self, history: Sequence[Json]) -> Iterable[tuple[int, Json, str]]:
+        """For `compact`, yield where each tool result's text is: its item's place, its object and its key."""
+        raise ConversionError(
+            f"{self.context.name} histories cannot be compacted: its adapter has no results_in."
+        )
+
+    def without_bound_reasoning(self, item: Json) -> Json | None:
+        """Return a history's item as it may be sent after an earlier one has changed, or None for nothing."""
+        return item
 
 
 class StreamReader(ABC):

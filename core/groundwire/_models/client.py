@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Mapping
 from contextlib import aclosing, asynccontextmanager
+from hashlib import blake2b
 from itertools import chain
 from typing import Any
 
@@ -19,6 +20,7 @@ from groundwire._contracts.adapter import HistoryAdapter
 from groundwire._contracts.model_errors import GarbledCall, model_error
 from groundwire._models.endpoints import Endpoint, bearer_token
 from groundwire._models.inline.events import ParsedEvents
+from groundwire._models.learnt import Learnt
 from groundwire._models.masking import MaskedEvents, with_keys, without_keys
 from groundwire._models.pairing import without_reasoning
 from groundwire._models.response import ModelResponse, receive, refuses_streams
@@ -49,6 +51,7 @@ class ModelClient:
         adapters: Adapters,
         secrets: Secrets,
         clock: Callable[[], float],
+        endpoints: dict[str, Learnt],
     ) -> None:
         self.name = name
         """As the settings know it."""
@@ -64,8 +67,12 @@ class ModelClient:
         self.adapter = self._adapter(endpoint.quirks)
         self._streams = self.settings.stream
 
-        self._opens_in_reasoning = False
-        """Its template writes the tag that opens reasoning, as the last reply showed."""
+        served_by = repr((self.origin, endpoint.body, self.plain_headers))
+        self.identity = blake2b(served_by.encode(), digest_size=8).hexdigest()
+        """The same for all clients whose requests go to the same model in the same way."""
+
+        self.learnt = endpoints.setdefault(self.identity, Learnt())
+        self.adopt(self.learnt.quirks, streams=self.learnt.streams)
 
         self.url = endpoint.base_url + self.adapter.path
         """Where requests are posted."""
@@ -77,6 +84,14 @@ class ModelClient:
     def plain_headers(self) -> dict[str, str]:
         """The headers in its settings that hold no key."""
         return {name: value for name, value in self.settings.headers.items() if not names_a_secret(name)}
+
+    def adopt(self, quirks: Json, *, streams: bool) -> None:
+        """Go by what another client has learnt, where the settings say nothing."""
+        self._streams &= streams
+        self.learnt.streams &= streams
+        now = attrs.asdict(self.adapter.settings)
+        if new := {name: quirks[name] for name in quirks.keys() & now.keys() - self.settings.quirks.keys()}:
+            self.adapter, self.learnt.quirks = self._adapter(now | new), self.learnt.quirks | new
 
     async def headers(self) -> dict[str, str]:
         """Return the headers for a request to `url`, with the key or a fresh token."""
@@ -158,21 +173,22 @@ class ModelClient:
             effort=request.effort or self.settings.effort,
         )
         adapter, retries, stream_refused = self.adapter, Retries(self.settings.retries), False
+        given = request
         while True:
             body, started = self._body(adapter, request, stream), False
             masked = MaskedEvents(self.secrets)
             parsed = ParsedEvents(
-                request, adapter, known_tools, live=live, presumes_reasoning=self._opens_in_reasoning
+                request, adapter, known_tools, live=live, presumes_reasoning=self.learnt.opens_in_reasoning
             )
             try:
                 async with aclosing(self._attempt(adapter, body, request.max_tokens)) as events:
                     async for event in events:
                         if not started:
-                            started, self.adapter = True, adapter
-                            self._streams &= not stream_refused
+                            started = True
+                            self._learn(adapter, stream_refused, reasoning_refused=request is not given)
                         for shown in chain.from_iterable(map(masked.of, parsed.of(event))):
                             yield shown
-                self._opens_in_reasoning = parsed.opens_in_reasoning
+                self.learnt.opens_in_reasoning = parsed.opens_in_reasoning
                 return
             except ModelError as error:
                 wait = (error.retry_after or 0) if _is_busy(error) else error.retry_after
@@ -184,6 +200,18 @@ class ModelClient:
                     raise self.named(error) from None
                 else:
                     await asyncio.sleep(wait)
+
+    def _learn(self, adapter: HistoryAdapter[Any], stream_refused: bool, *, reasoning_refused: bool) -> None:
+        """Keep the changes with which a request has passed."""
+        if adapter is not self.adapter:
+            usual, used = (attrs.asdict(a.settings) for a in (self._adapter(self._endpoint.quirks), adapter))
+            self.adapter = adapter
+            self.learnt.quirks = self.learnt.quirks | {
+                key: used[key] for key in used if used[key] != usual[key]
+            }
+        self._streams &= not stream_refused
+        self.learnt.streams &= not stream_refused
+        self.learnt.binds_reasoning |= reasoning_refused
 
     def _mended(
         self, error: ModelError, adapter: HistoryAdapter[Any], request: Request, stream: bool

@@ -11,10 +11,11 @@ import attrs
 
 from groundwire._contracts.model_errors import GarbledCall
 from groundwire._models.pairing import without_reasoning
+from groundwire._models.window import Window
 from groundwire._types.exchange import Reply, Request, StreamEvent, TextDelta, Tokens
 from groundwire._types.messages import Message, Text, ToolCall, ToolResult
 from groundwire._types.results import ToolOutput
-from groundwire.errors import GroundwireError, ModelError
+from groundwire.errors import ContextFull, GroundwireError, ModelError
 
 if TYPE_CHECKING:
     from groundwire._models.client import ModelClient
@@ -24,6 +25,9 @@ MAX_WEB_CALLS = 16
 _MAX_CALLS = 4 * MAX_WEB_CALLS
 """Of all tools together. Further ones are not even answered, or the next request would be as large."""
 
+_MOST_TRIES = 8
+"""Of a request that is too long. Where the server gives no number, each halves the guess."""
+
 Refusals = Sequence[ToolOutput | None]
 """For each call, the error that it gets instead of being run, or None."""
 
@@ -31,12 +35,25 @@ Refusals = Sequence[ToolOutput | None]
 class ToolLoop(ABC):
     """What `ask` and the gateway share. Each keeps a history, shows the work and says when to stop."""
 
-    def __init__(self, model: "ModelClient", web_tools: Collection[str], *, live: bool = True) -> None:
+    def __init__(
+        self,
+        model: "ModelClient",
+        web_tools: Collection[str],
+        *,
+        live: bool = True,
+        owns_history: bool = False,
+        earlier_tools: Collection[str] = (),
+    ) -> None:
+        """`earlier_tools` are names that the web tools may have in the history, though not on offer now."""
         self.model, self._web_tools, self._is_live = model, web_tools, live
+        self.window = Window(model, {*web_tools, *earlier_tools}, owns_history=owns_history)
         self.tokens = Tokens()
 
         self._garbled: GarbledCall | None = None
         """What the server said, if it could not read the calls of the last reply."""
+
+        self._has_begun = False
+        """Whether the last request got a part of a reply."""
 
     @abstractmethod
     def next_request(self) -> Request:
@@ -57,7 +74,9 @@ class ToolLoop(ABC):
     async def round(self) -> Reply:
         """Have the model go on, and answer its calls if it makes any."""
         reply = await self.ask(self.next_request())
-        if reply.stop == "lost_calls" and (reply := await self.ask(self._second_try())).stop == "lost_calls":
+        if reply.stop == "lost_calls":
+            reply = await self.ask(self.next_request(), self._second_try())
+        if reply.stop == "lost_calls":
             raise self._garbled or ModelError(
                 f"The model {self.model.name!r} tried twice to call a tool, but no call arrived. "
                 f"Try `groundwire doctor --model {self.model.name}`."
@@ -74,23 +93,49 @@ class ToolLoop(ABC):
         request = attrs.evolve(self.next_request(), tool_choice="none")
         reply = await self.ask(request)
         if reply.stop in ("tool_calls", "lost_calls") or is_silent(reply):
-            retold = _as_text(without_reasoning(request.messages))
-            reply = await self.ask(attrs.evolve(request, messages=retold, tools=(), tool_choice="auto"))
+            reply = await self.ask(request, _without_tools)
             if self._garbled:
                 raise self._garbled
             answer = Text(self.model.adapter.answer_in(reply.message))
             reply = attrs.evolve(reply, message=Message("assistant", (answer,)))
         return reply
 
-    async def ask(self, request: Request, *, shown: bool = True) -> Reply:
-        """Send one request, and count its tokens."""
+    async def ask(self, request: Request, reword: Callable[[Request], Request] = lambda same: same) -> Reply:
+        """Send as much of the history as the window holds."""
+        return await self.send_fitting(lambda: reword(self.window.fit(request)))
+
+    async def send_fitting(self, fitted: Callable[[], Request], *, shown: bool = True) -> Reply:
+        """Send a request that is made to the window's size, and again if the server shows that to be less."""
+        sent, tries = fitted(), 0
+        while True:
+            tries += 1
+            try:
+                reply = await self.send(sent, shown=shown)
+            except ContextFull as error:
+                self.window.refused(sent, error)
+                if self._has_begun:
+                    raise
+                if tries == _MOST_TRIES or (smaller := fitted()) == sent:
+                    raise self.window.explained(error) from None
+            else:
+                # A request that only just fits is not refused, but leaves no room for a word or a call.
+                is_lost = reply.stop == "length" and not reply.message.text.strip()
+                if not is_lost or tries == _MOST_TRIES or (smaller := fitted()).messages == sent.messages:
+                    return reply
+            sent = smaller
+
+    async def send(self, request: Request, *, shown: bool = True) -> Reply:
+        """Send one request as it is, and count its tokens."""
         events = self.model.stream(request, known_tools=self._web_tools, live=self._is_live)
         if not self.model.adapter.has_stop_sequences and (stops := list(filter(None, request.stop))):
             events = _until_stop(events, stops)
-        self._garbled = None
+        self._garbled, self._has_begun = None, False
         try:
             async with aclosing(events):
                 async for event in events:
+                    self._has_begun = True
+                    if isinstance(event, Reply):
+                        event = self.window.accepted(request, event)
                     if shown:
                         self.show(event)
         except GarbledCall as error:
@@ -122,14 +167,13 @@ class ToolLoop(ABC):
                 if isinstance(job, asyncio.Task):
                     job.cancel()
 
-    def _second_try(self) -> Request:
+    def _second_try(self) -> Callable[[Request], Request]:
         """Tell the model what its server objected to, as the same request tends to get the same call."""
-        request = self.next_request()
         # The note stays out of the history, which would void reasoning that is bound to what came before it.
         if not self._garbled or self.model.adapter.binds_reasoning:
-            return request
+            return lambda request: request
         note = Text(f"Your last tool call was not valid. Make it again by its schema. ({self._garbled})")
-        return attrs.evolve(request, messages=[*request.messages, Message("user", (note,))])
+        return lambda request: attrs.evolve(request, messages=[*request.messages, Message("user", (note,))])
 
 
 def ration(calls: Sequence[ToolCall], web_tools: Container[str]) -> list[ToolOutput | None]:
@@ -168,13 +212,14 @@ def is_silent(reply: Reply) -> bool:
     return reply.stop == "end" and not reply.message.text.strip()
 
 
-def _as_text(messages: Iterable[Message]) -> list[Message]:
+def _without_tools(request: Request) -> Request:
     """Retell a history without tool calls, for a model that will not stop calling."""
-    kept = (message for message in messages if not message.calls)
-    return [
+    kept = (message for message in without_reasoning(request.messages) if not message.calls)
+    retold = [
         Message(role, tuple(Text(p.text) if isinstance(p, ToolResult) else p for m in run for p in m.parts))
         for role, run in groupby(kept, lambda message: message.role)
     ]
+    return attrs.evolve(request, messages=retold, tools=(), tool_choice="auto")
 
 
 async def _until_stop(

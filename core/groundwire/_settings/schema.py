@@ -85,6 +85,9 @@ class ModelSettings(Keyless):
     quirks: dict[str, Any] = attrs.field(factory=dict)
     """Settings of the protocol's adapter."""
 
+    context_window: Count | None = None
+    """Tokens. By default it is learnt from the server's first refusal."""
+
     max_tokens: Count | None = None
     effort: str | None = None
     stream: bool = True

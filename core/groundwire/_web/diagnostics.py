@@ -108,7 +108,7 @@ async def try_each_part(engine: Engine, *, thorough: bool) -> list[GroundwireErr
     for name in dict.fromkeys(filter(None, [*settings.models, settings.server.default_model])):
         with noted(f"[models.{name}]" if name in settings.models else "server.default_model"):
             endpoint, http = find_endpoint(models, name), engine.plugins.client()
-            ModelClient(name, endpoint, http, engine.plugins.adapters, engine.secrets, engine.clock)
+            ModelClient(name, endpoint, http, engine.plugins.adapters, engine.secrets, engine.clock, {})
     if thorough:
         with noted():
             read_client_keys(settings.server)

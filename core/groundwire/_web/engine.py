@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from groundwire._fetch.quotas import ThreadQuotas
     from groundwire._fetch.service import FetchService
     from groundwire._models.client import ModelClient
+    from groundwire._models.learnt import Learnt
     from groundwire._net.page_client import PageClient
     from groundwire._runtime.reranking import Reranker
     from groundwire._search.reading import ReadingSearch
@@ -52,6 +53,7 @@ class Engine:
         self.configuration = configuration
         self.settings: Settings = guarded(configuration.settings, self.is_secret)
         self.clock, self._given_plugins = clock, plugins
+        self._learnt: dict[str, Learnt] = {}
         self.secrets = Secrets()
         self.secrets.keep_named(configuration.environ.items())
         self.secrets.keep_named(flatten(self.settings.providers | self.settings.fetchers))
@@ -150,7 +152,9 @@ class Engine:
         section = f"models.{name if name in self.settings.models else name.partition('/')[0]}"
         given = {key.removeprefix(f"{section}.") for key in self.configuration.origins}
         self.configuration.require_withheld(section, given | {"api_key"} if endpoint.key else given, {})
-        return ModelClient(name, endpoint, http, self.plugins.adapters, self.secrets, self.clock)
+        return ModelClient(
+            name, endpoint, http, self.plugins.adapters, self.secrets, self.clock, self._learnt
+        )
 
     def is_secret(self, setting: str, value: object) -> bool:
         """Say whether a setting, known by its dotted name, holds a key or a password."""

@@ -194,6 +194,24 @@ def convert(
     return list(plain(history)) if source == target else writer.write_history(messages)
 
 
+def compact(
+    history: Sequence[Any], protocol: str = "chat", max_chars: int = 100_000, *, web: Access | None = None
+) -> list[Any]:
+    """Return the history with its oldest searches and pages as stubs, if its JSON passes `max_chars`.
+
+    Messages that need no change are the same objects, and the others are dicts. Claude's thinking after
+    the first new stub is left out, as it would be refused. With a `web`, its own adapters can be named too.
+    """
+    from groundwire._models.own_history import compacted
+
+    adapter = (web._engine.plugins.adapters if web else _installed()).get(protocol, {})
+    if not isinstance(history, list | tuple):
+        raise ConversionError(f"The history must be a list of messages, not {type(history).__name__}.")
+    if not isinstance(max_chars, int) or isinstance(max_chars, bool) or max_chars < 1:
+        raise InvalidRequest("max_chars must be a whole number above 0.")
+    return compacted(history, adapter, max_chars)
+
+
 class _PlainItems(Sequence[Json]):
     """Copies each item as it is read, as a copy of the whole would keep the garbage collector busy."""
 

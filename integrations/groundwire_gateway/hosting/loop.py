@@ -28,7 +28,7 @@ from groundwire.integration import (
     failed,
     results_of,
 )
-from groundwire_gateway.hosting.tools import HostedTools, HostedUse, UsedUp
+from groundwire_gateway.hosting.tools import KINDS, HostedTools, HostedUse, UsedUp
 from groundwire_gateway.hosting.writer import Stop, Writer
 from groundwire_gateway.state.memory import HostedResult, SealedState
 from groundwire_gateway.state.restoring import History
@@ -67,15 +67,17 @@ class HostedLoop(ToolLoop):
         rules: Rules,
         writer: Writer,
     ) -> None:
-        super().__init__(model, hosted.kinds, live=writer.is_live)
-        self._history, self._hosted, self._rules, self._writer = history, hosted, rules, writer
         self._client_tools = {tool.name for tool in request.tools}
+        ours = {*KINDS, *(f"hosted_{kind}" for kind in KINDS)} - self._client_tools
+        super().__init__(model, hosted.kinds, live=writer.is_live, earlier_tools=ours)
+        self._history, self._hosted, self._rules, self._writer = history, hosted, rules, writer
         self._request = attrs.evolve(
             request,
             messages=history.messages,
             tools=[*request.tools, *hosted.specs],
             system="\n\n".join(filter(None, (request.system, hosted.prompt, self._urging(request)))),
         )
+        self.window.begin(history.messages)
         self._ids = CallIds(rules.call_id)
         for call in (call for message in history.messages for call in message.calls):
             self._ids.claim(call.id)

@@ -1,7 +1,7 @@
 """Bedrock Converse: https://docs.aws.amazon.com/bedrock/latest/userguide/tool-use.html"""
 
 from base64 import b64decode
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -9,7 +9,13 @@ import attrs
 from groundwire import ToolOutput, ToolSpec
 from groundwire.history import CallIds, Json, StopReason, ToolCall
 from groundwire.plugin import ModelTurn, ProtocolAdapter
-from groundwire_plugins.protocols.common import arguments_object, arguments_text, sendable_name, stop_reason
+from groundwire_plugins.protocols.common import (
+    arguments_object,
+    arguments_text,
+    sendable_name,
+    stop_reason,
+    texts_at,
+)
 
 _STOPS: dict[str, StopReason] = {
     "tool_use": "tool_calls",
@@ -87,6 +93,15 @@ class Bedrock(ProtocolAdapter[BedrockSettings]):
                 result["status"] = "error"
             content.append({"toolResult": result})
         return [{"role": "user", "content": content}]
+
+    def results_in(self, history: Sequence[Json]) -> Iterator[tuple[int, Json, str]]:
+        for place, message in enumerate(history):
+            for block in message["content"]:
+                yield from texts_at(place, block.get("toolResult", {}), "content")
+
+    def without_bound_reasoning(self, item: Json) -> Json | None:
+        kept = [block for block in item["content"] if "reasoningContent" not in block]
+        return {**item, "content": kept} if kept or not item["content"] else None
 
 
 def _text(block: Json) -> str:

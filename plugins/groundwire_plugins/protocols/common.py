@@ -178,6 +178,19 @@ def blocks_of(content: Any, text_type: str = "text") -> list[Json]:
     return [{"type": text_type, "text": content}] if isinstance(content, str) else list(content or ())
 
 
+def texts_at(place: int, holder: Json, key: str) -> list[tuple[int, Json, str]]:
+    """Say where the text is in a result's content, which is a string or a list of blocks."""
+    if isinstance(content := holder.get(key), list):
+        return [(place, block, "text") for block in content if isinstance(block, dict) and "text" in block]
+    return [(place, holder, key)] if isinstance(content, str) else []
+
+
+def is_signed_thinking(block: object) -> bool:
+    """Say whether this is a block of Claude's reasoning, which is bound to all that came before it."""
+    kind = dig(block, "type")
+    return kind == "redacted_thinking" or (kind == "thinking" and bool(dig(block, "signature")))
+
+
 def url_citation(annotation: Json, shift: int = 0) -> Citation:
     """Read one of OpenAI's citations."""
     return Citation(

@@ -1,12 +1,12 @@
 """Gemini's generateContent: https://ai.google.dev/gemini-api/docs/function-calling"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from groundwire import ToolOutput, ToolSpec
 from groundwire.history import CallIds, Json, StopReason, ToolCall
 from groundwire.plugin import ModelTurn, NoSettings, ProtocolAdapter
-from groundwire_plugins.protocols.common import arguments_text, declared, present, stop_reason
+from groundwire_plugins.protocols.common import arguments_text, declared, present, stop_reason, texts_at
 
 _STOPS: dict[str | None, StopReason] = {
     None: "end",
@@ -64,6 +64,14 @@ class Gemini(ProtocolAdapter[NoSettings]):
             for call, output in answered
         )
         return [{"role": "user", "parts": [{"functionResponse": present(each)} for each in responses]}]
+
+    def results_in(self, history: Sequence[Json]) -> Iterator[tuple[int, Json, str]]:
+        for place, message in enumerate(history):
+            # The SDK also takes bare strings and parts.
+            parts = message.get("parts") or [message] if isinstance(message, dict) else []
+            for part in (part for part in parts if isinstance(part, dict)):
+                answer = _field(part, "functionResponse", "function_response") or {}
+                yield from texts_at(place, answer.get("response") or {}, "output")
 
 
 def _field(fields: Json, wire_name: str, sdk_name: str) -> Any:

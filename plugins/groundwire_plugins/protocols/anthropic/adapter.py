@@ -34,9 +34,11 @@ from groundwire_plugins.protocols.common import (
     count,
     cut_short,
     declared,
+    is_signed_thinking,
     present,
     sendable_name,
     stop_reason,
+    texts_at,
 )
 
 _CALL_ID = "[a-zA-Z0-9_-]+"
@@ -181,6 +183,25 @@ class Anthropic(ModelProtocol[AnthropicSettings]):
         others = [block for block in turn.messages[0]["content"] if block["type"] not in ("text", "tool_use")]
         uses = ({"type": "tool_use", "id": c.id, "name": c.name, "input": c.arguments} for c in calls)
         return {"content": [*others, {"type": "text", "text": text}, *turn.call_objects, *uses]}
+
+    def results_in(self, history: Sequence[Json]) -> Iterator[tuple[int, Json, str]]:
+        names = {}
+        for place, message in enumerate(history):
+            for block in blocks_of(message["content"]):
+                if block["type"] == "tool_use":
+                    names[block["id"]] = block["name"]
+                elif block["type"] == "tool_result":
+                    yield from texts_at(place, block, "content")
+                    # Only their tool's name tells our citable blocks from those of the user's own search.
+                    if names.get(block["tool_use_id"]) in ("web_search", "web_fetch"):
+                        found = blocks_of(block.get("content"))
+                        yield from ((place, b, "content") for b in found if b["type"] == "search_result")
+
+    def without_bound_reasoning(self, item: Json) -> Json | None:
+        if not isinstance(item["content"], list):
+            return item
+        kept = [block for block in item["content"] if not is_signed_thinking(block)]
+        return {**item, "content": kept} if kept or not item["content"] else None
 
     def read_history(self, items: Sequence[Json]) -> list[Message]:
         return read_messages(items, self.origin)

@@ -41,11 +41,13 @@ from groundwire_plugins.protocols.common import (
     count,
     cut_short,
     declared,
+    is_signed_thinking,
     output_format,
     present,
     read_each,
     sendable,
     stop_reason,
+    texts_at,
     unsupported,
 )
 
@@ -248,6 +250,22 @@ class Chat(ModelProtocol[ChatQuirks]):
 
     def kept_reasoning(self, text: str) -> Sequence[Opaque]:
         return [Opaque(self.origin, {INLINE_REASONING: text})]
+
+    def results_in(self, history: Sequence[Json]) -> Iterator[tuple[int, Json, str]]:
+        for place, message in enumerate(history):
+            if message.get("role") == "tool":
+                yield from texts_at(place, message, "content")
+
+    def without_bound_reasoning(self, item: Json) -> Json | None:
+        """Proxies carry Claude's thinking in fields of their own, and LangChain in the content."""
+        bare = {name: value for name, value in item.items() if name != "thinking_blocks"}
+        if any(
+            detail.get("format") == "anthropic-claude-v1" for detail in item.get("reasoning_details") or ()
+        ):
+            del bare["reasoning_details"]
+        if isinstance(content := item.get("content"), list):
+            bare["content"] = [block for block in content if not is_signed_thinking(block)]
+        return bare
 
     def read_history(self, items: Sequence[Json]) -> list[Message]:
         return read_each(items, "chat", lambda item: read_message(item, self.origin))

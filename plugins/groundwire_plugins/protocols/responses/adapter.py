@@ -32,6 +32,7 @@ from groundwire_plugins.protocols.common import (
     output_format,
     sendable,
     stop_reason,
+    texts_at,
     unsupported,
 )
 from groundwire_plugins.protocols.responses.items import read_call, read_items, read_text, write_message
@@ -164,6 +165,11 @@ class Responses(ModelProtocol[ResponsesQuirks]):
             {"type": "function_call", "call_id": c.id, "name": c.name, "arguments": c.arguments}
             for c in calls
         ]
+
+    def results_in(self, history: Sequence[Json]) -> Iterator[tuple[int, Json, str]]:
+        for place, item in enumerate(history):
+            if item.get("type") in ("function_call_output", "custom_tool_call_output"):
+                yield from texts_at(place, item, "output")
 
     def read_history(self, items: Sequence[Json]) -> list[Message]:
         return read_items(items, self.origin)
