@@ -1,4 +1,5 @@
 from ._base.clean import html_to_text as html_to_text, strip_invisible as strip_invisible
+from ._base.countries import COUNTRY_NAMES as COUNTRY_NAMES
 from ._base.dates import parse_date as parse_date
 from ._contracts.adapter import (
     HistoryAdapter as HistoryAdapter,
@@ -31,6 +32,7 @@ from ._contracts.ranker import Ranker as Ranker
 from ._contracts.reader import Body as Body, Reader as Reader, Readers as Readers, ReaderSpec as ReaderSpec
 from ._contracts.service import HttpService as HttpService, ServiceSettings as ServiceSettings, dig as dig
 from ._contracts.stores import (
+    AccountTotal as AccountTotal,
     CacheBackend as CacheBackend,
     JournalEntry as JournalEntry,
     RecordFilter as RecordFilter,
@@ -41,6 +43,7 @@ from ._contracts.stores import (
     UsageTotal as UsageTotal,
     copy_records as copy_records,
 )
+from ._contracts.usage import UsageTally as UsageTally
 from ._fetch.quotas import ThreadQuota as ThreadQuota
 from ._models.endpoints import bearer_token as bearer_token
 from ._net.service_client import service_client as service_client

@@ -18,7 +18,7 @@ from groundwire_cli import options, output
 from groundwire_cli.export import write_csv, write_json_lines
 
 if TYPE_CHECKING:
-    from groundwire import CallRecord, Usage
+    from groundwire import CallRecord
 
 _DEFAULT = click.core.ParameterSource.DEFAULT
 _WHEN = "a date, or an age such as 7d."
@@ -28,7 +28,7 @@ _limit_option = click.option(
     "-n", "--limit", type=click.IntRange(1), default=20, metavar="N", help="How many calls (20)."
 )
 _SUMMED = ("calls", "cached_calls", "attempts", "failed_attempts", "usd", "usd_saved")
-_HEADINGS = ["Provider", "Calls", "Cached", "Requests", "Failed", "Spent", "Saved", "Median", "p95"]
+_HEADINGS = ["Calls", "Cached", "Requests", "Failed", "Spent", "Saved", "Median", "p95"]
 
 
 def _filters(function: Callable[..., None]) -> Callable[..., None]:
@@ -197,20 +197,47 @@ def _utf8(path: str | None) -> AbstractContextManager[TextIO]:
 
 @click.command()
 @click.option("--since", type=options.when, help="From this UTC day on: a date, or an age such as 7d.")
+@click.option("--key", metavar="NAME", help="Only the calls of this server key or account.")
+@_conversation_option
+@click.option(
+    "--by",
+    type=click.Choice(["provider", "key", "conversation"]),
+    default="provider",
+    help="What each row stands for (provider).",
+)
 @options.json_option
-def usage(since: datetime | None, as_json: bool) -> None:
-    """Show spend, cache hits, savings and latency by provider."""
-    usages: list[Usage] = options.open_web().usage(since.date() if since else None)
-    rows = [_with_hit_rate(attrs.asdict(usage)) for usage in usages]
-    total = _with_hit_rate({field: round(sum(row[field] for row in rows), 6) for field in _SUMMED})
+def usage(since: datetime | None, key: str | None, conversation: str | None, by: str, as_json: bool) -> None:
+    """Show spend, cache hits, savings and latency by provider, key or conversation."""
+    web, day = options.open_web(), since.date() if since else None
+    view = (
+        web.limited(account=key)
+        if conversation is None
+        else web.limited(account=key).conversation(conversation)
+    )
+    if by == "provider":
+        rows = [_with_hit_rate(attrs.asdict(usage)) for usage in view.usage(day)]
+        total = _summed(rows)
+    else:
+        groups = view.usage_by("account" if by == "key" else "conversation", day)
+        rows = [{by: name, **_summed(list(map(attrs.asdict, group)))} for name, group in groups.items()]
+        rows.sort(key=lambda row: -row["usd"])
+        # A call may stand under several accounts, or under none.
+        total = _summed(list(map(attrs.asdict, view.usage(day))))
     if as_json:
-        output.show_json({"providers": rows, "total": total})
-    elif not rows:
+        output.show_json({f"{by}s": rows, "total": total})
+    elif not total["calls"]:
         output.tell("No calls are recorded.")
     else:
-        lines: list[list[output.Span]] = [[row["provider"] or "(unanswered)", *_cells(row)] for row in rows]
-        lines.append([(cell, "bold") for cell in ("Total", *_cells(total))])
-        output.show_table(_HEADINGS, lines, numbers=_HEADINGS[1:])
+        headings = [by.title(), *(_HEADINGS if by == "provider" else _HEADINGS[:-2])]
+        lines: list[list[output.Span]] = [[row[by] or "(unanswered)", *_cells(row)] for row in rows]
+        lines.append(
+            [(cell, "bold") for cell in ("Total" if by == "provider" else "All calls", *_cells(total))]
+        )
+        output.show_table(headings, [line[: len(headings)] for line in lines], numbers=headings[1:])
+
+
+def _summed(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    return _with_hit_rate({field: round(sum(row[field] for row in rows), 6) for field in _SUMMED})
 
 
 def _with_hit_rate(row: dict[str, Any]) -> dict[str, Any]:

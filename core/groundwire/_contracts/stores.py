@@ -1,15 +1,19 @@
 """The contracts of a record store and of a cache backend."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Sequence
-from datetime import date, datetime
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from datetime import UTC, date, datetime, time
 from typing import Any, TypeAlias
 
 import attrs
 
 from groundwire._contracts.plugin import Plugin, S
+from groundwire._contracts.usage import UsageTally
 from groundwire._types.records import CallRecord, Usage
 from groundwire.errors import StoreError
+
+_RECORDS_AT_ONCE = 500
 
 
 @attrs.frozen(kw_only=True)
@@ -64,6 +68,20 @@ class RecordStore(Plugin[S], ABC):
     @abstractmethod
     async def usage(self, namespace: str, since: date | None = None) -> list[Usage]:
         """Return the totals by provider from a UTC day on. Deleting records does not change them."""
+
+    async def account_usage(
+        self, namespace: str, since: date | None = None, account: str | None = None
+    ) -> dict[str, list[Usage]]:
+        """Return the same for each account that has made calls, or only for one.
+
+        This default reads every record, and misses deleted ones. Override it to keep totals.
+        """
+        return await recorded_usage(
+            self,
+            RecordFilter(namespace=namespace),
+            since,
+            lambda record: (name for name in record.accounts if account in (None, name)),
+        )
 
     @abstractmethod
     async def append(self, namespace: str, conversation: str, journal: str, entry: bytes) -> None:
@@ -159,6 +177,14 @@ class UsageTotal:
 
 
 @attrs.frozen(kw_only=True)
+class AccountTotal:
+    """One account's share of a `UsageTotal`."""
+
+    account: str
+    total: UsageTotal
+
+
+@attrs.frozen(kw_only=True)
 class SpendTotal:
     """One store's share of a running total."""
 
@@ -172,7 +198,24 @@ class SpendTotal:
     """Grows with each change, and so tells the newer of two copies."""
 
 
-Stored: TypeAlias = CallRecord | JournalEntry | UsageTotal | SpendTotal
+Stored: TypeAlias = CallRecord | JournalEntry | UsageTotal | AccountTotal | SpendTotal
+
+
+async def recorded_usage(
+    store: RecordStore[Any],
+    which: RecordFilter,
+    since: date | None,
+    names: Callable[[CallRecord], Iterable[str]],
+) -> dict[str, list[Usage]]:
+    """Add up records from a UTC day on, each under every one of its names."""
+    which = attrs.evolve(which, since=datetime.combine(since, time(), UTC) if since else None)
+    tallies, after = defaultdict[str, UsageTally](UsageTally), None
+    while records := await store.calls(which, limit=_RECORDS_AT_ONCE, after=after):
+        after = records[-1].id
+        for record in records:
+            for name in names(record):
+                tallies[name].add(record)
+    return {name: tallies[name].usage() for name in sorted(tallies)}
 
 
 async def copy_records(source: RecordStore[Any], target: RecordStore[Any]) -> int:

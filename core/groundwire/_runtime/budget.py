@@ -28,6 +28,11 @@ class Caller:
     live_fetch: bool = True
     known_urls_only: bool = False
 
+    @property
+    def accounts(self) -> tuple[str, ...]:
+        """Those that it spends from, the narrowest last."""
+        return tuple({account: None for account, _ in self.budgets if account})
+
     def narrowed(self, other: "Caller") -> "Caller":
         """Return the caller who has the limits of both."""
         return Caller(

@@ -167,6 +167,7 @@ class Ledger:
                 seconds=perf_counter() - started,
                 usd=cost_of(attempts),
                 attempts=tuple(attempts),
+                accounts=caller.accounts,
                 **ending,
             )
             try:

@@ -3,19 +3,19 @@
 import asyncio
 import logging
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any
 
 import attrs
 import msgspec
 
 from groundwire._base.secrets import Secrets
-from groundwire._contracts.stores import RecordFilter, RecordStore
-from groundwire._runtime.budget import MICRO, conversation_scope
+from groundwire._contracts.stores import RecordFilter, RecordStore, recorded_usage
+from groundwire._runtime.budget import MICRO, Caller, conversation_scope
 from groundwire._runtime.call import Ledger
 from groundwire._types.messages import with_strings
-from groundwire._types.records import CallRecord, Evidence, Spent, evidence_in
-from groundwire.errors import StoreError
+from groundwire._types.records import CallRecord, Evidence, Spent, Usage, evidence_in
+from groundwire.errors import InvalidRequest, StoreError
 
 log = logging.getLogger("groundwire")
 
@@ -48,6 +48,30 @@ class Records:
         if self.expiry:
             await asyncio.shield(self.expiry)
         return self.ledger.store
+
+    async def usage(self, caller: Caller, since: date | None) -> list[Usage]:
+        """Return the totals of a caller's conversation, or else of its account, or else of the namespace."""
+        if caller.conversation is not None:
+            return (await self.usage_by("conversation", caller, since)).get(caller.conversation, [])
+        if caller.accounts:
+            return (await self.usage_by("account", caller, since)).get(caller.accounts[-1], [])
+        return await (await self.store()).usage(self.namespace, since)
+
+    async def usage_by(self, kind: str, caller: Caller, since: date | None) -> dict[str, list[Usage]]:
+        """Split a caller's usage. Accounts have running totals, and conversations only their records."""
+        if kind not in ("account", "conversation"):
+            raise InvalidRequest('Usage is split by "account" or by "conversation".')
+        store, account = await self.store(), caller.accounts[-1] if caller.accounts else None
+        if kind == "account" and caller.conversation is None:
+            return await store.account_usage(self.namespace, since, account)
+
+        def names(record: CallRecord) -> Iterable[str]:
+            if account and account not in record.accounts:
+                return ()
+            return record.accounts if kind == "account" else filter(None, [record.conversation])
+
+        which = RecordFilter(namespace=self.namespace, conversation=caller.conversation)
+        return await recorded_usage(store, which, since, names)
 
     async def forget(self, *, conversation: str | None = None, before: datetime | None = None) -> int:
         """Remove records and histories, and free the caps of those conversations, whose ids may be reused."""

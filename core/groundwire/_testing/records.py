@@ -185,6 +185,22 @@ class RecordStoreContract(StoreContract[Store]):
         assert {row.provider for row in await store.usage("app", date(2026, 3, 2))} == {"", "exa"}
 
     @scenario
+    async def test_usage_is_totalled_by_account(self, store: Store) -> None:
+        await _add(
+            store,
+            sample_record(1),
+            sample_record(2, accounts=("sales",)),
+            sample_record(24 * 60, accounts=("sales", _ODD)),
+            sample_record(3, accounts=("sales",), namespace="another"),
+        )
+        usage = await store.account_usage("app")
+        assert {name: (row.calls, row.usd) for name, [row] in usage.items()} == {
+            "sales": (2, 0.01),
+            _ODD: (1, 0.005),
+        }
+        assert await store.account_usage("app", date(2026, 3, 2), "sales") == {"sales": usage[_ODD]}
+
+    @scenario
     async def test_a_journal_keeps_its_order(self, store: Store, other: Store) -> None:
         entries = [b"same", b"same", b"", *(b"%d" % n for n in range(12, 0, -1))]
         for number, entry in enumerate(entries):

@@ -69,6 +69,9 @@ class CallRecord:
     withheld: bool = False
     """The provider's results may not be stored: the sources have no title or snippet, and `text` is None."""
 
+    accounts: tuple[str, ...] = ()
+    """The gateway key, or the accounts of `limited`, under which it was made."""
+
 
 @attrs.frozen(kw_only=True)
 class Evidence:

@@ -5,8 +5,9 @@ import copy
 import operator
 import os
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
+from datetime import date
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack
 
 import attrs
 
@@ -27,7 +28,7 @@ from groundwire._types.options import (
     search_request,
     whole_number,
 )
-from groundwire._types.records import Evidence, Spent, distinct_sources
+from groundwire._types.records import Evidence, Spent, Usage, distinct_sources
 from groundwire._types.results import Page, Passage, Retrieved, SearchResults, Source
 from groundwire._web.batch import Outcome, Progress, Relayed, batch
 from groundwire._web.engine import Engine, EngineHandle
@@ -142,6 +143,31 @@ class Access:
         view = copy.copy(self)
         view._caller = self._caller.narrowed(limits)
         return view
+
+    def usage(self, since: date | None = None) -> list[Usage]:
+        """Return spend, cache hits and latency by provider, from a UTC day on.
+
+        A conversation gives only its own, and so does a view with an `account`.
+        """
+        return loop.run(self.ausage(since))
+
+    async def ausage(self, since: date | None = None) -> list[Usage]:
+        """Like `usage`."""
+
+        async def on_loop() -> list[Usage]:
+            return await self._engine.records.usage(self._caller, since)
+
+        return await loop.arun(on_loop())
+
+    def usage_by(
+        self, kind: Literal["account", "conversation"], since: date | None = None
+    ) -> dict[str, list[Usage]]:
+        """Return `usage` for each account, such as a gateway key, or for each conversation."""
+
+        async def on_loop() -> dict[str, list[Usage]]:
+            return await self._engine.records.usage_by(kind, self._caller, since)
+
+        return loop.run(on_loop())
 
     def toolbox(self, **options: Unpack[ToolOptions]) -> Toolbox:
         """Return the two tools independent of any protocol, for building an integration."""

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -19,7 +19,7 @@ from groundwire._runtime.plugins import Adapters
 from groundwire._runtime.registry import PluginInfo, Registry
 from groundwire._settings.configuration import Recipe
 from groundwire._types.messages import Json
-from groundwire._types.records import Attempt, CallRecord, Usage
+from groundwire._types.records import Attempt, CallRecord
 from groundwire._web.access import Access
 from groundwire._web.engine import Engine, EngineHandle
 from groundwire.errors import ConversionError, InvalidRequest
@@ -115,10 +115,6 @@ class Web(Access):
         while records:
             yield from records
             records = batch(records[-1].id) if len(records) == _RECORDS_AT_ONCE else []
-
-    def usage(self, since: date | None = None) -> list[Usage]:
-        """Return spend, cache hits and latency by provider, from a UTC day on."""
-        return self._with_store(lambda store: store.usage(self.settings.namespace, since))
 
     def prune(self, before: datetime) -> int:
         """Remove the records older than this, and return their number. Daily totals stay."""

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeVar
 
 import attrs
 
-from groundwire.plugin import Location, ProviderSettings, Query, SearchProvider, dig
+from groundwire.plugin import COUNTRY_NAMES, Location, ProviderSettings, Query, SearchProvider, dig
 
 S = TypeVar("S", bound=ProviderSettings)
 
@@ -62,28 +62,11 @@ _LANGUAGES = """
     ar eu bn bg ca zh-hans zh-hant hr cs da nl en en-gb et fi fr gl de gu he hi hu is it ja kn ko lv lt ms ml
     mr nb pl pt-br pt-pt pa ro ru sr sk sl es sv ta te th tr uk vi
 """
-_NAMES = """
-    AE united arab emirates, AF afghanistan, AL albania, AM armenia, AO angola, AR argentina, AT austria,
-    AU australia, AZ azerbaijan, BA bosnia and herzegovina, BD bangladesh, BE belgium, BG bulgaria,
-    BH bahrain, BO bolivia, BR brazil, BY belarus, CA canada, CH switzerland, CL chile, CM cameroon, CN china,
-    CO colombia, CR costa rica, CU cuba, CY cyprus, CZ czech republic, DE germany, DK denmark,
-    DO dominican republic, DZ algeria, EC ecuador, EE estonia, EG egypt, ES spain, ET ethiopia, FI finland,
-    FR france, GB united kingdom, GE georgia, GH ghana, GR greece, GT guatemala, HN honduras, HR croatia,
-    HU hungary, ID indonesia, IE ireland, IL israel, IN india, IQ iraq, IR iran, IS iceland, IT italy,
-    JM jamaica, JO jordan, JP japan, KE kenya, KH cambodia, KR south korea, KW kuwait, KZ kazakhstan,
-    LB lebanon, LK sri lanka, LT lithuania, LU luxembourg, LV latvia, MA morocco, MD moldova, MN mongolia,
-    MT malta, MX mexico, MY malaysia, NG nigeria, NL netherlands, NO norway, NP nepal, NZ new zealand,
-    OM oman, PA panama, PE peru, PH philippines, PK pakistan, PL poland, PT portugal, PY paraguay, QA qatar,
-    RO romania, RS serbia, RU russia, SA saudi arabia, SE sweden, SG singapore, SI slovenia, SK slovakia,
-    SN senegal, TH thailand, TN tunisia, TR turkey, TW taiwan, TZ tanzania, UA ukraine, UG uganda,
-    US united states, UY uruguay, UZ uzbekistan, VE venezuela, VN vietnam, ZA south africa, ZW zimbabwe
-"""
 
 COMMON_COUNTRIES = frozenset(_COUNTRIES.split())
 """The closed list that Brave and You.com share, like `COMMON_LANGUAGES`."""
 
 COMMON_LANGUAGES = frozenset(_LANGUAGES.split())
-COUNTRY_NAMES = dict(entry.strip().split(" ", 1) for entry in _NAMES.split(","))
 
 _NEAREST = {"zh-cn": "zh-hans", "zh-tw": "zh-hant", "no": "nb", "pt": "pt-br"}
 

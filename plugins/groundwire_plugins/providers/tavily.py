@@ -6,7 +6,17 @@ from typing import Any, ClassVar, Literal
 import attrs
 
 from groundwire import BadKey, NoCredit, Outage, ProviderError, Throttled
-from groundwire.plugin import Capabilities, Context, Hit, ProviderSettings, Query, dig, find_rows, read_hits
+from groundwire.plugin import (
+    COUNTRY_NAMES,
+    Capabilities,
+    Context,
+    Hit,
+    ProviderSettings,
+    Query,
+    dig,
+    find_rows,
+    read_hits,
+)
 from groundwire_plugins.providers import filters
 
 
@@ -19,7 +29,7 @@ class TavilySettings(ProviderSettings):
 class Tavily(filters.Vendor[TavilySettings]):
     Settings = TavilySettings
     base_url = "https://api.tavily.com"
-    countries = filters.COUNTRY_NAMES
+    countries = COUNTRY_NAMES
     capabilities = Capabilities(
         plain_text=True,
         page_text=True,
@@ -60,7 +70,7 @@ class Tavily(filters.Vendor[TavilySettings]):
             exclude_domains=query.blocked_domains or None,
             language=language,
             filter_by_language=language and True,
-            country=filters.COUNTRY_NAMES.get(filters.country(query) or ""),
+            country=COUNTRY_NAMES.get(filters.country(query) or ""),
         )
         rows = find_rows(body, "results", or_only=["query", "response_time"])
         return read_hits(

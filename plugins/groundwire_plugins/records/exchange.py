@@ -3,12 +3,12 @@
 import zlib
 from collections.abc import Callable, Sequence
 from datetime import date, datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import attrs
 
 from groundwire import CallRecord
-from groundwire.plugin import JournalEntry, SpendTotal, Stored, UsageTotal
+from groundwire.plugin import AccountTotal, JournalEntry, SpendTotal, Stored, UsageTotal
 from groundwire_plugins.records import calls, journals
 from groundwire_plugins.records.schema import (
     Row,
@@ -21,12 +21,16 @@ from groundwire_plugins.records.schema import (
     to_key,
     to_micros,
 )
-from groundwire_plugins.records.totals import COUNTS
+from groundwire_plugins.records.totals import COUNTS, USAGE_KEY
 
-_MERGE_USAGE = f"""INSERT INTO groundwire_usage AS total VALUES (?, ?, ?, ?, ?, {marks(COUNTS)})
-    ON CONFLICT (namespace, day, provider, bucket, origin) DO UPDATE
-    SET {", ".join(f"{name} = excluded.{name}" for name in COUNTS)}
+S = TypeVar("S", bound=Stored)
+
+_IF_NEWER = f"""DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in COUNTS)}
     WHERE excluded.calls + excluded.attempts > total.calls + total.attempts"""
+_MERGE_USAGE = f"""INSERT INTO groundwire_usage AS total VALUES (?, ?, ?, ?, ?, {marks(COUNTS)})
+    ON CONFLICT ({USAGE_KEY}) {_IF_NEWER}"""
+_MERGE_ACCOUNT = f"""INSERT INTO groundwire_account_usage AS total VALUES (?, ?, ?, ?, ?, ?, {marks(COUNTS)})
+    ON CONFLICT (account, {USAGE_KEY}) {_IF_NEWER}"""
 _MERGE_SPEND = """INSERT INTO groundwire_spend AS total VALUES (?, ?, ?, ?, ?, ?)
     ON CONFLICT (scope, origin) DO UPDATE
     SET micro_usd = excluded.micro_usd, calls = excluded.calls, changed_at = excluded.changed_at,
@@ -63,17 +67,16 @@ class Table:
     def _item(self, row: Row, store_id: str) -> Stored:
         if self.kind is CallRecord:
             return from_json(*row[2:])
-        cells = zip(attrs.fields(self.kind), row, strict=True)
-        fields: dict[str, Any] = {field.name: _COLUMNS[field.type][1](cell) for field, cell in cells}
-        if fields.get("origin") == "":
-            fields["origin"] = store_id
-        return self.kind(**fields)
+        if self.kind is AccountTotal:
+            return AccountTotal(account=from_key(row[0]), total=_from_row(UsageTotal, row[1:], store_id))
+        return _from_row(self.kind, row, store_id)
 
 
 # Spend goes first, so that caps hold in the target as early as they can.
 TABLES = (
     Table(SpendTotal, "SELECT * FROM groundwire_spend", "scope, origin"),
-    Table(UsageTotal, "SELECT * FROM groundwire_usage", "namespace, day, provider, bucket, origin"),
+    Table(UsageTotal, "SELECT * FROM groundwire_usage", USAGE_KEY),
+    Table(AccountTotal, "SELECT * FROM groundwire_account_usage", f"account, {USAGE_KEY}"),
     Table(CallRecord, calls.SELECT, "namespace, id"),
     Table(
         JournalEntry, "SELECT * FROM groundwire_journals", "namespace, conversation, journal, added_at, id"
@@ -87,11 +90,22 @@ def merge(session: Session, batch: Sequence[Stored]) -> int:
     new = calls.insert(session, [calls.Encoded(item) for item in batch if isinstance(item, CallRecord)])
     for kind, statement in _MERGES.items():
         items = (item for item in batch if isinstance(item, kind) and getattr(item, "origin", "") != store_id)
-        fields = attrs.fields(kind)
-        session.change(
-            statement, [[_COLUMNS[f.type][0](getattr(item, f.name)) for f in fields] for item in items]
-        )
+        session.change(statement, list(map(_to_row, items)))
+    shares = (item for item in batch if isinstance(item, AccountTotal) and item.total.origin != store_id)
+    session.change(_MERGE_ACCOUNT, [[to_key(share.account), *_to_row(share.total)] for share in shares])
     return len(new)
+
+
+def _to_row(item: Stored) -> Row:
+    return [_COLUMNS[field.type][0](getattr(item, field.name)) for field in attrs.fields(type(item))]
+
+
+def _from_row(kind: type[S], row: Row, store_id: str) -> S:
+    cells = zip(attrs.fields(kind), row, strict=True)
+    fields: dict[str, Any] = {field.name: _COLUMNS[field.type][1](cell) for field, cell in cells}
+    if fields.get("origin") == "":
+        fields["origin"] = store_id
+    return kind(**fields)
 
 
 def _store_id(session: Session) -> str:

@@ -66,6 +66,5 @@ class MemoryRecords(SqliteRecords[MemoryRecordsSettings]):
                 break
         horizon = min(horizon, self._now()) // _DAY * _DAY
         session.change("DELETE FROM groundwire_spend WHERE changed_at < ?", [(horizon,)])
-        session.change(
-            "DELETE FROM groundwire_usage WHERE day < ?", [(from_micros(horizon).date().isoformat(),)]
-        )
+        for table in "groundwire_usage", "groundwire_account_usage":
+            session.change(f"DELETE FROM {table} WHERE day < ?", [(from_micros(horizon).date().isoformat(),)])

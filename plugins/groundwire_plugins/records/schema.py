@@ -79,6 +79,8 @@ def compress(data: bytes) -> bytes:
 def to_json(record: CallRecord) -> str:
     """Return all of a record but its text. The names of the classes' fields are thus part of the format."""
     fields = dict(zip(_IN_JSON, _values_in_json(record), strict=True), options=dict(record.options))
+    if not record.accounts:
+        del fields["accounts"]
     # A hit that was not read is written as every release writes it. Within a string, a quote is escaped.
     return _dump(fields).replace('{"passages":null,', "{")
 
@@ -159,6 +161,24 @@ MIGRATIONS = [
         changed_at BIGINT NOT NULL,
         revision BIGINT NOT NULL,
         PRIMARY KEY (scope, origin)
+    )
+    """,
+    # 2. Each account's share of `groundwire_usage`.
+    """
+    CREATE TABLE groundwire_account_usage (
+        account {name} NOT NULL,
+        namespace {name} NOT NULL,
+        day {name} NOT NULL,
+        provider {name} NOT NULL,
+        bucket INTEGER NOT NULL,
+        origin {name} NOT NULL,
+        calls BIGINT NOT NULL,
+        cached_calls BIGINT NOT NULL,
+        attempts BIGINT NOT NULL,
+        failed_attempts BIGINT NOT NULL,
+        nano_usd BIGINT NOT NULL,
+        nano_usd_saved BIGINT NOT NULL,
+        PRIMARY KEY (account, namespace, day, provider, bucket, origin)
     )
     """,
 ]

@@ -66,6 +66,11 @@ class SqlRecords(RecordStore[S]):
     async def usage(self, namespace: str, since: date | None = None) -> list[Usage]:
         return await self._read(lambda session: totals.usage(session, namespace, since))
 
+    async def account_usage(
+        self, namespace: str, since: date | None = None, account: str | None = None
+    ) -> dict[str, list[Usage]]:
+        return await self._read(lambda session: totals.account_usage(session, namespace, since, account))
+
     async def append(self, namespace: str, conversation: str, journal: str, entry: bytes) -> None:
         names, entry_id = (namespace, conversation, journal), os.urandom(8).hex()
         await self._write(

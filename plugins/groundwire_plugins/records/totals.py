@@ -4,26 +4,30 @@ Rows are always written in the order of their keys, so that PostgreSQL's writers
 """
 
 import itertools
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime
 
 from groundwire import CallRecord, Usage
-from groundwire.plugin import Spend
+from groundwire.plugin import Spend, UsageTally
+from groundwire_plugins.records.calls import conditions
 from groundwire_plugins.records.schema import Row, Session, from_key, marks, to_key, to_micros
 
-_BUCKET_RATIO = 1.05
-_NANO = 1e9
 COUNTS = ("calls", "cached_calls", "attempts", "failed_attempts", "nano_usd", "nano_usd_saved")
-_ZEROS = (0,) * len(COUNTS)
+USAGE_KEY = "namespace, day, provider, bucket, origin"
 
+_Tallies = defaultdict[tuple[str, ...], UsageTally]
+
+_ADDED = ", ".join(f"{name} = total.{name} + excluded.{name}" for name in COUNTS)
+_SUMS = ", ".join(f"CAST(sum({name}) AS BIGINT)" for name in COUNTS)
 _COUNT = f"""INSERT INTO groundwire_usage AS total VALUES (?, ?, ?, ?, '', {marks(COUNTS)})
-    ON CONFLICT (namespace, day, provider, bucket, origin) DO UPDATE
-    SET {", ".join(f"{name} = total.{name} + excluded.{name}" for name in COUNTS)}"""
-_USAGE = f"""SELECT provider, bucket, {", ".join(f"CAST(sum({name}) AS BIGINT)" for name in COUNTS)}
-    FROM groundwire_usage WHERE namespace = ? AND day >= ?
-    GROUP BY provider, bucket ORDER BY provider, bucket"""
+    ON CONFLICT ({USAGE_KEY}) DO UPDATE SET {_ADDED}"""
+_COUNT_FOR_ACCOUNT = f"""INSERT INTO groundwire_account_usage AS total
+    VALUES (?, ?, ?, ?, ?, '', {marks(COUNTS)}) ON CONFLICT (account, {USAGE_KEY}) DO UPDATE SET {_ADDED}"""
+_USAGE = f"""SELECT provider, bucket, {_SUMS} FROM groundwire_usage WHERE namespace = ? AND day >= ?
+    GROUP BY provider, bucket"""
+_ACCOUNT_USAGE = f"""SELECT account, provider, bucket, {_SUMS} FROM groundwire_account_usage WHERE {{}}
+    GROUP BY account, provider, bucket ORDER BY account"""
 _SPEND = """INSERT INTO groundwire_spend AS total VALUES (?, '', ?, ?, ?, 1)
     ON CONFLICT (scope, origin) DO UPDATE
     SET micro_usd = total.micro_usd + excluded.micro_usd, calls = total.calls + excluded.calls,
@@ -35,37 +39,33 @@ _IDLE = """SELECT scope FROM groundwire_spend WHERE scope >= ? AND scope < ? GRO
 
 
 def count(session: Session, records: Iterable[CallRecord]) -> None:
-    """Add calls to the usage totals. Money stands under the provider that was paid, whoever answered."""
-    totals: dict[tuple[str, date, str, int], list[int]] = {}
+    """Add calls to the usage totals of their namespaces and of their accounts."""
+    overall, by_account = _Tallies(UsageTally), _Tallies(UsageTally)
     for record in records:
-        namespace, day = record.namespace, record.started_at.astimezone(UTC).date()
-        provider, call_bucket, unassigned = record.provider or "", 0, round(record.usd * _NANO)
-        for attempt in record.attempts:
-            # A cancelled attempt, such as a hedge's loser, tells nothing of its provider's speed or health.
-            cancelled, paid = attempt.outcome == "cancelled", round(attempt.usd * _NANO)
-            bucket = 0 if cancelled else round(math.log(max(attempt.seconds * 1e6, 2), _BUCKET_RATIO))
-            total = totals.setdefault((namespace, day, attempt.provider, bucket), [*_ZEROS])
-            total[2] += 1
-            total[3] += not cancelled and attempt.outcome != "ok"
-            total[4] += paid
-            unassigned -= paid
-            if attempt.provider == provider:
-                call_bucket = bucket  # One row to write instead of two.
-        total = totals.setdefault((namespace, day, provider, call_bucket), [*_ZEROS])
-        total[0] += 1
-        total[1] += record.cached
-        total[4] += max(unassigned, 0)
-        total[5] += round(record.usd_saved * _NANO)
-    rows = [
-        (to_key(namespace), day.isoformat(), to_key(provider), bucket, *total)
-        for (namespace, day, provider, bucket), total in sorted(totals.items())
-    ]
-    session.change(_COUNT, rows)
+        place = to_key(record.namespace), record.started_at.astimezone(UTC).date().isoformat()
+        overall[place].add(record)
+        for account in record.accounts:
+            by_account[to_key(account), *place].add(record)
+    for statement, tallies in (_COUNT, overall), (_COUNT_FOR_ACCOUNT, by_account):
+        rows = [
+            (*key, to_key(provider), bucket, *counts)
+            for key, tally in tallies.items()
+            for (provider, bucket), counts in tally.counts.items()
+        ]
+        if rows:
+            session.change(statement, sorted(rows))
 
 
 def usage(session: Session, namespace: str, since: date | None) -> list[Usage]:
-    rows = session.rows(_USAGE, to_key(namespace), since.isoformat()[:10] if since else "")
-    return [_usage(name, list(group)) for name, group in itertools.groupby(rows, lambda row: row[0])]
+    return _usage(session.rows(_USAGE, to_key(namespace), _day(since)))
+
+
+def account_usage(
+    session: Session, namespace: str, since: date | None, account: str | None
+) -> dict[str, list[Usage]]:
+    where, values = conditions({"namespace =": namespace, "account =": account, "day >=": _day(since)})
+    groups = itertools.groupby(session.rows(_ACCOUNT_USAGE.format(where), *values), lambda row: row[0])
+    return {from_key(name): _usage(row[1:] for row in rows) for name, rows in groups}
 
 
 def spend(session: Session, changes: Iterable[Spend], now: int) -> None:
@@ -135,26 +135,9 @@ def _passes_cap(total: list[int], change: Spend) -> bool:
     ) or (change.calls > 0 and change.max_calls is not None and total[1] > change.max_calls)
 
 
-def _usage(provider: str, rows: list[Row]) -> Usage:
-    calls, cached, attempts, failed, paid, saved = map(sum, zip(*(row[2:] for row in rows), strict=True))
-    timed = [(row[1], row[4]) for row in rows if row[1]]
-    return Usage(
-        provider=from_key(provider),
-        calls=calls,
-        cached_calls=cached,
-        attempts=attempts,
-        failed_attempts=failed,
-        usd=paid / _NANO,
-        usd_saved=saved / _NANO,
-        median_seconds=_quantile(timed, 0.5),
-        p95_seconds=_quantile(timed, 0.95),
-    )
+def _usage(rows: Iterable[Row]) -> list[Usage]:
+    return UsageTally((from_key(provider), bucket, counts) for provider, bucket, *counts in rows).usage()
 
 
-def _quantile(buckets: list[tuple[int, int]], share: float) -> float | None:
-    rank = share * sum(attempts for _, attempts in buckets)
-    for bucket, attempts in buckets:
-        rank -= attempts
-        if rank <= 0:
-            return _BUCKET_RATIO**bucket / 1e6
-    return None
+def _day(since: date | None) -> str:
+    return since.isoformat()[:10] if since else ""

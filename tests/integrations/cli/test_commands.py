@@ -2,6 +2,7 @@
 
 import pytest
 
+from groundwire import Web
 from tests.integrations.cli.conftest import FACT
 from tests.support.models import MockModel
 from tests.support.providers import KEY
@@ -181,3 +182,19 @@ def test_verify_reads_all_of_an_answer(data, answer):
         "verify", "--conversation", "c", stdin=answer.replace("URL", "https://made.example/up"), code=1
     )
     assert [citation["url"] for citation in checked["citations"]] == ["https://made.example/up"]
+
+
+def test_usage_by_key_and_conversation(run, data):
+    with Web() as web:
+        web.limited(account="sales").conversation("ticket").search("bridge")
+        web.search("bridge")
+    by_key = data("usage", "--by", "key")
+    assert ([(row["key"], row["calls"]) for row in by_key["keys"]], by_key["total"]["calls"]) == (
+        [("sales", 1)],
+        2,
+    )
+    assert (
+        run("usage", "--by", "conversation").stdout.split("\n")[1].startswith("ticket\t1\t0%\t1\t0\t$0.0050")
+    )
+    for option, name, calls in ("--key", "sales", 1), ("--conversation", "ticket", 1), ("--key", "other", 0):
+        assert data("usage", option, name)["total"]["calls"] == calls

@@ -1,5 +1,8 @@
+from functools import partial
+
 import pytest
 
+from groundwire.plugin import RecordStore
 from groundwire.testing import RecordStoreContract, make_plugin
 from groundwire_plugins.records.memory import MemoryRecords
 from groundwire_plugins.records.postgres import PostgresRecords
@@ -12,6 +15,15 @@ class TestMemory(RecordStoreContract):
 
     def make(self, home, clock):
         return make_plugin(MemoryRecords, clock=clock)
+
+
+class TestTheDefaultUsageByAccount(RecordStoreContract):
+    shared = False
+
+    def make(self, home, clock):
+        store = make_plugin(MemoryRecords, clock=clock)
+        store.account_usage = partial(RecordStore.account_usage, store)
+        return store
 
 
 class TestSqlite(RecordStoreContract):

@@ -17,7 +17,10 @@ NAMESPACES = ("app", "another \0")
 
 async def fill(store, numbers):
     records = [
-        sample_record(n, namespace=NAMESPACES[n % 2], conversation="c", text=f"{n % 7}") for n in numbers
+        sample_record(
+            n, namespace=NAMESPACES[n % 2], conversation="c", text=f"{n % 7}", accounts=(f"team {n % 3}",)
+        )
+        for n in numbers
     ]
     await asyncio.gather(
         *(store.add(record, [Spend(scope="day", micro_usd=5, calls=1)]) for record in records)
@@ -30,6 +33,7 @@ async def contents(store):
     return (
         [await store.calls(RecordFilter(namespace=namespace)) for namespace in NAMESPACES],
         [await store.usage(namespace) for namespace in NAMESPACES],
+        [await store.account_usage(namespace) for namespace in NAMESPACES],
         await store.entries("app", "c", "history"),
         await store.spent("day"),
     )
@@ -61,13 +65,13 @@ async def test_everything_is_copied_once(source, target):
 async def test_an_interrupted_copy_can_be_run_again_after_more_calls(source, target, monkeypatch):
     merge, batches = target.merge, []
 
-    async def fail_at_the_fourth(batch):
+    async def fail_at_the_fifth(batch):
         batches.append(batch)
-        if len(batches) == 4:
+        if len(batches) == 5:
             raise StoreError("down")
         return await merge(batch)
 
-    monkeypatch.setattr(target, "merge", fail_at_the_fourth)
+    monkeypatch.setattr(target, "merge", fail_at_the_fifth)
     with pytest.raises(StoreError):
         await copy_records(source, target)
     await fill(source, range(300, 310))
