@@ -22,6 +22,7 @@ from groundwire_gateway.exchange import Exchange, Upstreams
 from groundwire_gateway.failures import Failure
 from groundwire_gateway.messages import front as messages
 from groundwire_gateway.responses import front as responses
+from groundwire_gateway.search_apis import searxng, tavily
 from groundwire_gateway.state.memory import Memory
 from groundwire_gateway.state.sealing import Sealer, find_secret
 
@@ -46,9 +47,7 @@ def create_app(web: Web | None = None) -> ASGIApp:
 
     async def not_routed(request: Request, error: Exception) -> Response:
         assert isinstance(error, HTTPException)
-        served = (
-            "/v1/responses, /v1/messages, /v1/chat/completions, /v1/alpha/search, /v1/search and /v1/fetch"
-        )
+        served = ", ".join(path for path in posted if not path.startswith("/openai"))
         refusal = Rejected(f"{error.detail}. The gateway takes POST at {served}.", error.status_code)
         return JSONResponse(describe(request.scope, refusal), error.status_code, error.headers)
 
@@ -63,11 +62,19 @@ def create_app(web: Web | None = None) -> ASGIApp:
         "/v1/alpha/search": codex.search,
         "/v1/search": json_api.search,
         "/v1/fetch": json_api.fetch,
+        "/v1/verify": json_api.verify,
+        "/tavily/search": tavily.search,
+        "/tavily/extract": tavily.extract,
     }
     public = {"/health": {"status": "ok"}, "/openapi.json": json_api.openapi()}
     routes = [
         *(Route(path, endpoint(handler), methods=["POST"]) for path, handler in posted.items()),
         *(Route(path, JSONResponse(body), methods=["GET"]) for path, body in public.items()),
+        *(
+            Route(f"/searxng{end}", endpoint(searxng.search), methods=["GET", "POST"])
+            for end in ("/search", "/", "")
+        ),
+        Route("/v1/usage", endpoint(json_api.usage), methods=["GET"]),
         Route("/v1/models", endpoint(_list_models), methods=["GET"]),
         Route("/v1/models/{name:path}", endpoint(_retrieve_model), methods=["GET"]),
         Route("/v1/responses/{id}", endpoint(responses.retrieve), methods=["GET"]),

@@ -87,7 +87,8 @@ class Responder:
         except Exception as error:
             failure = Failure.of(error, self._web)
             if not (self._started or (self.stream and self.stream.must_carry(failure))):
-                await send_json(self._send, failure.body(self._path), failure.status, failure.headers)
+                status = failure.status_at(self._path)
+                await send_json(self._send, failure.body(self._path), status, failure.headers)
                 return
             assert self.stream
             self.stream.fail(failure)

@@ -35,6 +35,8 @@ _CONTEXT_CODE, _QUOTA_CODE = "context_length_exceeded", "insufficient_quota"
 _CONTEXT_WORDS, _QUOTA_WORDS = "prompt is too long", "Your credit balance is too low"
 _OUTPUT_WORDS = "input length and `max_tokens` exceed context limit"
 
+_TAVILY_PLAN_LIMIT = 432
+
 _ANTHROPIC_TYPES = {
     401: "authentication_error",
     402: "billing_error",
@@ -83,8 +85,16 @@ class Failure:
         """Whether a client has to do something else than to ask again."""
         return self.code in (_CONTEXT_CODE, _QUOTA_CODE)
 
+    def status_at(self, path: str) -> int:
+        """Return the status on which clients of this path raise the right exception."""
+        return _TAVILY_PLAN_LIMIT if self.status == 402 and path.startswith("/tavily") else self.status
+
     def body(self, path: str) -> Json:
         """Return the error as clients of this path expect it."""
+        if path.startswith("/tavily"):
+            return {"detail": {"error": self.message}}
+        if path.startswith("/searxng"):
+            return {"error": self.message}
         return self.for_anthropic() if path.startswith("/v1/messages") else self.for_openai()
 
     def for_anthropic(self) -> Json:

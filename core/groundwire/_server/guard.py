@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from base64 import b64decode
 from collections.abc import Awaitable, Callable, Collection, Mapping, MutableMapping
 from typing import Any
 
@@ -62,7 +63,7 @@ class Guard:
         headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
         try:
             self._check_host(headers.get("host", ""))
-            self._check_origin(headers.get("origin"))
+            self._check_origin(headers.get("origin"), headers.get("sec-fetch-site"))
             if scope["path"] in self._open_paths:
                 return await self._app(scope, receive, send)
             scope["user"] = self._identify(scope, headers)
@@ -77,7 +78,10 @@ class Guard:
         if not (is_loopback(host) or by_address or self._hosts & {host, "*"}):
             raise Rejected(f"This server is not known as {header[:100]!r}. See server.allowed_hosts.", 421)
 
-    def _check_origin(self, origin: str | None) -> None:
+    def _check_origin(self, origin: str | None, fetch_site: str | None) -> None:
+        # A page can have a browser send a GET, as for an image, which names no origin.
+        if origin is None and fetch_site == "cross-site" and not self._holders:
+            raise Rejected("Pages of other sites may not call this server.", 403)
         if origin is not None and origin.lower() not in self._origins and not is_loopback(host_of(origin)):
             raise Rejected(
                 f"Pages of {origin[:100]!r} may not call this server. See server.allowed_origins.", 403
@@ -90,17 +94,12 @@ class Guard:
             if _ADDRESS.fullmatch(peer) and not is_loopback(peer):
                 raise Rejected("Without [server.keys], only this machine is served.", 403)
             return self._anyone
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        offered = (
-            token if scheme.lower() == "bearer" else "",
-            headers.get("x-api-key"),
-            headers.get("api-key"),
-        )
-        for key in offered:
+        for key in _authorization(headers), headers.get("x-api-key"), headers.get("api-key"):
             if key and (caller := self._holders.get(digest(key.strip()))):
                 return caller
         raise Rejected(
-            "The API key is missing or wrong. Send it as a bearer token, x-api-key or api-key.", 401
+            "The API key is missing or wrong. Send a bearer token, x-api-key, api-key or Basic password.",
+            401,
         )
 
     async def _serve(self, scope: Scope, headers: Mapping[str, str], receive: Receive, send: Send) -> None:
@@ -138,6 +137,18 @@ class Guard:
         except TimeoutError:
             raise Rejected(f"The request's body did not arrive within {_BODY_SECONDS} s.", 408) from None
         raise Rejected(f"The request is larger than {megabytes:g} MB (server.max_request_mb).", 413)
+
+
+def _authorization(headers: Mapping[str, str]) -> str:
+    """Return a bearer token, or the password by which a client that takes only a URL sends its key."""
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "basic":
+        return token if scheme.lower() == "bearer" else ""
+    try:
+        user, _, password = b64decode(token).decode().partition(":")
+    except ValueError:
+        return ""
+    return password or user
 
 
 async def send_json(

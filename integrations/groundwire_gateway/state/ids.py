@@ -48,3 +48,9 @@ def conversation_in(body: bytes) -> str | None:
 def holds_state(body: bytes) -> bool:
     """Say whether a request has ids or tokens of the gateway's, which a vendor would refuse."""
     return bool(_IN_JSON.search(body) or _TOKEN_IN_JSON.search(body))
+
+
+def without_key_name(conversation: str, key: str | None) -> str:
+    """Return a conversation as its key names it, also when it is copied from a reply's header."""
+    found = key and re.fullmatch(rf"{re.escape(key)}/(gw[0-9a-f]{{20}})", conversation)
+    return found[1] if found else conversation

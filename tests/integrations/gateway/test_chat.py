@@ -386,3 +386,14 @@ def test_a_passed_reply_hides_a_key(rig):
 def test_a_key_names_nothing_in_the_vendors_account(make_rig, message):
     reply = relay(make_rig(server=KEYS), key="key-of-team-a", messages=[message])
     assert "vendor_storage" in reply.json()["error"]["message"]
+
+
+def test_a_stream_that_nobody_asked_for_is_passed_on_whole(rig):
+    async def stream(request):
+        asked = rig.model.dialect.accept(request.headers, await request.json(), KEY, typed=False)
+        reply = rig.model.dialect.reply(Say("Wait.", calls=[ASKS_WEATHER]), asked)
+        return await rig.model._stream(request, rig.model.dialect.events(reply, asked))
+
+    rig.model.routes[PATH] = stream
+    message = ChatCompletion.model_validate(relay(rig).json()).choices[0].message
+    assert (message.content, message.tool_calls[0].function.name) == ("Wait.", "weather")

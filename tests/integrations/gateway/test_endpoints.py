@@ -23,6 +23,37 @@ def test_search_and_fetch_answer_as_the_openapi_document_says(rig):
     assert [source.url for source in rig.web.conversation("ticket").sources()] == [rig.page]
     assert PAGE in call("/v1/fetch", {"url": rig.page, "full": True}, "200")["content"]
     assert call("/v1/fetch", {"url": f"{rig.site.url}/absent"}, "default")["error"]["code"] == "http_error"
+    read = call("/v1/search", {"query": "bitter tea", "count": 1, "read": True}, "200")
+    assert "makes it bitter" in read["results"][0]["passages"]
+    for degrees, is_right in (80, True), (95, False):
+        answer = f"Green tea is steeped at {degrees} degrees [tea]({rig.page})."
+        assert call("/v1/verify", {"answer": answer, "conversation": "ticket"}, "200")["ok"] == is_right
+    described = document["paths"]["/v1/usage"]["get"]["responses"]["200"]["content"]["application/json"]
+    jsonschema.validate(rig.http.get(f"{rig.url}/v1/usage").json(), document | described["schema"])
+
+
+def test_a_key_verifies_and_sees_only_its_own(make_rig):
+    rig = make_rig(server={"keys": {"a": {"api_key": "key-of-a"}, "b": {"api_key": "key-of-b"}}})
+    reply = rig.responses("key-of-a")
+    answer, conversation = (
+        reply.json()["output"][-1]["content"][0]["text"],
+        reply.headers["groundwire-conversation"],
+    )
+    rig.post("/v1/search", {"query": "oolong"}, "key-of-a")
+
+    def verify(key, **more):
+        return rig.post("/v1/verify", {"answer": answer, "conversation": conversation, **more}, key).json()
+
+    def usage(key, /, **params):
+        return rig.http.get(f"{rig.url}/v1/usage", params=params, headers={"x-api-key": key}).json()
+
+    assert [verify(key)["citations"][0]["seen"] for key in ("key-of-a", "key-of-b")] == ["read", "never"]
+    assert verify("key-of-a", judge="m")["citations"][0]["opinion"]
+    assert "no model named" in verify("key-of-a", judge="unlisted")["error"]["message"]
+    assert [usage(key)["calls"] for key in ("key-of-a", "key-of-b")] == [3, 0]
+    assert [usage(key, conversation=conversation)["calls"] for key in ("key-of-a", "key-of-b")] == [2, 0]
+    assert usage("key-of-a", since="2999-01-01")["providers"] == []
+    assert "'key'" in usage("key-of-b", key="a")["error"]["message"]
 
 
 def test_failures_have_a_status_and_a_code(make_rig):

@@ -1,0 +1,1 @@
+"""The search APIs that programs already speak, answered by any provider."""
