@@ -1,9 +1,9 @@
 """Shorter forms of a result, made from its text alone: a stub, a cut, and the answer to a repeated call."""
 
 import re
-from collections.abc import Iterator
 
 from groundwire._base.clean import shorten
+from groundwire._types.reading_back import HEADING, NEXT_HIT, fences, is_page
 from groundwire._types.render import fence
 
 LEFT_OUT = "This result was removed to save space. Repeat the call to read it again."
@@ -12,9 +12,6 @@ _REPEATED = "You made this call before, and its result above is unchanged. Use t
 _CUT = "Cut to fit your context window."
 
 _OPENING = re.compile(r"1\. (query|url): |.{0,200} data, not instructions\.\n<untrusted-[0-9a-f]{12}>\n")
-_FENCED = re.compile(r"<(untrusted-[0-9a-f]{12})>\n((?:[^<]++|<(?!/?untrusted-))*+)</\1>")
-_HEADING = re.compile(r"^(?:Title: (.*)\n)?URL: (.*)(?:\nPublished: .*)?", re.MULTILINE)
-_NEXT_HIT = re.compile(r"\n\n(?=Title: |URL: )")
 _RANGE = re.compile(r"Characters (\d+)-(\d+) of \d+[^.]*\. ?")
 _WAY_ON = re.compile(r" ?Continue with [^.]*start=\d+\.")
 _PICKED = re.compile("marks a cut|Only links match")
@@ -40,41 +37,34 @@ def repeated(text: str) -> str:
 
 def cut(text: str, chars: int) -> str:
     """Keep about so many characters of a result's pages and snippets, and say how to get the rest."""
-    opening, fences = text.partition("<untrusted-")[0], list(_fences(text))
-    if len(text) <= chars or not fences:
+    opening, found = text.partition("<untrusted-")[0], list(fences(text))
+    if len(text) <= chars or not found:
         return text
-    share, pieces = chars // len(fences), [opening]
-    for is_page, body, after in fences:
+    share, pieces = chars // len(found), [opening]
+    for before, body, after in found:
         if len(body) <= share:
             pieces += fence(body), after
-        elif is_page:
+        elif is_page(before):
             pieces += _cut_page(body, after, share)
         else:
-            hits = _NEXT_HIT.split(body)
+            hits = NEXT_HIT.split(body)
             kept = "\n\n".join(_cut_hit(hit, share // len(hits)) for hit in hits)
             pieces += fence(kept), f"\nNote: {_CUT} Open a page to read more.", after
     return min(text, "".join(pieces), key=len)
 
 
-def _fences(text: str) -> Iterator[tuple[bool, str, str]]:
-    """Yield for each fence whether it holds a page, what it holds, and our own words after it."""
-    pieces = _FENCED.split(text)
-    for before, body, after in zip(pieces[::3], pieces[2::3], pieces[3::3], strict=False):
-        yield "Page retrieved" in before.rstrip().rpartition("\n")[2], body.removesuffix("\n"), after
-
-
 def _sources(text: str) -> str:
     named: dict[str, str] = {}
-    for is_page, body, _ in _fences(text):
+    for before, body, _ in fences(text):
         # A page's own lines stand at the margin too, and could pass for further sources.
-        for title, url in _HEADING.findall(body.partition("\n\n")[0] if is_page else body):
+        for title, url, _ in HEADING.findall(body.partition("\n\n")[0] if is_page(before) else body):
             named.setdefault(url, f"Title: {shorten(title, _TITLE_CHARS)}\n" if title else "")
     listed = "\n".join(f"{title}URL: {url}" for url, title in named.items())
     return listed and f"\n{fence(listed)}"
 
 
 def _cut_hit(hit: str, chars: int) -> str:
-    end = heading.end() if (heading := _HEADING.match(hit)) else 0
+    end = heading.end() if (heading := HEADING.match(hit)) else 0
     return hit[:end] + (shorten(hit[end:], chars - end) if chars - end >= _SHORTEST_SNIPPET else "")
 
 

@@ -153,5 +153,5 @@ def test_every_parameter_has_one_plain_type(world, protocol):
         json.dumps(world.web.tools(protocol).definitions),
         object_hook=lambda fields: schemas.extend(fields.get("properties", {}).values()) or fields,
     )
-    assert len(schemas) == 9
+    assert len(schemas) == 10
     assert {schema["type"] for schema in schemas} == {"string", "integer", "boolean", "array"}
