@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from groundwire._text.blocks import Term
 from groundwire._text.links import without_links
+from groundwire._text.lists import lead_ins
 from groundwire._text.selection import longest_unit
 from groundwire._text.units import Unit, split_units
 
@@ -30,7 +31,7 @@ class Searched:
 
     def __init__(self, main: Reading, full: Reading | None, max_chars: int) -> None:
         self.text, self._longest = main.text, longest_unit(max_chars)
-        self.units = split_units(main.text, self._longest, terms=main.terms)
+        self.units = split_units(main.text, self._longest, terms=[*lead_ins(main.text), *main.terms])
 
         self.own = len(self.units)
         """How many of the units are the main reading's."""

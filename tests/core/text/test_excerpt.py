@@ -325,3 +325,9 @@ def test_a_heading_of_marks_names_no_place(title):
     assert part(content).outline == f"Other sections:\n- ??: start={content.index('##')}"
     assert "- Narrow.: start=" in part(content, find="narrow").outline
     assert "begins under" not in part(content, start=content.index("Narrow")).outline
+
+
+def test_an_item_of_a_long_list_comes_with_the_sentence_that_leads_it_in():
+    foods = "".join(f"- Food number {n}, in any amount\n" for n in range(60))
+    text = f"# Dogs\n\nNever give a dog:\n\n{foods}- Grapes and raisins\n{foods}"
+    assert "Never give a dog:" in select_passages(text, "grapes", 300).partition("Grapes")[0]
