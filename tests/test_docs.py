@@ -2,9 +2,12 @@
 
 import ast
 import asyncio
+import builtins
 import inspect
 import json
 import re
+import symtable
+import textwrap
 import tomllib
 from contextlib import ExitStack
 from pathlib import Path
@@ -34,8 +37,18 @@ def blocks(page, language):
     )
 
 
+each_example = pytest.mark.parametrize(
+    ("page", "example"),
+    [
+        pytest.param(page, example, id=f"{page.name}-{number}")
+        for page in PAGES
+        for number, example in enumerate(blocks(page, "python"), start=1)
+    ],
+)
+
+
 @pytest.fixture
-def world(page, brave, site, monkeypatch, tmp_path):
+def world(example, brave, site, monkeypatch, tmp_path):
     """Point a default `Web` and the vendors' clients at loopback servers."""
     snippet = "Steep green tea for two minutes at 80 degrees."
     brave.hits = [
@@ -62,7 +75,7 @@ def world(page, brave, site, monkeypatch, tmp_path):
         for variable in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY"):
             monkeypatch.setenv(variable, KEY)
         monkeypatch.setenv("OPENAI_AGENTS_DISABLE_TRACING", "1")
-        if "GATEWAY_URL" in page.read_text(encoding="utf-8"):
+        if "GATEWAY_URL" in example:
             gateway = serving(create_app(servers.enter_context(Web())))
             monkeypatch.setenv("GATEWAY_URL", servers.enter_context(gateway))
         monkeypatch.chdir(tmp_path)
@@ -70,17 +83,24 @@ def world(page, brave, site, monkeypatch, tmp_path):
         yield
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
-)
-def test_examples_run(page, world):
-    names = {"__name__": __name__}
-    for number, block in enumerate(blocks(page, "python"), start=1):
-        if page.name == "README.md":  # A reader copies one of these, where a manual's page builds up.
-            names = {"__name__": __name__}
-        code = compile(block, f"{page.name}, example {number}", "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
-        if inspect.iscoroutine(running := eval(code, names)):
-            asyncio.run(running)
+@each_example
+def test_examples_run(page, example, world):
+    """A reader copies one example, so none gets a name, a file or a record from another."""
+    code = compile(example, page.name, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+    if inspect.iscoroutine(running := eval(code, {"__name__": __name__})):
+        asyncio.run(running)
+
+
+@each_example
+def test_examples_define_the_names_that_they_use(page, example):
+    """Running an example does not reach the body of a function that it only defines."""
+    outermost = symtable.symtable(f"async def example():\n{textwrap.indent(example, ' ')}", page.name, "exec")
+    assert globals_used(outermost.get_children()[0]) - set(dir(builtins)) == set()
+
+
+def globals_used(scope):
+    own = {symbol.get_name() for symbol in scope.get_symbols() if symbol.is_global()}
+    return own.union(*map(globals_used, scope.get_children()))
 
 
 def assert_in_force(written, loaded):

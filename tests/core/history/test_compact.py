@@ -9,7 +9,6 @@ import anthropic
 import pytest
 from google.genai import types
 
-import groundwire
 from groundwire import ConversionError, InvalidRequest, compact
 from groundwire._models.stubs import LEFT_OUT
 from tests.support.models import KEY, MockModel
@@ -144,7 +143,7 @@ def test_several_pages_in_one_result_are_all_named(web, site):
 
 def test_the_manuals_middleware_keeps_an_agent_inside_claudes_window(web, site, monkeypatch):
     [recipe] = [block for block in blocks(ROOT / "docs/context.md", "python") if "wrap_model_call" in block]
-    names = {"groundwire": groundwire}
+    names = {}
     exec(recipe.partition("agent = ")[0].replace("100_000", "55_000"), names)
     with MockModel("anthropic", reader(site), typed=False) as model:
         model.window, messages = 16_000, []
