@@ -95,3 +95,5 @@ from .errors import (
     UnreadablePage as UnreadablePage,
     UnsupportedContent as UnsupportedContent,
 )
+
+__version__: str
