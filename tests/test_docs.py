@@ -110,6 +110,8 @@ def assert_in_force(written, loaded):
             assert_in_force(value, found)
         elif isinstance(value, list):
             assert sorted(found) == sorted(value), name
+        elif name == "path":  # It starts from the settings file's folder.
+            assert found.endswith(value.removeprefix("~"))
         else:
             assert found == value, name
 

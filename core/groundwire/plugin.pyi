@@ -35,6 +35,8 @@ from ._contracts.stores import (
     AccountTotal as AccountTotal,
     CacheBackend as CacheBackend,
     JournalEntry as JournalEntry,
+    Pin as Pin,
+    PinningBackend as PinningBackend,
     RecordFilter as RecordFilter,
     RecordStore as RecordStore,
     Spend as Spend,

@@ -1,12 +1,15 @@
-"""The same questions for several models over the same evidence, and the report on that."""
+"""The same questions for several models and providers over the same evidence, and the report on that."""
 
 from groundwire.plugin import requires
 
 with requires("compare"):
     from groundwire_compare.answers import CallSummary, ModelAnswer
     from groundwire_compare.comparison import Comparison
-    from groundwire_compare.questions import read_questions
+    from groundwire_compare.providers import ProviderSummary
+    from groundwire_compare.questions import Question, read_questions
     from groundwire_compare.report import ComparisonReport, ModelSummary, QuestionAnswers
+    from groundwire_compare.scoring import Score
+    from groundwire_compare.trials import SearchTrial
 
 __all__ = [
     "CallSummary",
@@ -14,6 +17,10 @@ __all__ = [
     "ComparisonReport",
     "ModelAnswer",
     "ModelSummary",
+    "ProviderSummary",
+    "Question",
     "QuestionAnswers",
+    "Score",
+    "SearchTrial",
     "read_questions",
 ]

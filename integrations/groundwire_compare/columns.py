@@ -9,6 +9,10 @@ from itertools import dropwhile, islice
 from typing import NamedTuple
 
 from groundwire import InvalidRequest
+from groundwire_compare.expected import heads_answers
+
+Entry = tuple[str, Sequence[object]]
+"""A question, and the cells or values that hold its expected answers."""
 
 # In order of preference: a table may have a `question` and the `query` that should find its answer.
 _HEADINGS = (
@@ -36,7 +40,7 @@ class _TableRow(NamedTuple):
         return sum(bool(cell.strip()) for cell in self.cells)
 
 
-def questions_in_rows(text: str, column: str | None, *, is_table: bool) -> list[str]:
+def questions_in_rows(text: str, column: str | None, answers: str | None, *, is_table: bool) -> list[Entry]:
     """Return the column of questions. Unless it `is_table`, only a header or tabs make a text a table."""
     delimiters = _DELIMITERS
     if stated := _STATED_DELIMITER.match(text):
@@ -47,21 +51,21 @@ def questions_in_rows(text: str, column: str | None, *, is_table: bool) -> list[
     if headers:
         delimiter, header = max(headers.items(), key=lambda item: (item[1].filled, len(item[1].cells)))
         if header.filled > 1 or len(header.cells) > 1:
-            return _under_header(header, _rows(text, delimiter), column)
+            return _under_header(header, _rows(text, delimiter), column, answers)
         above, column = header.line, None
     elif column and not column.isdecimal():
         raise InvalidRequest(f"No column is headed {column!r}. Give --column a heading or a number.")
     # Under a lone heading each line is one question, unless it was the title of a numbered table.
     text = "\n" * above + text.split("\n", above)[-1] if text.count("\n") >= above else ""
-    for delimiter in delimiters if is_table or column else "\t":
+    for delimiter in delimiters if is_table or column or answers else "\t":
         if _has_columns(text, delimiter) and not (above and _is_unnumbered(text, delimiter)):
-            return _without_header(_rows(text, delimiter), column)
-    if column not in (None, "1"):
-        raise InvalidRequest(f"It has one column, so there is no column {column}.")
+            return _without_header(_rows(text, delimiter), column, answers)
+    if answers or column not in (None, "1"):
+        raise InvalidRequest(f"It has one column, so there is no column {answers or column}.")
     lines = _lines(text, comments=not is_table)
     if not above and not column:
         _refuse_a_likely_title(lines, 0, is_table=is_table)
-    return [row.cell(0) for row in lines]
+    return [(row.cell(0), ()) for row in lines]
 
 
 def named_column(headings: Sequence[str], column: str | None, line: int) -> int | None:
@@ -76,6 +80,12 @@ def named_column(headings: Sequence[str], column: str | None, line: int) -> int 
         if places:
             return places[0]
     return None
+
+
+def answer_columns(headings: Sequence[str], answers: str | None) -> list[int]:
+    """Return the places of the heading that was asked for, or else of all that mean "answer"."""
+    fits = _plain(answers).__eq__ if answers else heads_answers
+    return [place for place, heading in enumerate(headings) if fits(_plain(heading))]
 
 
 def _plain(heading: str) -> str:
@@ -139,14 +149,27 @@ def _opens_a_text(header: _TableRow) -> bool:
     return header.line <= _LINES_OF_TITLE + 1 and not any(cell.startswith(" ") for cell in header.cells)
 
 
-def _under_header(header: _TableRow, rows: list[_TableRow], column: str | None) -> list[str]:
+def _under_header(
+    header: _TableRow, rows: list[_TableRow], column: str | None, answers: str | None
+) -> list[Entry]:
     if column and column.isdecimal():
         place = _numbered_column(column, len(header.cells))
     else:
         place = named_column(header.cells, column, header.line) or 0
     body = [row for row in rows if row.line > header.line]
     _refuse_spilled_cells(body, len(header.cells))
-    return [row.cell(place) for row in body if row.cell(place) != header.cell(place).strip('"')]
+    places = answer_columns(header.cells, answers) or _by_number(answers, len(header.cells))
+    return _entries([row for row in body if row.cell(place) != header.cell(place).strip('"')], place, places)
+
+
+def _entries(rows: list[_TableRow], question: int, answers: list[int]) -> list[Entry]:
+    return [(row.cell(question), [row.cell(at) for at in answers if at != question]) for row in rows]
+
+
+def _by_number(answers: str | None, width: int) -> list[int]:
+    if answers and not answers.isdecimal():
+        raise InvalidRequest(f"No column is headed {answers!r}. Give --answer-column a heading or a number.")
+    return [_numbered_column(answers, width)] if answers else []
 
 
 def _has_columns(text: str, delimiter: str) -> bool:
@@ -164,7 +187,7 @@ def _is_unnumbered(text: str, delimiter: str) -> bool:
     return any(not re.fullmatch(r"\S*\d", row.cell(0)) for row in _first_rows(text, delimiter))
 
 
-def _without_header(rows: list[_TableRow], column: str | None) -> list[str]:
+def _without_header(rows: list[_TableRow], column: str | None, answers: str | None) -> list[Entry]:
     widths = [len(row.cells) for row in rows]
     width = max(sorted(set(widths)), key=widths.count)
     _refuse_spilled_cells(rows, width)
@@ -175,7 +198,7 @@ def _without_header(rows: list[_TableRow], column: str | None) -> list[str]:
     else:
         place = _likely_column(rows, width)
         _refuse_a_likely_title(rows, place, is_table=True)
-    return [row.cell(place) for row in rows]
+    return _entries(rows, place, _by_number(answers, width))
 
 
 def _likely_column(rows: list[_TableRow], width: int) -> int:

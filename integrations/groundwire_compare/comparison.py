@@ -1,16 +1,18 @@
-"""Put each question to each model, several at a time."""
+"""Put each question to each provider and each model, several at a time."""
 
 import asyncio
 import json
 import math
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing
+import time
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack
 from datetime import UTC, datetime
+from functools import partial
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 import attrs
 
@@ -20,17 +22,29 @@ from groundwire import (
     ConfigError,
     GroundwireError,
     InvalidRequest,
+    ModelError,
+    SettingOrigin,
     StoreError,
     Web,
 )
-from groundwire.history import ModelClient, Tokens
-from groundwire_compare.answers import AnswerLog, CallSummary, ModelAnswer
-from groundwire_compare.evidence import PinnedEvidence
+from groundwire.history import Message, ModelClient, Reply, Request, Text, Tokens
+from groundwire.plugin import service_client
+from groundwire_compare.answers import (
+    NO_SEARCH,
+    AnswerLog,
+    CallSummary,
+    ModelAnswer,
+    answerer_name,
+    opened_by,
+)
+from groundwire_compare.folder import EVIDENCE, holding, pinning_in, private
 from groundwire_compare.page import page_of
 from groundwire_compare.report import ComparisonReport, report_on
+from groundwire_compare.scoring import is_correct
+from groundwire_compare.trials import ProviderTrials, SearchTrial, trial_name
 
 FAILURES_IN_A_ROW = 5
-"""After so many, a model is asked no more in this run."""
+"""After so many, a model or a provider is asked no more in this run."""
 
 _SHAPES_ANSWERS = re.compile(
     r"(search|fetch|passages|policy|providers|fetchers)\.|budget\.\w+_per_conversation"
@@ -42,15 +56,31 @@ _ONLY_LOGISTICS = re.compile(
 _ADDED_SINCE_0_1 = ("fetch.claims", "search.read_pages", "passages.")
 _HEADERS_LEFT_OUT_IN_0_1 = re.compile(r"auth|key|token|secret|cookie", re.IGNORECASE)
 _MODELS_OWN_FAULTS = ("invalid_request", "policy")
+_UNAIDED = "Answer the question from what you know. You cannot search the web. Say so if you do not know."
 
 OnAnswer = Callable[[ModelAnswer], object]
+OnTrial = Callable[[SearchTrial], object]
+_Result = ModelAnswer | SearchTrial
+R = TypeVar("R", bound=_Result)
+
+
+class _Answerer(NamedTuple):
+    model: str
+    search: str | None
+
+    setups: list[str]
+    """The digest of what shapes its answers, then those that release 0.1 gave the same."""
 
 
 class Comparison:
-    """The same questions for several models over the same evidence. It holds its folder until it is closed.
+    """The same questions for models and providers, over the same evidence. It holds its folder until closed.
 
     Args:
+        questions: Texts, or a mapping from each to its expected answer or to a list of accepted spellings.
+        models: With none, only the providers are compared.
         output: The folder for the answers, the evidence and the page. What it holds is not asked again.
+        search: The providers to compare, each of which every model is given in turn. `"none"` is no search,
+            `"a,b"` a failover and `"a+b"` a fusion. With no model, the default is each one that is set up.
         mode, max_rounds, max_usd: As for `ask`, for each answer.
         restart: Discard the folder's answers and evidence first.
         source: Where the page says that the questions are from.
@@ -59,10 +89,11 @@ class Comparison:
 
     def __init__(
         self,
-        questions: Iterable[str],
+        questions: Iterable[str] | Mapping[str, str | Iterable[str] | None],
         models: Iterable[str],
         output: str | os.PathLike[str],
         *,
+        search: Iterable[str] = (),
         mode: Literal["quick", "agentic", "deep"] = "agentic",
         max_rounds: int | None = None,
         max_usd: float | None = None,
@@ -72,22 +103,21 @@ class Comparison:
     ) -> None:
         # They are used twice, which an iterator of providers or plugins would not survive.
         settings = {k: list(v) if isinstance(v, Iterator) else v for k, v in (settings or {}).items()}
-        self.questions, self.models = _distinct("questions", questions), _distinct("models", models)
+        self.expected = _expected(questions)
+        self.questions, self.models = list(self.expected), _distinct("models", models)
         self._how, self._source = _limits(mode, max_rounds, max_usd), source
-        # A wrong name or setting is found before anything is spent or discarded.
-        with Web(**settings) as usual:
-            usual.explain_settings()
-            self._clients = _clients(usual, self.models, needs_prices=max_usd is not None)
         folder = Path(output).absolute()
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.page = folder / "report.html"
+        arguments = self._plan(_distinct("search", search), settings, folder)
         with ExitStack() as held:
-            evidence = held.enter_context(closing(PinnedEvidence(_private(folder / "evidence.sqlite"))))
-            self._log = AnswerLog(_private(folder / "answers.jsonl"))
+            held.enter_context(holding(folder))
+            self._log = AnswerLog(folder / "answers.jsonl", ModelAnswer)
+            self._trial_log = AnswerLog(folder / "searches.jsonl", SearchTrial)
             if restart:
-                self._log.path.write_bytes(b"")
-                evidence.clear()
-            self._web = held.enter_context(Web(**evidence.in_place_of_cache(settings, usual.settings)))
+                evidence = [folder / (EVIDENCE + suffix) for suffix in ("", "-journal", "-wal", "-shm")]
+                for path in (self._log.path, self._trial_log.path, *evidence):
+                    path.unlink(missing_ok=True)
+            self._webs = {name: held.enter_context(Web(**given)) for name, given in arguments.items()}
             self._resume()
             self._held = held.pop_all()
 
@@ -101,68 +131,126 @@ class Comparison:
         """Release the folder."""
         self._held.close()
 
-    def run(self, concurrency: int = 4, on_answer: OnAnswer | None = None) -> ComparisonReport:
-        """Ask what is left, `concurrency` questions at once for each model, then write the report."""
-        asyncio.run(self._ask_all(concurrency, on_answer))
+    def run(
+        self, concurrency: int = 4, on_answer: OnAnswer | None = None, on_trial: OnTrial | None = None
+    ) -> ComparisonReport:
+        """Ask what is left, `concurrency` questions at once for each who is asked, then write the report."""
+        asyncio.run(self._ask_all(concurrency, on_answer, on_trial))
         return self.write_report()
 
-    async def arun(self, concurrency: int = 4, on_answer: OnAnswer | None = None) -> ComparisonReport:
+    async def arun(
+        self, concurrency: int = 4, on_answer: OnAnswer | None = None, on_trial: OnTrial | None = None
+    ) -> ComparisonReport:
         """Like `run`, where an event loop is running."""
-        await self._ask_all(concurrency, on_answer)
+        await self._ask_all(concurrency, on_answer, on_trial)
         return await asyncio.to_thread(self.write_report)
 
     def write_report(self) -> ComparisonReport:
         """Return the figures for the answers so far, and write them to `page`."""
-        model_ids = {name: client.model for name, client in self._clients.items()}
-        report = report_on(self.questions, model_ids, self.answers, self._how["mode"])
-        _private(self.page).write_text(page_of(report, self._source), encoding="utf-8", newline="\n")
+        ids = {name: self._clients[each.model].model for name, each in self._answerers.items()}
+        report = report_on(
+            self.expected, ids, self.answers, self._how["mode"], list(self._tried), self.trials
+        )
+        private(self.page).write_text(page_of(report, self._source), encoding="utf-8", newline="\n")
         return report
 
+    @property
+    def names(self) -> list[str]:
+        """Each provider without and with `read`, and then each model, as the report names them."""
+        return [trial_name(each, read) for read in (False, True) for each in self._tried] + [*self._answerers]
+
     def left_for(self, model: str) -> list[str]:
-        """Return the new questions, then the failed ones, those that have waited longest first."""
-        tried = [self.answers.get((question, model)) for question in self.questions]
+        """Return, for one of `names`, the new questions, then the failed ones, the longest waiting first."""
+        done: Mapping[tuple[str, str], _Result] = self.answers if model in self._answerers else self.trials
+        tried = [done.get((question, model)) for question in self.questions]
         failed = sorted((result for result in tried if result and result.error), key=lambda r: r.finished_at)
         new = [question for question, result in zip(self.questions, tried, strict=True) if result is None]
         return new + [result.question for result in failed]
 
+    def _plan(self, named: list[str], settings: dict[str, Any], folder: Path) -> dict[str | None, Any]:
+        """Return the keywords of each search's `Web`. A mistake is found before anything is spent or lost."""
+        with Web(**settings) as usual:
+            self._clients = _clients(usual, self.models, needs_prices=self._how["max_usd"] is not None)
+            searches: list[Any] = named or ([None] if self.models else _providers(usual.explain_settings()))
+        if NO_SEARCH in searches and not self.models:
+            raise InvalidRequest(
+                f"The search {NO_SEARCH!r} is for a model to answer without one. Name a model."
+            )
+        arguments, self._answerers, self._tried = {}, dict[str, _Answerer](), dict[str, str]()
+        for search in searches:
+            given = settings if search in (None, NO_SEARCH) else _searching(settings, search)
+            with Web(**given) as web:
+                in_force = [] if search == NO_SEARCH else web.explain_settings()
+                if search not in (None, NO_SEARCH):
+                    web.check()
+                    if not self.models or any(self.expected.values()):
+                        self._tried[search] = _digest(_shaping(in_force))
+            for model, client in self._clients.items():
+                setups = _setups(client, {} if search == NO_SEARCH else self._how, _shaping(in_force))
+                self._answerers[answerer_name(model, search)] = _Answerer(model, search, setups)
+            # Offline, nothing is added to the usual cache, and nothing in it is too old.
+            if search != NO_SEARCH and not (cache := web.settings.cache).offline:
+                # Unless they are named, the pins of other providers would serve.
+                given = pinning_in(folder, _searching(given, ",".join(_providers(in_force))), cache)
+            arguments[search] = given
+        return arguments
+
     def _resume(self) -> None:
-        shared = {
-            setting.key: setting.value
-            for setting in self._web.explain_settings()
-            if _SHAPES_ANSWERS.match(setting.key)
-            and not _ONLY_LOGISTICS.fullmatch(setting.key)
-            and not (setting.key.startswith(_ADDED_SINCE_0_1) and setting.origin == "default")
-        }
-        self._setups = {name: _setups(client, self._how, shared) for name, client in self._clients.items()}
         self.answers: dict[tuple[str, str], ModelAnswer] = {}
-        """By question and model, failures included."""
+        """By question and name, failures included."""
+
+        self.trials: dict[tuple[str, str], SearchTrial] = {}
+        """The searches with no model, in the same way."""
 
         self.set_aside = 0
         """Answers in the folder that these models gave under other settings."""
 
-        wanted = set(self.questions)
         for result in self._log.read():
-            if result.model in self._setups and result.question in wanted:
-                if result.setup in self._setups[result.model]:
-                    self.answers[result.question, result.model] = self._priced(result)
-                else:
-                    self.set_aside += result.error is None
+            if result.model in self._clients and result.question in self.expected:
+                same = [
+                    a
+                    for a in self._answerers.values()
+                    if a.model == result.model and result.setup in a.setups
+                ]
+                self.set_aside += not same and result.error is None
+                for answerer in same:
+                    self._keep(attrs.evolve(result, search=answerer.search))
+        earlier = self._trial_log.read()
+        self._searcher = ProviderTrials(earlier)
+        for trial in earlier:  # One with other expected answers is made again, from the evidence.
+            if (trial.setup, trial.expected) == (
+                self._tried.get(trial.provider),
+                self.expected.get(trial.question),
+            ):
+                self.trials[trial.question, trial.name] = trial
 
-    async def _ask_all(self, concurrency: int, on_answer: OnAnswer | None) -> None:
-        """Each model has its own `concurrency` places, so none holds up another."""
+    async def _ask_all(self, concurrency: int, on_answer: OnAnswer | None, on_trial: OnTrial | None) -> None:
         if not isinstance(concurrency, int) or concurrency < 1:
             raise InvalidRequest("concurrency must be a whole number from 1.")
-        failures = dict.fromkeys(self.models, 0)
+        # In turn, so that each search is timed when it is first made, with no reading going on beside it.
+        for read in (False, True):
+            jobs = {trial_name(each, read): partial(self._try, each, read) for each in self._tried}
+            await self._work(jobs, concurrency, on_trial)
+        asking = {name: partial(self._ask, each) for name, each in self._answerers.items()}
+        await self._work(asking, concurrency, on_answer)
 
-        async def work_through(model: str, questions: Iterator[str]) -> None:
-            while failures[model] < FAILURES_IN_A_ROW and (question := next(questions, None)):
-                result = self.answers[question, model] = self._priced(await self._ask(model, question))
-                self._log.add(result)
-                failures[model] = failures[model] + 1 if result.error else 0
-                if on_answer:
-                    on_answer(result)
+    async def _work(
+        self,
+        jobs: Mapping[str, Callable[[str], Awaitable[R]]],
+        concurrency: int,
+        on_result: Callable[[R], object] | None,
+    ) -> None:
+        """Each name has its own `concurrency` places, so none holds up another."""
+        failures = dict.fromkeys(jobs, 0)
 
-        queues = [(model, iter(self.left_for(model))) for model in self.models]
+        async def work_through(name: str, questions: Iterator[str]) -> None:
+            while failures[name] < FAILURES_IN_A_ROW and (question := next(questions, None)):
+                result = await jobs[name](question)
+                failures[name] = failures[name] + 1 if result.error else 0
+                if on_result:
+                    on_result(result)
+
+        queues = [(name, iter(self.left_for(name))) for name in jobs]
         workers = [asyncio.create_task(work_through(*queue)) for _ in range(concurrency) for queue in queues]
         try:
             await asyncio.gather(*workers)
@@ -170,48 +258,117 @@ class Comparison:
             for worker in workers:
                 worker.cancel()
 
-    async def _ask(self, model: str, question: str) -> ModelAnswer:
-        conversation = self._web.conversation()
+    async def _try(self, provider: str, read: bool, question: str) -> SearchTrial:
+        web, expected, setup = self._webs[provider], self.expected[question], self._tried[provider]
+        trial = await self._searcher.run(web, question, expected, provider, setup, read=read)
+        self.trials[question, trial.name] = trial
+        self._trial_log.add(trial)
+        return trial
+
+    async def _ask(self, answerer: _Answerer, question: str) -> ModelAnswer:
+        model, search, setups = answerer
+        conversation = (web := self._webs[search]).conversation()
         try:
-            answer = await conversation.aask(question, model=model, **self._how)
+            if search == NO_SEARCH:
+                found = await _unaided(web, model, question)
+            else:
+                answer = await conversation.aask(question, model=model, **self._how)
+                found = {
+                    name: getattr(answer, name) for name in ("text", "stop", "rounds", "seconds", "tokens")
+                }
         except StoreError:
             raise
         except GroundwireError as error:
-            found: dict[str, Any] = {"error": str(error)}
+            found = {"error": str(error)}
         else:
-            found = {
-                "text": answer.text,
-                "stop": answer.stop,
-                "rounds": answer.rounds,
-                "seconds": answer.seconds,
-                "tokens": answer.tokens if answer.tokens.total else None,
-                "citations": (await conversation.averify(answer.text)).citations,
-            }
-        records = await asyncio.to_thread(list, self._web.records(conversation=conversation.id, newest=False))
+            found["tokens"] = found["tokens"] if found["tokens"].total else None
+            found["citations"] = (await conversation.averify(found["text"])).citations
+        records = await asyncio.to_thread(list, web.records(conversation=conversation.id, newest=False))
+        if unkept := next((record for record in records if record.outcome == StoreError.code), None):
+            raise StoreError(unkept.error)  # The model was only told of it, and so would every other be.
         if "error" not in found and (outage := _search_outage(records)):
             found = {"error": f"Every search failed, so the answer does not count. {outage}"}
-        return ModelAnswer(
+        result = ModelAnswer(
             question=question,
             model=model,
-            setup=self._setups[model][0],
+            search=search,
+            setup=setups[0],
             conversation=conversation.id,
             finished_at=datetime.now(UTC),
-            calls=tuple(map(_call, records)),
+            calls=_calls(records),
             **found,
         )
+        self._log.add(result := self._keep(result))
+        return result
 
-    def _priced(self, result: ModelAnswer) -> ModelAnswer:
-        """Apply today's prices. Cached calls count too, or the model that asks second would look cheaper."""
+    def _keep(self, result: ModelAnswer) -> ModelAnswer:
+        """Apply today's prices and expected answers. Cached calls count, or who asks second looks cheap."""
         for_model = self._clients[result.model].cost(result.tokens) if result.tokens else None
         cost = None if for_model is None else for_model + sum(call.usd for call in result.calls)
-        return attrs.evolve(result, cost=cost)
+        expected = self.expected[result.question]
+        correct = is_correct(result.text, expected) if expected and not result.error else None
+        result = self.answers[result.question, result.name] = attrs.evolve(result, cost=cost, correct=correct)
+        return result
+
+
+async def _unaided(web: Web, model: str, question: str) -> dict[str, Any]:
+    started, system = time.monotonic(), f"{_UNAIDED}\n\nToday is {datetime.now(UTC).date()}."
+    async with service_client() as http:
+        client = web.model(model, http)
+        events = client.stream(Request(messages=[Message("user", (Text(question),))], system=system))
+        [reply] = [event async for event in events if isinstance(event, Reply)]
+    if not (text := client.adapter.answer_in(reply.message)).strip() and reply.stop != "refusal":
+        raise ModelError(f"The model {model!r} ended without an answer.")
+    stop = reply.stop if reply.stop in ("length", "refusal") else "answered"
+    return {
+        "text": text,
+        "stop": stop,
+        "rounds": 1,
+        "seconds": time.monotonic() - started,
+        "tokens": reply.tokens,
+    }
 
 
 def _distinct(name: str, given: Iterable[str]) -> list[str]:
-    texts = [] if isinstance(given, str | os.PathLike) else list(given)
-    if not texts or not all(isinstance(text, str) and text.strip() for text in texts):
-        raise InvalidRequest(f"{name} must be a list of one or more strings, none of them blank.")
-    return list(dict.fromkeys(texts))
+    texts = [None] if isinstance(given, str | os.PathLike) else list(given)
+    if not all(isinstance(text, str) and text.strip() for text in texts):
+        raise InvalidRequest(f"{name} must be a list of strings, none of them blank.")
+    return list(dict.fromkeys(map(str, texts)))
+
+
+def _expected(given: Iterable[str] | Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
+    """Return each question once, with all the spellings that its repeats accept."""
+    listed = list(given) if isinstance(given, Iterator) else given
+    if not (expected := dict.fromkeys(_distinct("questions", listed), tuple[str, ...]())):
+        raise InvalidRequest("questions must be a list of one or more strings.")
+    for question in listed:
+        written = listed[question] if isinstance(listed, Mapping) else getattr(question, "expected", ())
+        several = written if isinstance(written, Iterable) and not isinstance(written, str) else [written]
+        spellings = (str(each).strip() for each in several if each is not None)
+        expected[question] = tuple(dict.fromkeys((*expected[question], *filter(None, spellings))))
+    return expected
+
+
+def _providers(in_force: Iterable[SettingOrigin]) -> list[str]:
+    return list(
+        dict.fromkeys(each.key.split(".")[1] for each in in_force if each.key.startswith("providers."))
+    )
+
+
+def _searching(settings: Mapping[str, Any], search: str) -> dict[str, Any]:
+    own = {"providers": re.split("[,+]", search)} | ({"strategy": "fuse"} if "+" in search else {})
+    given = settings.get("search") or {}
+    return {**settings, "search": {**(given if isinstance(given, Mapping) else attrs.asdict(given)), **own}}
+
+
+def _shaping(in_force: Iterable[SettingOrigin]) -> dict[str, Any]:
+    return {
+        setting.key: setting.value
+        for setting in in_force
+        if _SHAPES_ANSWERS.match(setting.key)
+        and not _ONLY_LOGISTICS.fullmatch(setting.key)
+        and not (setting.key.startswith(_ADDED_SINCE_0_1) and setting.origin == "default")
+    }
 
 
 def _limits(mode: str, max_rounds: int | None, max_usd: float | None) -> dict[str, Any]:
@@ -236,24 +393,22 @@ def _clients(web: Web, models: list[str], *, needs_prices: bool) -> dict[str, Mo
     return clients
 
 
-def _private(path: Path) -> Path:
-    """Create a file for its owner alone, as the records are. A folder that was there may be open to all."""
-    if not path.exists():
-        path.touch(mode=0o600)
-    return path
-
-
 def _setups(client: ModelClient, how: Mapping[str, Any], shared: Mapping[str, Any]) -> list[str]:
-    """Return the digest of what shapes a model's answers, and the one that release 0.1 gave the same."""
     own = client.settings
     earlier = {name: text for name, text in own.headers.items() if not _HEADERS_LEFT_OUT_IN_0_1.search(name)}
+    # Release 0.1 put a fetcher of its own in the place of `http`.
+    renamed = {key.replace("fetchers.http.", "fetchers.pinned."): value for key, value in shared.items()}
+    renamed["fetch.fetchers"] = [
+        "pinned" if name == "http" else name for name in shared.get("fetch.fetchers", ())
+    ]
     return [
         _digest(
             SYSTEM_PROMPT,
             how,
-            shared,
+            settings,
             [client.origin, headers, own.body, own.quirks, own.max_tokens, own.effort],
         )
+        for settings in (shared, renamed)
         for headers in (client.plain_headers, earlier)
     ]
 
@@ -265,13 +420,20 @@ def _search_outage(records: list[CallRecord]) -> str | None:
     return None
 
 
-def _call(record: CallRecord) -> CallSummary:
+def _calls(records: list[CallRecord]) -> tuple[CallSummary, ...]:
+    """The pages that a search reads are part of that call, and are opened only for the first to make it."""
+    opened = {record.id: opened_by(record, records) for record in records}
+    within = {page.id for pages in opened.values() for page in pages}
+    return tuple(_call(record, opened[record.id]) for record in records if record.id not in within)
+
+
+def _call(record: CallRecord, opened: list[CallRecord]) -> CallSummary:
     sources = [(s.url, s.title, s.snippet, *filter(None, [s.passages])) for s in record.sources]
     return CallSummary(
         tool=record.tool,
         request=record.request,
         error=None if record.outcome == "ok" else record.error or record.outcome,
-        usd=record.usd + record.usd_saved,
+        usd=sum(each.usd + each.usd_saved for each in (record, *opened)),
         asked=_digest(record.tool, record.request, dict(record.options)),
         shown=_digest(record.outcome, sources, record.text if record.tool == "fetch" else None),
     )

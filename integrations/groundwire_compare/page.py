@@ -10,7 +10,7 @@ import attrs
 import jinja2
 from markupsafe import Markup
 
-from groundwire.integration import counted
+from groundwire.integration import counted, duration
 from groundwire.plugin import strip_invisible
 from groundwire_compare.answers import ModelAnswer
 from groundwire_compare.prose import answer_html
@@ -22,6 +22,7 @@ from groundwire_compare.report import (
     ModelSummary,
     QuestionAnswers,
 )
+from groundwire_compare.trials import SearchTrial
 
 _VERDICTS = {
     "likely_supported": ("good", "Likely supported"),
@@ -54,9 +55,14 @@ def page_of(report: ComparisonReport, title: str) -> str:
         lstrip_blocks=True,
         finalize=lambda value: strip_invisible(value) if type(value) is str else value,
     )
-    environment.filters |= {"host": _web_host, "counted": counted}
+    environment.filters |= {"host": _web_host, "counted": counted, "duration": duration}
     style = (folder / "page.css").read_text(encoding="utf-8")
-    results = [result for row in report.questions for result in row.answers.values() if result]
+    results = [
+        result
+        for row in report.questions
+        for result in (*row.answers.values(), *row.trials.values())
+        if result
+    ]
     return environment.from_string((folder / "page.html").read_text(encoding="utf-8")).render(
         report=report,
         title=title,
@@ -69,6 +75,8 @@ def page_of(report: ComparisonReport, title: str) -> str:
         verdicts=_VERDICTS,
         shares=_shares,
         state=_state,
+        trial_state=_trial_state,
+        searches=list(dict.fromkeys(each.provider for each in report.providers)),
         has_problem=_has_problem,
         answer_html=answer_html,
     )
@@ -129,6 +137,17 @@ def _state(result: ModelAnswer | None) -> tuple[str, str]:
     return "doubt" if result.doubted else "good", f"{result.supported}/{checked}"
 
 
+def _trial_state(trial: SearchTrial | None) -> tuple[str, str]:
+    if trial is None or trial.error:
+        return ("bad", "failed") if trial else ("listed", "not asked")
+    if trial.found is None or not trial.hits:
+        return "plain" if trial.hits else "doubt", counted(trial.hits, "hit")
+    return ("good", f"in hit {trial.rank}") if trial.found else ("doubt", "not shown")
+
+
 def _has_problem(row: QuestionAnswers) -> bool:
-    faulty = any(result and (result.error or result.doubted) for result in row.answers.values())
-    return faulty or bool(row.evidence_differed)
+    faulty = any(
+        each and (each.error or each.doubted or each.correct is False) for each in row.answers.values()
+    )
+    missed = any(each and (each.error or each.found is False) for each in row.trials.values())
+    return faulty or missed or bool(row.evidence_differed)

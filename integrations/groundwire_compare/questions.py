@@ -3,13 +3,14 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 from typing import IO
 
 from groundwire import InvalidRequest, decode_text
 from groundwire.plugin import strip_invisible
-from groundwire_compare.columns import named_column, questions_in_rows
+from groundwire_compare.columns import Entry, answer_columns, named_column, questions_in_rows
+from groundwire_compare.expected import spellings_in
 
 MAX_BYTES = 10_000_000
 MAX_QUESTIONS = 10_000
@@ -19,8 +20,21 @@ _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*+m")
 _BETWEEN_VALUES = re.compile(r"[\s,]*+")
 
 
-def read_questions(file: IO[bytes], name: str = "", column: str | None = None) -> list[str]:
-    """Return the questions in order. `column` is a heading, a number from 1, or a JSON field.
+class Question(str):
+    """A question's text, which also carries the accepted spellings of its answer."""
+
+    expected: tuple[str, ...]
+
+    def __new__(cls, text: str, expected: Iterable[str] = ()) -> "Question":
+        question = super().__new__(cls, text)
+        question.expected = tuple(dict.fromkeys([expected] if isinstance(expected, str) else expected))
+        return question
+
+
+def read_questions(
+    file: IO[bytes], name: str = "", column: str | None = None, answer_column: str | None = None
+) -> list[Question]:
+    """Return the questions in order. Either column is a heading, a number from 1, or a JSON field.
 
     The `name`, by default the file's own, stands in messages, and its suffix tells the format.
     """
@@ -28,16 +42,22 @@ def read_questions(file: IO[bytes], name: str = "", column: str | None = None) -
     try:
         text, suffix = _text_of(file.read(MAX_BYTES + 1)), PurePath(name).suffix.lower()
         if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text):
-            found = list(_questions_in_json(text, column))
+            found = list(_questions_in_json(text, column, answer_column))
         else:
-            found = questions_in_rows(text, column, is_table=suffix in (".csv", ".tsv"))
+            found = questions_in_rows(text, column, answer_column, is_table=suffix in (".csv", ".tsv"))
     except InvalidRequest as error:
         raise InvalidRequest(f"{name}: {error}") from None
-    questions = [question for question in map(_tidy, found) if question]
+    questions = [
+        Question(question, filter(None, map(_tidy, spellings_in(cells))))
+        for written, cells in found
+        if (question := _tidy(written))
+    ]
     if not questions:
         raise InvalidRequest(f"{name} holds no questions. Write one on each line.")
     if len(questions) > MAX_QUESTIONS:
         raise InvalidRequest(f"{name} holds more than {MAX_QUESTIONS:,} questions. Split it.")
+    if answer_column and not any(question.expected for question in questions):
+        raise InvalidRequest(f"{name} holds no expected answer under {answer_column!r}.")
     return questions
 
 
@@ -56,10 +76,10 @@ def _tidy(question: str) -> str:
     return unicodedata.normalize("NFC", visible).replace("\xa0", " ").strip()
 
 
-def _questions_in_json(text: str, column: str | None) -> Iterator[str]:
+def _questions_in_json(text: str, column: str | None, answers: str | None) -> Iterator[Entry]:
     for line, value in _json_values(text):
         for entry in value if isinstance(value, list) else [value]:
-            question = entry
+            question, expected = entry, []
             if isinstance(entry, dict):
                 place = named_column(list(entry), column, line)
                 if place is None:
@@ -67,10 +87,12 @@ def _questions_in_json(text: str, column: str | None) -> Iterator[str]:
                         f"Line {line} has no field {column or 'question'!r}, only "
                         f"{', '.join(map(repr, entry))[:200] or 'braces'}. Name the field with --column."
                     )
-                question = list(entry.values())[place]
+                values = list(entry.values())
+                question = values[place]
+                expected = [values[at] for at in answer_columns(list(entry), answers) if at != place]
             if not isinstance(question, str):
                 raise InvalidRequest(f"The question on line {line} is not a string. Put it in quotes.")
-            yield question
+            yield question, expected
 
 
 def _json_values(text: str) -> Iterator[tuple[int, object]]:

@@ -8,6 +8,12 @@ import attrs
 
 from groundwire.integration import counted, dollars, duration
 from groundwire_compare.answers import ModelAnswer
+from groundwire_compare.providers import ProviderSummary, providers_report
+from groundwire_compare.scoring import Score, findable, holds, words_of
+from groundwire_compare.standings import in_common, verdicts
+from groundwire_compare.trials import SearchTrial
+
+_MOST_WORDS = 8
 
 
 @attrs.frozen
@@ -50,6 +56,7 @@ class ModelSummary:
     """How one model did."""
 
     model: str
+    """With its provider, in a comparison that names them."""
 
     model_id: str
     """As its vendor knows it."""
@@ -69,6 +76,9 @@ class ModelSummary:
 
     total_cost: float | None
 
+    score: Score | None = None
+    """How many of the answers that were averaged hold the expected one."""
+
 
 @attrs.frozen(kw_only=True)
 class QuestionAnswers:
@@ -83,6 +93,11 @@ class QuestionAnswers:
     evidence_differed: list[str]
     """The queries and URLs that did not give every model the same."""
 
+    expected: tuple[str, ...] = ()
+
+    trials: dict[str, SearchTrial | None] = attrs.field(factory=dict)
+    """Under the name of each `ProviderSummary`."""
+
 
 @attrs.frozen(kw_only=True)
 class ComparisonReport:
@@ -92,6 +107,8 @@ class ComparisonReport:
     models: list[ModelSummary]
     questions: list[QuestionAnswers]
     notes: list[str]
+    providers: list[ProviderSummary] = attrs.field(factory=list)
+    provider_notes: list[str] = attrs.field(factory=list)
 
     def averaged(self, summary: ModelSummary) -> list[ModelAnswer]:
         """Return the answers behind a model's averages."""
@@ -99,22 +116,22 @@ class ComparisonReport:
 
 
 def report_on(
-    questions: Sequence[str],
+    questions: Mapping[str, tuple[str, ...]],
     model_ids: Mapping[str, str],
     results: Mapping[tuple[str, str], ModelAnswer],
     mode: str,
+    providers: Sequence[str],
+    trials: Mapping[tuple[str, str], SearchTrial],
 ) -> ComparisonReport:
     """Average over the questions that all models answered, so that none gains by failing the hard ones."""
     answered = {
         model: {q for q in questions if (result := results.get((q, model))) and not result.error}
         for model in model_ids
     }
-    # A model that hardly works must not shrink what the others are judged on.
-    most = max(map(len, answered.values()))
-    working = [model for model in model_ids if 2 * len(answered[model]) > most]
-    common = set.intersection(*(answered[model] for model in working)) if working else set()
+    working, common = in_common(answered)
+    searchers, provider_notes = providers_report(list(questions), providers, trials)
     rows = []
-    for question in questions:
+    for question, expected in questions.items():
         answers = {model: results.get((question, model)) for model in model_ids}
         rows.append(
             QuestionAnswers(
@@ -122,10 +139,45 @@ def report_on(
                 answers=answers,
                 in_common=question in common,
                 evidence_differed=_differing(answers.values()),
+                expected=expected,
+                trials={each.name: trials.get((question, each.name)) for each in searchers},
             )
         )
-    summaries = [_summary(rows, *named, bool(common) and named[0] in working) for named in model_ids.items()]
-    return ComparisonReport(mode=mode, models=summaries, questions=rows, notes=list(_notes(summaries, rows)))
+    summaries = [_summary(rows, *named, named[0] in working) for named in model_ids.items()]
+    marks = {model: {q: results[q, model].correct for q in common} for model in working}
+    notes = [*verdicts(marks), *_notes(summaries, rows)]
+    (provider_notes if providers else notes).extend(_on_expected(questions, searched=bool(providers)))
+    return ComparisonReport(
+        mode=mode,
+        models=summaries,
+        questions=rows,
+        notes=notes,
+        providers=searchers,
+        provider_notes=provider_notes,
+    )
+
+
+def _on_expected(questions: Mapping[str, tuple[str, ...]], *, searched: bool) -> Iterable[str]:
+    """Say where matching words is a poor test."""
+    known = {question: expected for question, expected in questions.items() if expected}
+    if searched and not known:
+        yield "No question has an expected answer, so nothing is scored. Add a column headed 'answer'."
+    counts = {
+        "no answer is expected, so nothing is scored": len(questions) - len(known),
+        "a yes, a no or a letter is expected, which is not looked for in results": sum(
+            searched and not findable(expected) for expected in known.values()
+        ),
+        "the expected answer stands in the question, so finding it says little": sum(
+            holds(question, findable(expected)) for question, expected in known.items()
+        ),
+        f"the expected answer has over {_MOST_WORDS} words, which seldom match word for word": sum(
+            all(len(words_of(each).split()) > _MOST_WORDS * (1 if " " in each else 2) for each in expected)
+            for expected in known.values()
+        ),
+    }
+    yield from (
+        f"For {counted(number, 'question')}, {why}." for why, number in counts.items() if number and known
+    )
 
 
 def _averaged(rows: list[QuestionAnswers], model: str, comparable: bool) -> list[ModelAnswer]:
@@ -148,6 +200,7 @@ def _summary(rows: list[QuestionAnswers], model: str, model_id: str, comparable:
         averages=averages | {ACCURACY.key: _accuracy(averaged)},
         verdicts=dict(Counter(citation.verdict for result in averaged for citation in result.citations)),
         total_cost=_if_known(sum, (result.cost for result in answers)),
+        score=Score.over(result.correct for result in averaged),
     )
 
 
@@ -158,12 +211,12 @@ def _if_known(combine: Callable[[list[float]], float], values: Iterable[float | 
 
 
 def _differing(results: Iterable[ModelAnswer | None]) -> list[str]:
-    last_shown: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    last_shown: dict[tuple[str, str, str | None], dict[str, str]] = defaultdict(dict)
     for result in results:
         if result and not result.error:
             for call in result.calls:
-                last_shown[call.asked, call.request][result.model] = call.shown
-    return [request for (_, request), shown in last_shown.items() if len(set(shown.values())) > 1]
+                last_shown[call.asked, call.request, result.search][result.model] = call.shown
+    return [request for (_, request, _), shown in last_shown.items() if len(set(shown.values())) > 1]
 
 
 def _notes(summaries: list[ModelSummary], rows: list[QuestionAnswers]) -> Iterable[str]:

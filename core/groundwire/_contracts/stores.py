@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from datetime import UTC, date, datetime, time
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import attrs
 
@@ -227,3 +227,42 @@ async def copy_records(source: RecordStore[Any], target: RecordStore[Any]) -> in
     async for batch in source.export():
         copied += await target.merge(batch)
     return copied
+
+
+class Pin(NamedTuple):
+    """What came of a call, or what its result was made from."""
+
+    call: str
+    """JSON that says what was asked, in the same spelling on any machine and in any release."""
+
+    value: str
+    """JSON."""
+
+    providers: str = ""
+    """Who could have answered a search."""
+
+    setup: str = ""
+    """A digest of the settings that shaped it."""
+
+    final: bool = True
+    """False for a failure that may pass."""
+
+
+class PinningBackend(CacheBackend[S], ABC):
+    """A cache that keeps the first result of each call for ever. Its expiring keys are no part of those.
+
+    Pins are the user's data, so each failure to read or write them is a `StoreError`.
+    """
+
+    @property
+    @abstractmethod
+    def place(self) -> str:
+        """Where the pins are, for messages."""
+
+    @abstractmethod
+    async def pins(self, call: str) -> list[Pin]:
+        """Return those of a call, oldest first."""
+
+    @abstractmethod
+    async def pin(self, pin: Pin | None) -> None:
+        """Keep it, unless a final one has its call, providers and setup. None only proves that one can be."""

@@ -55,7 +55,7 @@ class FetchService:
             reranker,
         )
         fetchers = [(each.name, repr(each.service.settings)) for each in chain.lineup.named]
-        # With no reader added the keys stay as they were, so a comparison's pinned pages are still found.
+        # With no reader added the keys stay as they were, so the pages of an old comparison are still found.
         self._identity = digest(
             "fetchers", fetchers, self._settings.obey_robots, self._settings.user_agent, *chain.readers.added
         )
@@ -121,7 +121,8 @@ class FetchService:
             for each in self.chain.lineup.claiming(target)
             if each.name not in self.chain.lineup.fallbacks
         ]
-        return cache_key("page", self._identity, target.url, target.route, *claimants)
+        key = cache_key("page", self._identity, target.url, target.route, *claimants)
+        return self._cache.page_key(key, target.url + target.route)
 
     async def _being_read(self, call: Call, key: str, start: int) -> CachedPage | None:
         """Return the download that a `start` refers to. It may be another process's, and stale."""
@@ -142,7 +143,7 @@ class FetchService:
         for hop in entry.hops:
             rules.domains.check(hop.origin)
         # Someone with other rules got it, from an address or with parts that differ from this caller's.
-        own_key = cache_key("page", key.rpartition(":")[0], rules.fingerprint)
+        own_key = cache_key("page", key.partition(" ")[0].rpartition(":")[0], rules.fingerprint)
         return await self._obtain(own_key, call, rules, target, fresh)
 
     async def _obtain(

@@ -18,20 +18,20 @@ from typing import Any, Generic, TypeVar
 import attrs
 import msgspec
 
-from groundwire._contracts.stores import CacheBackend
+from groundwire._contracts.stores import CacheBackend, PinningBackend
 from groundwire.errors import ConfigError, DeadlineExceeded, GroundwireError, Refused, StoreError
 
 T = TypeVar("T")
 
-# Raise it when what is cached changes its meaning: old entries then simply miss. A comparison keeps its
-# evidence whatever the number, so what is cached may only gain fields that have defaults.
+# Raise it when what is cached changes its meaning: old entries then simply miss. A pinned cache keeps its
+# hits and pages whatever the number, so what is cached may only gain fields that have defaults.
 _LAYOUT = 3
 
 _encode = msgspec.msgpack.Encoder(enc_hook=repr).encode
 
 
 def digest(kind: str, *parts: object) -> str:
-    """Name everything that changes an answer. Comparisons keep evidence under it, so it must never change."""
+    """Name everything that changes an answer. Pinned caches keep hits under it, so it must never change."""
     return f"{kind}:{blake2b(_encode((1, parts)), digest_size=16).hexdigest()}"
 
 
@@ -70,6 +70,11 @@ class TolerantBackend:
     async def check(self) -> None:
         """Use each operation once. A `PermissionError` becomes a `ConfigError`, and others a `StoreError`."""
         backend, key = self._backend, f"check:{os.urandom(8).hex()}"
+        if isinstance(backend, PinningBackend):
+            try:
+                await backend.pins("")
+            except StoreError as error:  # No call can go on without it.
+                raise ConfigError(str(error)) from None
         try:
             await backend.set(key, b"set", 60)
             swapped = await backend.swap(key, b"set", b"swapped", 60)
@@ -188,6 +193,10 @@ class SharedCache:
         self._renewal: asyncio.Task[None] | None = None
         self._lease_prefix = _LEASE + os.urandom(12)
         self._lease_numbers = count()
+
+    def page_key(self, key: str, url: str) -> str:
+        """Return the key to use for a page. A pinned cache must find it whatever the settings."""
+        return key
 
     async def peek(self, key: str, kind: type[T]) -> T | None:
         """Return what is held, however old."""

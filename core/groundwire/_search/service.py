@@ -89,7 +89,7 @@ class SearchService:
         self._is_local = len(local) == len(providers)
         self._identity = digest("routes", [provider.identity for provider in providers], fuses)
         self.timeout = self._settings.timeout or max(
-            each.can.timeout or DEFAULT_TIMEOUT for each in providers
+            (each.can.timeout or DEFAULT_TIMEOUT for each in providers), default=DEFAULT_TIMEOUT
         )
 
     async def answer(self, call: Call, request: WebRequest[SearchOptions]) -> tuple[SearchResults, float]:
@@ -135,7 +135,7 @@ class SearchService:
         return Query(mask_credentials(self._secrets.redact_content(request.subject)), **filters)
 
     def _key(self, query: Query) -> str:
-        """Comparisons keep evidence under it, so a field that `Query` gains counts only where it matters."""
+        """Pinned caches keep hits under it, so a field that `Query` gains counts only where it matters."""
         fields = {name: getattr(query, name) for name in _ALWAYS_IN_KEY.split()}
         if query.page_text and any(provider.can.page_text for provider in self.providers):
             fields["page_text"] = True

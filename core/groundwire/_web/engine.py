@@ -16,6 +16,7 @@ from groundwire._base.addresses import AddressRules
 from groundwire._base.keyless import guarded, holds_a_key
 from groundwire._base.secrets import Secrets
 from groundwire._base.values import flatten
+from groundwire._contracts.stores import PinningBackend
 from groundwire._runtime import forking, loop
 from groundwire._runtime.budget import Caller
 from groundwire._runtime.cache import SharedCache, TolerantBackend
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from groundwire._net.page_client import PageClient
     from groundwire._runtime.reranking import Reranker
     from groundwire._search.reading import ReadingSearch
+    from groundwire._web.pinned_calls import PinnedCalls
 
 log = logging.getLogger("groundwire")
 
@@ -79,7 +81,29 @@ class Engine:
 
     @cached_property
     def cache(self) -> SharedCache:
+        if self._pins:
+            from groundwire._web.pinned_material import PinnedMaterial
+
+            return PinnedMaterial(self.backend, self.clock, self._pins, self.secrets)
         return SharedCache(self.backend, self.clock)
+
+    @cached_property
+    def pinned(self) -> "PinnedCalls | None":
+        if not self._pins:
+            return None
+        from groundwire._web.pinned_calls import PinnedCalls
+
+        parts = self.configuration, self.plugins, self.secrets, self.records
+        return PinnedCalls(self._pins, *parts, self.is_secret, self.service_for)
+
+    @cached_property
+    def _pins(self) -> PinningBackend[Any] | None:
+        return backend if isinstance(backend := self.plugins.store("cache"), PinningBackend) else None
+
+    @property
+    def _replays(self) -> bool:
+        """A replay asks no provider, fetcher or ranker, so it needs none of their keys or extras."""
+        return self.settings.cache.offline and self._pins is not None
 
     @cached_property
     def limiter(self) -> RateLimiter:
@@ -94,7 +118,8 @@ class Engine:
 
     @cached_property
     def search(self) -> SearchService:
-        providers = self.plugins.all_of("provider", self.plugins.provider_names(), self.settings.providers)
+        names = [] if self._replays else self.plugins.provider_names()
+        providers = self.plugins.all_of("provider", names, self.settings.providers)
         addresses = AddressRules.parse(self.settings.fetch.allow_private)
         clients = [ProviderClient(self._upstream(each), addresses, self.secrets) for each in providers]
         return SearchService(clients, self.settings, self.cache, self.secrets)
@@ -105,7 +130,7 @@ class Engine:
         from groundwire._fetch.lineup import Lineup
         from groundwire._fetch.service import FetchService
 
-        settings, names = self.settings, self.settings.fetch.fetchers
+        settings, names = self.settings, () if self._replays else self.settings.fetch.fetchers
         fetchers = list(map(self._upstream, self.plugins.all_of("fetcher", names, settings.fetchers)))
         lineup = Lineup(fetchers, self.plugins, settings, self._upstream)
         chain = FetcherChain(
@@ -123,7 +148,7 @@ class Engine:
     def reranker(self) -> "Reranker | None":
         from groundwire._runtime.reranking import Reranker
 
-        if (settings := self.settings.passages).ranker == WORDS:
+        if (settings := self.settings.passages).ranker == WORDS or self._replays:
             return None
         return Reranker(self._upstream(self.plugins.get("ranker", settings.ranker)), settings)
 
@@ -134,6 +159,12 @@ class Engine:
         return ReadingSearch(
             self.search, self.fetch.open, self.reranker, self.settings.search, self.secrets.redact_content
         )
+
+    def service_for(self, request: WebRequest[Any]) -> Any:
+        """Return what answers a request that no pin answers."""
+        if request.tool == "fetch":
+            return self.fetch
+        return self.reading_search if request.options.get("read") else self.search
 
     def page_client(self, rules: AddressRules, threads: "ThreadQuotas") -> "PageClient":
         """Return the way to the web's pages."""
@@ -231,9 +262,7 @@ class EngineHandle:
     async def perform(self, caller: Caller, request: WebRequest[Any]) -> Any:
         """Search or fetch, on the background loop."""
         engine = self.engine
-        service: Any = engine.fetch if request.tool == "fetch" else engine.search
-        if request.options.get("read"):
-            service = engine.reading_search
+        service: Any = engine.pinned or engine.service_for(request)
         if engine.settings.records.keep_days:
             engine.records.expire()
         return await engine.records.ledger.run(service, caller, request)

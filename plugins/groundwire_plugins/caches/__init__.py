@@ -14,5 +14,6 @@ def groundwire_cache_backends() -> list[Spec]:
     return [
         Spec("sqlite", "groundwire_plugins.caches.sqlite:SqliteCache"),
         Spec("memory", "groundwire_plugins.caches.memory:MemoryCache", fallback=True),
+        Spec("pinned", "groundwire_plugins.caches.pinned:PinnedCache"),
         Spec("redis", "groundwire_plugins.caches.redis:RedisCache", extra="redis"),
     ]

@@ -38,7 +38,7 @@ def test_settings_reach_the_calls(run, first, tavily, brave, site, folder):
         {"questions": "questions.csv"},
         {"questions": ["Why?", " "]},
         {"models": "first"},
-        {"models": []},
+        {"search": "brave"},
         {"mode": "fast"},
         {"max_rounds": -1},
         {"max_usd": 0},

@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -15,7 +14,7 @@ from aiohttp import web
 from groundwire import Web
 from groundwire_compare.answers import AnswerLog
 from groundwire_compare.comparison import FAILURES_IN_A_ROW
-from groundwire_compare.evidence import PinnedEvidence
+from groundwire_compare.folder import holding
 from tests.integrations.cli.conftest import FACT
 from tests.integrations.compare.conftest import PRICES, QUESTIONS
 from tests.support.models import KEY, researcher
@@ -125,8 +124,9 @@ def test_evidence_stays_the_same_for_a_model_that_comes_weeks_later(
     assert next(versions) == served + 1
 
 
-def test_evidence_that_did_differ_is_reported(compare, site, page):
-    site.page("/bridge", "Back soon.", status=404)
+def test_evidence_that_did_differ_is_reported(compare, site, page, monkeypatch):
+    monkeypatch.setenv("GROUNDWIRE_FETCH__RETRIES", "0")
+    site.page("/bridge", "Back soon.", status=503)
     compare(models=["first"])
     site.page("/bridge", FACT, "text/plain")
     report = compare()
@@ -191,7 +191,7 @@ def test_the_first_format_still_opens(tmp_path):
 
 def test_a_later_format_and_a_second_run_are_refused(compare, folder):
     folder.mkdir()
-    with closing(PinnedEvidence(folder / "evidence.sqlite")):
+    with holding(folder):
         assert "Another comparison is running" in compare(code=8)["error"]["message"]
     (folder / "answers.jsonl").write_text('{"format": 2}\n')
     assert "later release" in compare(code=8)["error"]["message"]

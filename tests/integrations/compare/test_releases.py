@@ -4,11 +4,14 @@ Release 0.1.0 wrote `releases/0.1.0.tar.gz` against this suite's loopback mocks.
 """
 
 import socket
+import sqlite3
 import tarfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from groundwire import Web
 from groundwire_compare import Comparison
 from tests.support.models import MockModel
 
@@ -56,3 +59,23 @@ def test_a_new_model_is_shown_the_same_evidence(reopen):
         earlier, later = row.answers.values()
         assert [(call.tool, call.error) for call in later.calls] == [("search", None), ("fetch", None)]
         assert (later.calls, later.text) == (earlier.calls, earlier.text)
+
+
+@pytest.mark.parametrize("lacks", ["nothing", "page:*"], ids=["read then", "read now"])
+def test_its_evidence_becomes_a_pinned_cache(reopen, tmp_path, lacks):
+    """Behind a redirect that could not be stored, the old file has only the download."""
+    path, site = tmp_path / "evidence.sqlite", "http://127.0.0.1:43969"
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("DELETE FROM held WHERE key GLOB ?", (lacks,))
+        database.execute(
+            "INSERT INTO held VALUES ('pace:host:a', 5e9, x'31'), ('page:ab', 5e9, ?)", [b"Lease1"]
+        )
+    cache = {"backend": "pinned", "path": path, "offline": True}
+    with Web(tmp_path / "config.toml", cache=cache) as web:
+        page = web.fetch(f"{site}/moved")
+    assert (page.url, page.title, str(page.retrieved_at.date())) == (f"{site}/bridge", "Bridge", "2027-01-02")
+    assert page.content.startswith("The harbour bridge opened in 1932")
+    assert [each.name for each in tmp_path.glob("evidence*")] == [path.name]
+    with closing(sqlite3.connect(path)) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (1,)
+        assert database.execute("SELECT count(*) FROM pins").fetchone() == (4 if lacks == "nothing" else 3,)
