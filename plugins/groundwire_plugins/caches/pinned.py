@@ -12,6 +12,7 @@ import attrs
 
 from groundwire import StoreError
 from groundwire.plugin import CacheBackend, Context, Pin, PinningBackend, during_fork
+from groundwire_plugins.batches import Batches
 from groundwire_plugins.caches.memory import MemoryCache
 from groundwire_plugins.caches.sqlite import SqliteCache
 from groundwire_plugins.sqlite import transaction
@@ -57,7 +58,7 @@ class PinnedCache(PinningBackend[PinnedSettings]):
         super().__init__(context)
         self._path = self.settings.path.expanduser().absolute()
         self._thread = ThreadPoolExecutor(1, "groundwire-pinned")
-        self._is_writable = False
+        self._batches, self._is_writable = Batches(self._write, largest=200), False
         usual: Any = SqliteCache if context.home else MemoryCache
         self._expiring: CacheBackend[Any] = usual(attrs.evolve(context, settings=usual.Settings()))
 
@@ -84,25 +85,29 @@ class PinnedCache(PinningBackend[PinnedSettings]):
         return [Pin._make((*row[:-1], bool(row[-1]))) for row in rows]
 
     async def pin(self, pin: Pin | None) -> None:
-        def write(database: sqlite3.Connection) -> list[Any]:
-            if self._format(database) != FORMAT:
-                self._bring_up_to_date(database)
-            with transaction(database):
-                if pin:
-                    database.execute(_PUT, pin)
-                else:  # A real write, which also needs the folder for its journal, and is taken back.
-                    database.execute(_PUT, Pin("", ""))
-                    database.rollback()
-            return []
-
         if pin or not self._is_writable:
-            await aside(self._thread, lambda: self._run(write, "written"))
+            await self._batches.submit(pin)
             self._is_writable = True
 
     async def aclose(self) -> None:
-        await aside(self._thread, lambda: None)
+        await self._batches.drain()
         self._thread.shutdown(wait=False)
         await self._expiring.aclose()
+
+    async def _write(self, pins: list[Pin | None]) -> list[None]:
+        """Those that arrive together share a commit, or a search's pages would queue for the disk."""
+
+        def write(database: sqlite3.Connection) -> list[None]:
+            if self._format(database) != FORMAT:
+                self._bring_up_to_date(database)
+            with transaction(database):
+                # With no pin, a write that is taken back proves that the folder has room for a journal too.
+                database.executemany(_PUT, list(filter(None, pins)) or [Pin("", "")])
+                if not any(pins):
+                    database.rollback()
+            return [None] * len(pins)
+
+        return await aside(self._thread, lambda: self._run(write, "written"))
 
     def _run(self, job: Callable[[sqlite3.Connection], list[Any]], done: str) -> list[Any]:
         try:
