@@ -81,7 +81,9 @@ class Comparison:
         output: The folder for the answers, the evidence and the page. What it holds is not asked again.
         search: The providers to compare, each of which every model is given in turn. `"none"` is no search,
             `"a,b"` a failover and `"a+b"` a fusion. With no model, the default is each one that is set up.
-        mode, max_rounds, max_usd: As for `ask`, for each answer.
+        mode: The mode of `ask` for each answer.
+        max_rounds: The most rounds of tool calls for each answer.
+        max_usd: The most US dollars for each answer.
         restart: Discard the folder's answers and evidence first.
         source: Where the page says that the questions are from.
         settings: The keywords of `Web`.

@@ -42,7 +42,7 @@ class WebRetriever(BaseRetriever):
 
 
 class WebLoader(BaseLoader):
-    """Whole pages, in the order of the URLs. One that fails is left out, and raises only if all do."""
+    """Loads whole pages, in the order of the URLs. It skips one that fails, and raises only if all fail."""
 
     def __init__(
         self, urls: str | Iterable[str], web: Access | None = None, **options: Unpack[FetchOptions]

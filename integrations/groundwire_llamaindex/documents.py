@@ -41,7 +41,7 @@ class WebRetriever(BaseRetriever):
 
 
 class WebReader(BaseReader):
-    """Whole pages, in the order of the URLs. One that fails is left out, and raises only if all do."""
+    """Loads whole pages, in the order of the URLs. It skips one that fails, and raises only if all fail."""
 
     def __init__(self, web: Access | None = None, **options: Unpack[FetchOptions]) -> None:
         self._loader = PageLoader(given_or_new(web), options)

@@ -96,7 +96,7 @@ class WebToolSpec(BaseToolSpec):
         self._uncut = self.web.toolbox(**(options | _UNCUT))
 
     def search(self, query: str, count: int | None = None, **arguments: Any) -> list[Document]:
-        """Return a document for each hit, with the other six fields as its metadata."""
+        """Return a document for each hit, with the hit's other fields as its metadata."""
         sent = {"query": query, "count": count, **arguments}
         reads = self._reads if self._reads is not None else arguments.get("read")
         toolbox = self._toolbox if reads else self._uncut  # Passages are chosen to fill a result's room.

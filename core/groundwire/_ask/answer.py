@@ -19,7 +19,7 @@ StepKind = Literal["think", "plan", "search", "fetch", "error", "limit"]
 
 @attrs.frozen
 class Step:
-    """Something that is about to be done, or that went wrong."""
+    """A progress event of `ask`: something that it is about to do, or that went wrong."""
 
     kind: StepKind
 
@@ -66,7 +66,7 @@ class Answer:
     actions: tuple[Action, ...]
 
     rounds: int
-    """Replies of the model."""
+    """How many replies the model gave."""
 
     tokens: Tokens
 
@@ -105,7 +105,7 @@ def _function(name: str, value: object) -> object:
 
 
 class AskOptions(ToolOptions, total=False):
-    """The keywords of `ask`, besides those of the tools. None is as good as leaving one out."""
+    """The keyword arguments of `ask`, besides `ToolOptions`. Passing None is the same as leaving one out."""
 
     on_text: Annotated[Callable[[str], object] | None, _function]
     """Gets the model's text as it arrives. Callbacks run on the caller's thread, or its loop."""
@@ -113,13 +113,13 @@ class AskOptions(ToolOptions, total=False):
     on_event: Annotated[Callable[[Step], object] | None, _function]
 
     max_rounds: Annotated[int | None, between(0, 1000)]
-    """How often the model may call tools before it must answer: 8, and 3 after `deep`'s own reading."""
+    """How many rounds of tool calls the model gets before it must answer: 8, or 3 in `deep` mode."""
 
     max_pages: Annotated[int | None, between(0, 1000)]
     """The most pages that `deep` reads before the model takes over: 20."""
 
     max_usd: Annotated[float | None, _dollars]
-    """For the model and the searches together. It needs the model's prices."""
+    """The most US dollars to spend on the model and the tools together. It needs the model's prices."""
 
     max_total_tokens: Annotated[int | None, between(1)]
 
@@ -129,10 +129,10 @@ class AskOptions(ToolOptions, total=False):
     effort: Annotated[str | None, string]
 
     max_tokens: Annotated[int | None, between(1)]
-    """Of each reply."""
+    """The most tokens in each of the model's replies."""
 
     history: Sequence[Any] | None
     """Messages from a loop of your own, which join the conversation before the question."""
 
     history_protocol: Annotated[str | None, string]
-    """By default the model's."""
+    """The protocol in which `history` is written; by default the model's own."""

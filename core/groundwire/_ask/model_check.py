@@ -23,12 +23,12 @@ _CALL_AS_TEXT = re.compile(r'<[^<>]{0,20}(tool_call|function|invoke)|\[TOOL_CALL
 
 @attrs.frozen(kw_only=True)
 class ModelCheck:
-    """How far a round trip got."""
+    """The result of `check_model`: which of its checks passed, and where the first failure lies."""
 
     model: str
 
     passed: tuple[str, ...]
-    """Of `reply`, `call`, `streamed call` and `result`."""
+    """The checks that passed, out of `reply`, `call`, `streamed call` and `result`."""
 
     layer: Layer | None
     """What fails: the settings, the API, a gateway or server in front of the model, or the model itself."""

@@ -18,3 +18,4 @@ _NAMES = """
 """
 
 COUNTRY_NAMES = dict(entry.strip().split(" ", 1) for entry in _NAMES.split(","))
+"""Lower-case English names of countries by two-letter code, for services that take a name."""

@@ -36,7 +36,7 @@ class ModelTurn:
 
 
 class ProtocolAdapter(Plugin[S], ABC):
-    """All that `tools(protocol)` needs."""
+    """Translates tool definitions, calls and results for one vendor's API, which `tools(protocol)` needs."""
 
     @abstractmethod
     def definitions(self, tools: Sequence[ToolSpec]) -> list[Json]:

@@ -11,7 +11,7 @@ from groundwire._types.results import Download
 
 
 class Gate(Protocol):
-    """A fetcher's way to the web, under the caller's address rules, domain policy, pacing and size cap."""
+    """The HTTP client of a fetcher. It applies the caller's address rules, policy, pacing and size limit."""
 
     async def get(self, url: str, headers: Mapping[str, str] | None = None) -> Download:
         """Get a page, following redirects. A status of 304 says that the cached copy is still good."""

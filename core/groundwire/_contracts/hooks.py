@@ -10,9 +10,12 @@ from groundwire._contracts.reader import ReaderSpec
 from groundwire._types.records import Attempt, CallRecord
 
 Event: TypeAlias = Attempt | CallRecord
+"""What `groundwire_on_event` is given: each attempt as it ends, then the record of its call."""
 
 hookspec = pluggy.HookspecMarker("groundwire")
+
 hookimpl = pluggy.HookimplMarker("groundwire")
+"""The decorator that marks a function or a method as one of groundwire's hooks."""
 
 
 @hookspec

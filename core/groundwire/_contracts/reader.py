@@ -38,7 +38,7 @@ class ReaderSpec(Spec):
 
 
 class Body(Protocol):
-    """What there is to read. The readers that are asked in turn share it."""
+    """The bytes that a reader is given, with their URL and type. All the readers that are asked share it."""
 
     data: bytes
     url: str

@@ -199,6 +199,7 @@ class SpendTotal:
 
 
 Stored: TypeAlias = CallRecord | JournalEntry | UsageTotal | AccountTotal | SpendTotal
+"""Any item that a record store exports or merges."""
 
 
 async def recorded_usage(

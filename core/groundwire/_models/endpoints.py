@@ -124,7 +124,7 @@ def find_endpoint(models: Mapping[str, ModelSettings], name: str) -> Endpoint:
 
 
 async def bearer_token(source: object) -> str:
-    """Return a token, or what a function gives for one. A `BadKey` goes on from the name of whoever asked."""
+    """Return a token, or call the function that gives one. A failure is a `BadKey`."""
     try:
         # A credential's get_token makes blocking requests. An async function only makes its coroutine here.
         token = await asyncio.to_thread(source) if callable(source) else source

@@ -20,7 +20,7 @@ _NO_BRACKETS = str.maketrans("[]\n", "() ")
 
 
 class CallIds:
-    """Keeps each id that is valid and new, as some models need their own, and replaces the others."""
+    """Gives tool calls distinct ids. It keeps each valid new id, as some models need their own back."""
 
     def __init__(self, pattern: str = ".+", *, repeatable: bool = False) -> None:
         self._valid = re.compile(pattern).fullmatch

@@ -24,9 +24,9 @@ _NO_STREAMS = re.compile(r"\bstream(ing)?\b", re.IGNORECASE)
 
 
 class ModelResponse:
-    """Comments, pings, empty deltas and blank space keep a connection open, but count as silence.
+    """A model server's HTTP response, read whole or as events. A long silence is a `TimeoutError`.
 
-    Too much of that is a `TimeoutError`.
+    Comments, pings, empty deltas and blank space keep a connection open, but count as silence.
     """
 
     def __init__(self, http: httpx.Response, timeout: float) -> None:

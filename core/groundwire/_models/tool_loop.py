@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from groundwire._models.client import ModelClient
 
 MAX_WEB_CALLS = 16
+"""The most searches and fetches that are run for one reply of a model."""
 
 _MAX_CALLS = 4 * MAX_WEB_CALLS
 """Of all tools together. Further ones are not even answered, or the next request would be as large."""

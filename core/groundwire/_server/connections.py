@@ -8,7 +8,10 @@ _HEADER_SECONDS = 30
 
 
 class HttpProtocol(AutoHTTPProtocol):  # type: ignore[misc, valid-type]
-    """uvicorn times only the pause after a reply, and any byte stops that timer for good."""
+    """uvicorn's HTTP protocol, changed to close a connection whose headers do not come in 30 seconds.
+
+    uvicorn itself times only the pause after a reply, and any byte stops that timer for good.
+    """
 
     _closing: asyncio.TimerHandle | None = None
 

@@ -21,7 +21,7 @@ class Budget:
 
 @attrs.frozen(kw_only=True)
 class FetchSettings:
-    """How pages are got."""
+    """The `[fetch]` table: how pages are downloaded."""
 
     fetchers: tuple[str, ...] = ("http",)
 
@@ -31,12 +31,12 @@ class FetchSettings:
     timeout: Positive = 30
 
     retries: Annotated[int, Meta(ge=0)] = 2
-    """Further tries for each fetcher after a failure that may pass."""
+    """How often each fetcher tries again after a temporary failure."""
 
     max_chars: Count = 6000
 
     max_mb: Positive = 32
-    """The most that is downloaded for one page, counted after inflation."""
+    """The most megabytes that are downloaded for one page, counted after decompression."""
 
     max_redirects: Annotated[int, Meta(ge=0)] = 10
     allow_private: tuple[str, ...] = ()
@@ -86,14 +86,14 @@ class ModelSettings(Keyless):
     """Settings of the protocol's adapter."""
 
     context_window: Count | None = None
-    """Tokens. By default it is learnt from the server's first refusal."""
+    """The model's window in tokens. By default it is learnt when the server first refuses a request."""
 
     max_tokens: Count | None = None
     effort: str | None = None
     stream: bool = True
 
     search: bool = False
-    """On the gateway's Chat Completions front, give it the tools without being asked."""
+    """On the gateway's Chat Completions endpoint, give it the tools even if the client does not ask."""
 
     timeout: Positive = 300
     """Seconds for which the model may add nothing to its reply. Keep-alives do not count."""
@@ -146,7 +146,7 @@ class ServerSettings(Keyless):
     ping_seconds: Positive = 10
 
     secret: str | None = attrs.field(default=None, repr=False)
-    """Seals the state that clients carry. Replicas must share it."""
+    """The key that protects the state which clients send back. All replicas need the same one."""
 
 
 Table = dict[str, Any]
@@ -203,7 +203,7 @@ class PassageSettings:
 
 @attrs.frozen(kw_only=True)
 class PolicySettings:
-    """The operator's ceiling."""
+    """The `[policy]` table: limits on web access that no caller can widen."""
 
     enabled: bool = True
     allowed_domains: tuple[str, ...] = ()

@@ -22,7 +22,7 @@ _UNKNOWN = ToolCall("callunkn3", "no_such_tool", "{}")
 
 
 class ProtocolAdapterContract(ABC):
-    """Subclass it under a name that begins with `Test`, and give it `plugin` and `reply`."""
+    """The tests of a protocol adapter. Subclass it as `TestSomething`, and give it `plugin` and `reply`."""
 
     plugin: ClassVar[type[ProtocolAdapter[Any]]]
     settings: ClassVar[Mapping[str, Any]] = {}
@@ -92,7 +92,7 @@ class ProtocolAdapterContract(ABC):
 
 
 class HistoryAdapterContract(ProtocolAdapterContract):
-    """The same, and more, for a `HistoryAdapter`."""
+    """The tests of `ProtocolAdapterContract`, and further ones for a `HistoryAdapter`."""
 
     plugin: ClassVar[type[HistoryAdapter[Any]]]
 

@@ -10,7 +10,7 @@ Cache = CacheBackend[Any]
 
 
 class CacheBackendContract(StoreContract[Cache]):
-    """Subclass it under a name that begins with `Test`, and give it `make`."""
+    """The tests of a cache backend. Subclass it as `TestSomething`, and give it `make`."""
 
     follows_clock: ClassVar[bool] = True
     """False where keys expire by a server's clock; the tests then really wait."""

@@ -22,7 +22,7 @@ Step: TypeAlias = str | ToolCall | Sequence[str | ToolCall]
 
 
 class ScriptedModel:
-    """Gives one step of its script at each turn."""
+    """A fake model that gives the next step of its script at each turn."""
 
     def __init__(self, *steps: Step) -> None:
         self.steps = list(steps)

@@ -38,7 +38,7 @@ async def _search(query: Query, provider: SearchProvider[Any]) -> list[Hit]:
 
 
 class ProviderContract(ServiceContract):
-    """Subclass it under a name that begins with `Test`, and give it `plugin`, `errors` and `answer`."""
+    """The tests of a provider. Subclass it as `TestSomething`, with `plugin`, `errors` and `answer`."""
 
     plugin: ClassVar[type[SearchProvider[Any]]]
 
@@ -137,7 +137,7 @@ class ProviderContract(ServiceContract):
 
 
 class LocalProviderContract(ABC):
-    """The same for a provider that searches this machine: give it `plugin` and `store`."""
+    """The tests of a provider that searches this machine. Give a subclass `plugin` and `store`."""
 
     plugin: ClassVar[type[SearchProvider[Any]]]
 

@@ -61,7 +61,7 @@ async def _numbers(store: Store, page: dict[str, Any] | None = None, **which: An
 
 
 class RecordStoreContract(StoreContract[Store]):
-    """Subclass it under a name that begins with `Test`, and give it `make`."""
+    """The tests of a record store. Subclass it as `TestSomething`, and give it `make`."""
 
     @scenario
     async def test_a_record_comes_back_whole(self, store: Store, other: Store) -> None:

@@ -60,7 +60,7 @@ class Turn:
 
 
 class Tools:
-    """The two tools in one protocol. Any number of threads and loops may share it."""
+    """The two tools in one vendor's protocol. Any number of threads and event loops may share it."""
 
     def __init__(
         self,

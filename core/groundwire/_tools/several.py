@@ -11,6 +11,7 @@ from groundwire._types.render import render_page
 from groundwire._types.results import Page, ToolOutput
 
 MOST_AT_ONCE = 5
+"""The most queries or URLs that one tool call may hold."""
 
 _SMALLEST_SHARE = 500
 _LABEL_CHARS = 100

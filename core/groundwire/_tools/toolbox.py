@@ -59,7 +59,10 @@ class Performer(Protocol):
 
 
 class Toolbox:
-    """The two tools for one caller, independent of any protocol. Nothing that a model sends raises."""
+    """The two tools for one caller, independent of any protocol.
+
+    A call never raises for what a model sent: it returns an output that tells the model of the error.
+    """
 
     def __init__(self, performer: Performer, caller: Caller, options: Mapping[str, Any]) -> None:
         # The operator's mistakes are raised now, and not shown to a model later.
@@ -72,7 +75,7 @@ class Toolbox:
             options.get("search_name", SEARCH_NAME),
             options.get("fetch_name", FETCH_NAME),
         )
-        """Those of `specs`."""
+        """The names of the two tools."""
 
         self._search, self.fetch = tool_specs(self.names[0], self.names[1], self._options.get("read"))
         self._fresh: bool | None = None
@@ -82,12 +85,12 @@ class Toolbox:
 
     @property
     def search(self) -> ToolSpec:
-        """The search. Its description gives today's date, so take it afresh for each request."""
+        """The search tool's definition. Its description has today's date, so read it for each request."""
         return ToolSpec(self._search.name, self.dated(self._search.description), self._search.parameters)
 
     @property
     def specs(self) -> tuple[ToolSpec, ...]:
-        """The tools, as of today."""
+        """The definitions of the two tools, with today's date in their descriptions."""
         return tuple(spec for spec in (self.search, self.fetch) if spec.name in self.names)
 
     def dated(self, description: str) -> str:

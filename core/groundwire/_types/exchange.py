@@ -19,6 +19,7 @@ class NamedTool:
 
 
 ToolChoice: TypeAlias = Literal["auto", "none", "required"] | NamedTool
+"""Whether the model may, must or must not call a tool, or which one it must call."""
 
 StopReason: TypeAlias = Literal["end", "tool_calls", "length", "refusal", "paused", "lost_calls", "failed"]
 """`tool_calls` exactly when there are calls to run. `lost_calls`: the model's calls did not arrive.

@@ -6,7 +6,10 @@ from typing import Any, Literal, TypeAlias
 import attrs
 
 Json: TypeAlias = dict[str, Any]
+"""A JSON object."""
+
 Role: TypeAlias = Literal["system", "user", "assistant"]
+"""Who wrote a message."""
 
 
 @attrs.frozen
@@ -25,7 +28,7 @@ class Opaque:
 
 @attrs.frozen(kw_only=True)
 class Citation:
-    """A source for a range of a text, counted in code points with an exclusive end."""
+    """A source that a text cites, and where. `start` and `end` can be used to slice the text."""
 
     url: str
     title: str
@@ -121,6 +124,7 @@ class HostedCall:
 
 
 Part: TypeAlias = Text | Media | ToolCall | ToolResult | HostedCall | Opaque
+"""One piece of a message."""
 
 
 @attrs.frozen

@@ -123,48 +123,81 @@ class SearchFilters(TypedDict, total=False):
     """What narrows a search. Each reaches a provider as the field of its `Query` with the same name."""
 
     count: Annotated[int | None, between(1, MAX_COUNT)]
+    """How many hits to return, from 1 to 100."""
+
     freshness_days: Annotated[int | None, between(1, MAX_FRESHNESS_DAYS)]
+    """Drop hits that are older than this many days. Undated hits stay."""
+
     allowed_domains: Annotated[Iterable[str] | None, _domains]
+    """Keep only hits from these domains and their subdomains."""
+
     blocked_domains: Annotated[Iterable[str] | None, _domains]
+    """Drop hits from these domains and their subdomains, even if they are allowed."""
+
     language: Annotated[str | None, _language]
+    """A language tag, such as `de` or `zh-TW`."""
+
     location: Annotated[Location | Mapping[str, str | None] | str | None, _location]
+    """Where the user is: a `Location`, a dict of its fields, or a two-letter country code."""
 
 
 class SearchOptions(SearchFilters, total=False):
-    """The keywords of `search`. `max_chars` bounds the text for a model, and `fresh` skips the cache."""
+    """The keyword arguments of `search`."""
 
     read: Annotated[bool, _flag]
     """Also open the top hits, and show their best passages."""
 
     read_pages: Annotated[int | None, between(1)]
-    """Opens fewer hits than the setting of this name allows."""
+    """The most hits to open. The setting `search.read_pages` is the upper limit."""
 
     max_chars: Annotated[int | None, between(500)]
+    """The most characters in the result's `text`."""
+
     fresh: bool
+    """Skip the cache, and store the new result in it."""
 
 
 class FetchOptions(TypedDict, total=False):
-    """The keywords of `fetch`. `max_chars` bounds the content, and `fresh` skips the cache."""
+    """The keyword arguments of `fetch`."""
 
     query: Annotated[str | None, _phrase]
+    """Return the passages that best answer this question."""
+
     find: Annotated[str | None, _phrase]
+    """Return each match of this text, with its context."""
+
     start: Annotated[int, between(0)]
+    """Return the content from this character on, such as an earlier page's `next_start`."""
+
     full: Annotated[bool, _flag]
+    """Read all the visible text with every link, and not only the main content."""
+
     max_chars: Annotated[int | None, between(1)]
+    """The most characters of content to return."""
+
     fresh: bool
+    """Download the page again, and store it in the cache."""
 
 
 class ToolOptions(SearchFilters, total=False):
-    """What the operator fixes. A model can narrow the count, freshness and domains, never widen them."""
+    """The options that your program sets on the tools. A model can narrow the filters, never widen them."""
 
     read: Annotated[bool | None, _flag]
     """Whether searches open their top hits: always, never, or by default as the model chooses."""
 
     read_pages: Annotated[int | None, between(1)]
+
     search_name: str
+    """Another name for `web_search`, for a host that reserves that one."""
+
     fetch_name: str
+    """Another name for `web_fetch`."""
+
     search_chars: Annotated[int | None, between(500)]
+    """The most characters in the result of one search."""
+
     fetch_chars: Annotated[int | None, between(1)]
+    """The most characters of a page's content in the result of one fetch."""
 
 
 @attrs.frozen

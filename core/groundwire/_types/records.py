@@ -28,7 +28,7 @@ class Attempt:
 
 @attrs.frozen(kw_only=True)
 class CallRecord:
-    """One search or fetch."""
+    """The stored record of one search or fetch."""
 
     id: str
     """Unique, and sorts by the time at which the call began."""
@@ -50,7 +50,7 @@ class CallRecord:
     error: str | None = None
 
     provider: str | None = None
-    """Whose answer was given."""
+    """The provider or fetcher whose result was returned."""
 
     cached: bool = False
     """It came from the cache, or from an identical call in flight."""
@@ -75,7 +75,7 @@ class CallRecord:
 
 @attrs.frozen(kw_only=True)
 class Evidence:
-    """What one call showed a conversation of one source."""
+    """The text of one source that one call showed to a conversation. Citations are checked against it."""
 
     source: Source
     seen: Literal["read", "snippet"]
@@ -89,7 +89,7 @@ class Evidence:
 
 @attrs.frozen(kw_only=True)
 class Usage:
-    """One provider's or fetcher's totals. Calls that nobody answered stand under the provider `""`."""
+    """One provider's or fetcher's totals. Calls that none answered are counted under the provider `""`."""
 
     provider: str
     calls: int
@@ -100,7 +100,7 @@ class Usage:
     usd_saved: float
 
     median_seconds: float | None
-    """Of its attempts, to within a few per cent."""
+    """The median duration of its requests, accurate to a few per cent."""
 
     p95_seconds: float | None
 

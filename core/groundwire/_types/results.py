@@ -15,6 +15,7 @@ from groundwire.errors import GroundwireError
 _SNIPPET_CHARS = 300
 
 Enforcement = Literal["native", "local", "unsupported"]
+"""Who applied a filter: the provider (`native`), groundwire (`local`), or nobody (`unsupported`)."""
 
 
 @attrs.frozen(kw_only=True)
@@ -68,7 +69,7 @@ class Source:
         )
 
     def as_dict(self) -> dict[str, Any]:
-        """Return the seven fields as JSON values, and `passages` if the page was read."""
+        """Return the fields as JSON values. `passages` is included only if the page was read."""
         fields: dict[str, Any] = msgspec.to_builtins(self)
         if self.passages is None:
             del fields["passages"]
@@ -97,10 +98,10 @@ class SearchResults(Sequence[Source]):
     """What a model is shown."""
 
     provider: str
-    """Who answered; several names are joined by `+`."""
+    """The provider that answered; several names are joined by `+`."""
 
     filters: Mapping[str, Enforcement]
-    """For each filter of the call, who applied it."""
+    """For each filter of the call, whether the provider applied it, groundwire did, or neither could."""
 
     notes: tuple[str, ...] = ()
     cached: bool = False
@@ -164,7 +165,7 @@ class Page:
     cached: bool = False
 
     def as_source(self) -> Source:
-        """Describe the page in the seven fields, with the start of `content` as the snippet."""
+        """Return the page as a `Source`, with the start of `content` as the snippet."""
         return Source(
             title=self.title,
             url=self.url,
@@ -235,16 +236,16 @@ _ADVICE: tuple[tuple[type[GroundwireError], str], ...] = (
 
 @attrs.frozen(kw_only=True)
 class ToolOutput:
-    """What one tool call gave."""
+    """The result of one tool call."""
 
     text: str
-    """For the model."""
+    """The text to send to the model."""
 
     data: SearchResults | Page | None = None
     error: GroundwireError | None = None
 
     arguments: dict[str, Any] = attrs.field(factory=dict)
-    """As they were understood."""
+    """The call's arguments, after groundwire has checked and corrected them."""
 
     parts: tuple["ToolOutput", ...] = ()
     """For a call of several queries or URLs, the output of each. `data` is that of the first that worked."""
@@ -293,7 +294,7 @@ class ToolOutput:
 
 @attrs.frozen(kw_only=True)
 class Download:
-    """A reply, for the core to read."""
+    """The HTTP response that a fetcher returns, for the core to read."""
 
     url: str
     body: bytes = b""

@@ -26,13 +26,13 @@ _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 
 @attrs.frozen
 class ToolSpec:
-    """One tool, in no protocol's spelling."""
+    """One tool's name, description and parameters, before an adapter puts them in a vendor's format."""
 
     name: str
     description: str
 
     parameters: dict[str, Any]
-    """A JSON schema. It is flat, with one plain type a property, which is all that every model host takes."""
+    """A flat JSON schema with one plain type for each property, since every model host accepts that."""
 
 
 def tool_specs(search_name: str, fetch_name: str, read: bool | None = None) -> tuple[ToolSpec, ToolSpec]:
@@ -107,3 +107,4 @@ def system_prompt(*names: str) -> str:
 
 
 SYSTEM_PROMPT = system_prompt(SEARCH_NAME, FETCH_NAME)
+"""The recommended instructions for a model that has the two tools under their usual names."""

@@ -34,7 +34,7 @@ _OPINION = re.compile(
 
 
 def verify(answer: str, evidence: Sequence[Evidence]) -> Verification:
-    """Check each citation without a model or the network."""
+    """Check an answer's citations against the evidence, without a model or the network."""
     shown = _shown_by_url(evidence, answer)
     references, prose = references_in(answer, shown)
 

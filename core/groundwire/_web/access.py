@@ -46,7 +46,7 @@ T = TypeVar("T")
 
 
 class Access:
-    """Search and fetch under some caller's limits. Any thread, event loop or forked child may use it."""
+    """The methods that `Web` and `Conversation` share. Any thread, event loop or fork may call them."""
 
     def __init__(self, handle: EngineHandle, caller: Caller) -> None:
         self._handle, self._caller = handle, caller
@@ -61,7 +61,7 @@ class Access:
         return self._engine.settings
 
     def search(self, query: str, **options: Unpack[SearchOptions]) -> SearchResults:
-        """Search. No hits is an empty result; a failure raises."""
+        """Search the web. A search that finds nothing gives an empty result, and one that fails raises."""
         return loop.run(self._search(query, options))
 
     async def asearch(self, query: str, **options: Unpack[SearchOptions]) -> SearchResults:
@@ -186,7 +186,7 @@ class Access:
         return Tools(self.toolbox(**options), self.adapter(protocol, **for_adapter), evidence)
 
     def adapter(self, protocol: str, **options: Any) -> "ProtocolAdapter[Any]":
-        """Return a protocol's codec."""
+        """Return the adapter that reads and writes a protocol's messages."""
         return self._engine.plugins.adapters.get(protocol, options)
 
     def model(self, name: str, http: "httpx.AsyncClient | None" = None) -> "ModelClient":
@@ -214,11 +214,14 @@ class Access:
 
 
 class Conversation(Access):
-    """Made by `Web.conversation`. It holds no state: everything is in the record store under its id."""
+    """A series of calls whose sources, history and spending are recorded under one id.
+
+    `Web.conversation` makes one. Its state is in the record store, so any process can continue it.
+    """
 
     @property
     def id(self) -> str:
-        """Continues the conversation, in any process that shares the record store."""
+        """Pass it to `Web.conversation` to continue, in any process that shares the record store."""
         assert self._caller.conversation is not None
         return self._caller.conversation
 
@@ -226,7 +229,7 @@ class Conversation(Access):
         return f"Conversation({self.id!r})"
 
     def sources(self) -> list[Source]:
-        """Return every page that it was shown, once each, in the order shown."""
+        """Return each page that this conversation was shown, once, in the order shown."""
         return distinct_sources(self.evidence())
 
     async def asources(self) -> list[Source]:

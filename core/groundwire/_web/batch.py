@@ -13,12 +13,14 @@ from groundwire.errors import GroundwireError
 
 T = TypeVar("T")
 Relayed = Callable[[Send], Coroutine[Any, Any, T]]
+
 Outcome = SearchResults | GroundwireError
+"""What `search_many` gives for one query: its results, or its error."""
 
 
 @attrs.frozen
 class Progress:
-    """One search of a batch has ended."""
+    """What `search_many` passes to `on_progress` each time a search ends."""
 
     done: int
     total: int
