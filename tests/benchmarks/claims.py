@@ -1,6 +1,6 @@
 """Score `check_claim`: `python -m tests.benchmarks.claims DATA`.
 
-DATA holds the files that docs/verify.md describes.
+DATA holds the files that docs/benchmarks.md describes.
 """
 
 import re

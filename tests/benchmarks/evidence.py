@@ -1,6 +1,6 @@
 """Score passage selection: `python -m tests.benchmarks.evidence DATA`.
 
-DATA holds the files that docs/passages.md describes.
+DATA holds the files that docs/benchmarks.md describes.
 """
 
 import argparse
