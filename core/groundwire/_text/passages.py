@@ -1,6 +1,7 @@
 """The passages of a text that best answer a query."""
 
 import math
+import re
 import sys
 from collections.abc import Sequence
 
@@ -25,9 +26,21 @@ _PADDING = 9.0
 
 _PASSAGE_CHARS = 1000
 
-_CANDIDATE_CHARS = 300
-_BY_PLACE = 1.5
+_CANDIDATE_CHARS = 180
+_HEADING_CHARS = 100
+
+# How a ranker's order becomes log-odds. Its first few places are nearly as good as each other, but the
+# first keeps a lead, which chances near certainty would flatten.
+_BY_PLACE = 2.0
+_CLOSE_PLACES = 5
 _BY_WORDS = 0.3
+_BY_NOVELTY = 0.5
+_SHARED = 0.5
+_LEAD = 0.7
+_DOUBT = 1.5
+
+_LIKELY = 300
+_NAME_OR_FIGURE = re.compile(r"(?<=[\w,] )[A-ZÀ-ÞА-Я0-9$€£]\w+")
 
 
 class Ranking:
@@ -64,17 +77,28 @@ class Ranking:
             self._candidates.append((first, last))
         return [self._passage(*span) for span in self._candidates]
 
-    def rescore(self, scores: Sequence[float]) -> None:
-        """Take a ranker's scores for the candidates. Only their order counts, as each has its own scale."""
-        by_words = _BY_WORDS * (self._odds - self._odds.max())
-        self._odds = by_words - _BY_PLACE * np.log(len(scores) + 1)
-        for place, index in enumerate(np.argsort(np.negative(scores), kind="stable"), 1):
-            held = slice(self._candidates[index][0], self._candidates[index][1] + 1)
-            # A candidate's units share its chance, or one of many short sentences would outweigh the rest.
-            self._odds[held] = (
-                by_words[held] - np.logaddexp.reduce(by_words[held]) - _BY_PLACE * np.log(place)
-            )
-        self.found = True
+    def rescore(self, scores: Sequence[float | None]) -> None:
+        """Take a ranker's scores for the candidates. Only their order counts, as each has its own scale.
+
+        A candidate without a score keeps its place by words.
+        """
+        scored = {index: score for index, score in enumerate(scores) if score is not None}
+        if len(scored) < 2:
+            return
+        best_first = iter(sorted(scored, key=scored.__getitem__, reverse=True))
+        spans = [self._candidates[next(best_first) if at in scored else at] for at in range(len(scores))]
+        held = [slice(first, last + 1) for first, last in spans]
+        by_place = -_BY_PLACE * np.log1p(np.arange(len(held) + 1) / _CLOSE_PLACES)
+        odds = _BY_WORDS * (self._odds - self._odds.max()) + by_place[-1]
+        for place, units in enumerate(held):
+            own = odds[units] - odds[units].max()
+            # Its units share a candidate's chance, or one of many short sentences would outweigh the rest.
+            odds[units] = own - _SHARED * np.logaddexp.reduce(own) + by_place[place]
+        # A ranker judges each passage alone, and so favours many that say the same.
+        odds += _BY_NOVELTY * novelty(self.text, self.units, odds)
+        first, *others = (np.logaddexp.reduce(odds[units]) for units in held)
+        odds[held[0]] += max(max(others) + _LEAD - first, 0)
+        self._odds, self.found = odds - _DOUBT, True
 
     def select(self, max_chars: int, pages: int = 1) -> Selection:
         """Choose the passages that fit."""
@@ -110,9 +134,21 @@ class Ranking:
     def _passage(self, first: int, last: int) -> str:
         opening = self.units[first]
         title = self.units[opening.heading] if opening.heading >= 0 else opening._replace(end=opening.start)
-        heading = self.text[title.start : title.end].strip("#\f ")
+        heading = self.text[title.start : title.end]
+        # In a pool, a mark between form feeds stands for each page's heading.
+        heading = "" if "\f" in heading else shorten(without_links(heading).strip("# "), _HEADING_CHARS)
         body = opening.opening + self.text[opening.start : self.units[last].end]
-        return without_links(f"{heading}\n{body}").strip()
+        return f"{heading}\n{without_links(body)}".strip() or body
+
+
+def novelty(text: str, units: Sequence[Unit], odds: Floats) -> Floats:
+    """Favour names and figures that no likelier unit has. Pages about one event mostly repeat each other."""
+    news, known = np.zeros(len(units)), set[str]()
+    for index in np.argsort(-odds, kind="stable")[:_LIKELY].tolist():
+        names = set(_NAME_OR_FIGURE.findall(text, units[index].start, units[index].end)) - known
+        news[index] = len(names)
+        known |= names
+    return np.log1p(news)
 
 
 def select_passages(text: str, query: str, max_chars: int) -> str:
