@@ -45,7 +45,8 @@ PUBLIC = {
     "groundwire.testing": """
         CacheBackendContract FakeProvider FakeWeb FetcherContract HistoryAdapterContract HttpReply HttpRequest
         LocalProviderContract ProtocolAdapterContract ProviderContract RecordStoreContract ScriptedModel
-        ClaimingFetcherContract ReaderContract ServiceFetcherContract call make_plugin
+        ClaimingFetcherContract ReaderContract ServiceFetcherContract call make_plugin RankerContract
+        ServiceRankerContract
     """,
     "groundwire.serving": """
         ASGIApp AsgiMessage Guard HttpProtocol KeyHolder Receive Rejected Scope Send check_address send_json

@@ -15,6 +15,10 @@ from ._testing.providers import (
     LocalProviderContract as LocalProviderContract,
     ProviderContract as ProviderContract,
 )
+from ._testing.rankers import (
+    RankerContract as RankerContract,
+    ServiceRankerContract as ServiceRankerContract,
+)
 from ._testing.readers import ReaderContract as ReaderContract
 from ._testing.records import RecordStoreContract as RecordStoreContract
 from ._testing.services import HttpReply as HttpReply, HttpRequest as HttpRequest

@@ -178,7 +178,8 @@ class ServiceContract(ABC):
         assert key in f"{request.headers} {request.query} {request.body!r}", "The key was not sent"
         error = self._failure(HttpReply(401, {"error": {"message": f"Unknown key {key}"}}), ProviderError)
         assert key not in "".join(traceback.format_exception(error)), "The key is in an error"
-        assert key not in repr(self.plugin.Settings(**self._settings())), "The key is in the settings' repr"
+        settings = self.plugin.Settings(**self._settings(), base_url="http://127.0.0.1")
+        assert key not in repr(settings), "The key is in the settings' repr"
 
     def test_calls_overlap(self) -> None:
         both = threading.Barrier(2, timeout=self.patience)

@@ -1,6 +1,7 @@
 """The built-in fetchers, and the readers of what they fetch."""
 
 from groundwire.plugin import Spec, hookimpl
+from groundwire_plugins.rankers import groundwire_rankers as groundwire_rankers
 from groundwire_plugins.readers import groundwire_readers as groundwire_readers
 
 
