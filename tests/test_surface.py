@@ -16,6 +16,7 @@ PUBLIC = {
     "groundwire": """
         Access Action AddressRefused Answer AskOptions Attempt BadKey BadRequest Budget BudgetExceeded
         CacheSettings CallRecord Citation CitationCheck ClaimCheck ConfigError ContextFull Conversation
+        ConsentRequired
         ConversionError DeadlineExceeded Document Enforcement Evidence FetchError FetchOptions FetchSettings
         GroundwireError HttpError InvalidRequest KeySettings Location LoginRequired MissingExtra ModelCheck
         ModelError ModelSettings NeedsBrowser NoCredit NotCached Opinion Outage Outcome Page PluginError
@@ -28,6 +29,7 @@ PUBLIC = {
         compact read_html select_passages verify
     """,
     "groundwire.plugin": """
+        Lead
         Attempt BilledOutage CacheBackend CallRecord Capabilities Context Download Event Fetcher Found Gate
         HistoryAdapter Hit HttpService JournalEntry Location MARKDOWN_LINK ModelTurn NoSettings PageRequest
         Plugin ProtocolAdapter ProviderSettings Query RecordFilter RecordStore SENTENCE_END SearchProvider

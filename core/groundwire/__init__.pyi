@@ -68,6 +68,7 @@ from .errors import (
     BadRequest as BadRequest,
     BudgetExceeded as BudgetExceeded,
     ConfigError as ConfigError,
+    ConsentRequired as ConsentRequired,
     ContextFull as ContextFull,
     ConversionError as ConversionError,
     DeadlineExceeded as DeadlineExceeded,

@@ -24,6 +24,7 @@ GroundwireError
 │   └── UnreadablePage
 │       ├── NeedsBrowser
 │       ├── LoginRequired
+│       ├── ConsentRequired
 │       └── UnsupportedContent
 ├── DeadlineExceeded        try again, or allow more time
 ├── StoreError              repair the record store
@@ -33,7 +34,7 @@ GroundwireError
 └── ConversionError         a history holds something that the target protocol cannot
 """
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 
 class GroundwireError(Exception):
@@ -184,6 +185,9 @@ class UnreadablePage(FetchError):
 
     code = "unreadable"
 
+    leads: tuple[Any, ...] = ()
+    """Where the reply says that its content is."""
+
 
 class NeedsBrowser(UnreadablePage):
     """A JavaScript shell or a bot challenge came instead of the page; another fetcher may do better."""
@@ -195,6 +199,16 @@ class LoginRequired(UnreadablePage):
     """A login wall came instead of the page."""
 
     code = "login_required"
+
+
+class ConsentRequired(UnreadablePage):
+    """A wall that asks for consent to cookies or tracking came instead of the page."""
+
+    code = "consent_required"
+
+    MESSAGE = (
+        "The site shows a consent wall, about cookies or privacy, instead of the page. Try another source."
+    )
 
 
 class UnsupportedContent(UnreadablePage):

@@ -44,6 +44,9 @@ class PageRequest:
     fresh: bool = False
     """The caller wants no cached copy, so a service should skip its own cache."""
 
+    as_html: bool = False
+    """The site gave Markdown for `Accept`, and now its HTML is wanted."""
+
 
 S = TypeVar("S", bound=ServiceSettings)
 

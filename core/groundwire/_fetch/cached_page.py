@@ -95,6 +95,7 @@ class CachedPage:
     title: str
     content: str
     note: str | None = None
+    partial: bool = False
     missing: str | None = None
     anchors: dict[str, int] = attrs.field(factory=dict)
     terms: tuple[tuple[int, int, int], ...] = ()
@@ -104,6 +105,9 @@ class CachedPage:
 
     visible_text: str | None = None
     """The full text, where a fetcher or a format gave it with the content."""
+
+    has_html: bool = False
+    """It is the Markdown that the site gave for `Accept`. The HTML is cached under another key."""
 
     published_at: str | None
     """In ISO 8601, because the cache would turn a `datetime` to UTC, and with that perhaps its day."""
@@ -145,6 +149,7 @@ class CachedPage:
             content=document.content,
             visible_text=document.visible_text,
             note=document.note,
+            partial=document.partial,
             missing=document.missing,
             anchors=dict(document.anchors),
             terms=document.terms,

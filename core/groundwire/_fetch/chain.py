@@ -21,12 +21,14 @@ from groundwire._fetch.cached_page import (
     url_to_keep,
     worth_keeping,
 )
+from groundwire._fetch.follow import Follower
 from groundwire._fetch.gate import CallGate
 from groundwire._fetch.lineup import Lineup
 from groundwire._fetch.parts import Parts
 from groundwire._fetch.quotas import ThreadQuotas
 from groundwire._fetch.reply import read
 from groundwire._fetch.turns import Declined, FetcherTurn, Turns, Withheld
+from groundwire._fetch.twins import is_negotiated
 from groundwire._net.memory import MemoryQuota, PageQuota
 from groundwire._net.target import Target
 from groundwire._runtime.cache import Produced, SharedCache
@@ -37,10 +39,14 @@ from groundwire._settings.schema import Settings
 from groundwire._types.results import Download
 from groundwire.errors import (
     DeadlineExceeded,
+    FetchError,
     GroundwireError,
     InvalidRequest,
+    NeedsBrowser,
     Outage,
     PolicyRefused,
+    ProviderError,
+    Refused,
     Unreachable,
 )
 
@@ -80,6 +86,9 @@ class _PageJob:
     turned_away: Download | None = None
     """A reply for the page's own URL that told a claiming fetcher to wait."""
 
+    lesser: Produced[CachedPage] | None = None
+    """The most that was got of a page that lacks content. It serves if no fetcher does better."""
+
 
 class FetcherChain:
     """The fetchers, and what they share."""
@@ -110,19 +119,37 @@ class FetcherChain:
         """Return the page from the first fetcher that gets it."""
         job = _PageJob(call, rules, target, fresh, stale)
         turns = Turns(self.lineup, target, self._settings.fetch.retries, call.deadline)
-        while True:
-            turn = await turns.next()
-            try:
-                if turn.fetcher.service.third_party and not await self._may_leave(job):
-                    raise Withheld("is another party's service, so it gets no private URL")
-                with self._memory.share(self._max_bytes) as share:
-                    return await self._try(turn, job, share, turns.cut_off(turn))
-            except GroundwireError as error:
-                # Or whoever keeps the error would keep the body, and its decompressor.
-                error.__traceback__ = error.__context__ = None
-                if turn.claimed and not isinstance(error, Declined | PolicyRefused):
-                    job.longest_fresh = _STAND_IN_SECONDS
-                turns.failed(turn, error, self._cache.clock())
+        try:
+            while True:
+                if made := await self._take(await turns.next(), turns, job):
+                    return made
+        except (FetchError, Refused, ProviderError, DeadlineExceeded):
+            if not (made := job.lesser):
+                raise
+        ttl = 0 if job.was_refused or call.spending.was_refused else min(made.ttl, _STAND_IN_SECONDS)
+        return attrs.evolve(made, ttl=ttl, keep=made.keep if ttl else 0, personal=made.personal or not ttl)
+
+    async def _take(self, turn: FetcherTurn, turns: Turns, job: _PageJob) -> Produced[CachedPage] | None:
+        """Return the page, or note why another fetcher is to be asked."""
+        try:
+            if turn.fetcher.service.third_party and not await self._may_leave(job):
+                raise Withheld("is another party's service, so it gets no private URL")
+            with self._memory.share(self._max_bytes) as share:
+                made = await self._try(turn, job, share, turns.cut_off(turn))
+            if not made.value.partial:
+                return made
+            if not job.lesser or len(made.value.content) > len(job.lesser.value.content):
+                job.lesser = made
+            if not turns.has_untried:
+                return job.lesser
+            raise NeedsBrowser("The page lacks content until its JavaScript runs.")
+        except GroundwireError as error:
+            # Or whoever keeps the error would keep the body, and its decompressor.
+            error.__traceback__ = error.__context__ = None
+            if turn.claimed and not isinstance(error, Declined | PolicyRefused):
+                job.longest_fresh = _STAND_IN_SECONDS
+            turns.failed(turn, error, self._cache.clock())
+        return None
 
     async def aclose(self) -> None:
         if "_client" in vars(self):
@@ -158,7 +185,12 @@ class FetcherChain:
         async with upstream.attempt(call, fetcher.usd_per_call, counted=counted) as charge:
             url = job.target.url + job.target.route
             request = PageRequest(
-                url=url, gate=gate, seconds=deadline - time(), max_bytes=self._max_bytes, fresh=job.fresh
+                url=url,
+                gate=gate,
+                seconds=deadline - time(),
+                max_bytes=self._max_bytes,
+                fresh=job.fresh,
+                as_html=job.target.as_html,
             )
             try:
                 download = await (_in_time(name, fetcher, request) if cut_off else fetcher.fetch(request))
@@ -180,20 +212,25 @@ class FetcherChain:
                 entry = attrs.evolve(stale, retrieved_at=call.now())
             else:
                 final = await self._arrival(download, job)
+                reading = partial(
+                    read, readers=self.readers, threads=self.threads, deadline=call.deadline, parts=parts
+                )
+                follower = Follower(
+                    gate if gate.hops and not fetcher.third_party else None, reading, deadline, url
+                )
+                known = len(gate.hops)
                 try:
-                    document, body = await read(
-                        attrs.evolve(download, url=final.url),
-                        self.readers,
-                        self.threads,
-                        call.deadline,
-                        parts,
-                    )
+                    download, document, body = await follower.open(attrs.evolve(download, url=final.url))
                 finally:
-                    if parts.gate:
-                        job.asked += parts.gate.hops
-                        job.was_refused |= parts.gate.was_refused
+                    job.on_the_way += () if claimed else gate.hops[known:]
+                    for each in filter(None, (gate, parts.gate)):
+                        job.asked += each.hops
+                        job.was_refused |= each.was_refused
+                    turn.headers = follower.headers
+                final = final if download.url == final.url else await self._arrival(download, job)
                 kept_url = url_to_keep(final.url + final.route, url)
                 entry = CachedPage.of(document, kept_url, name, call.now(), body)
+                entry = attrs.evolve(entry, has_html=True) if is_negotiated(download) else entry
         headers = entry.headers | dict(download.headers)
         if parts.got:  # A 304 would say nothing of them.
             headers = {name: headers[name] for name in headers.keys() - {"etag", "last-modified"}}

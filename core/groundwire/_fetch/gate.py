@@ -1,10 +1,10 @@
 """The way from a fetcher to the web. Every request passes the caller's rules, and leaves a trace."""
 
-import html
 import math
-import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING
+
+import attrs
 
 from groundwire._base.retries import PASSING_STATUSES
 from groundwire._fetch.cached_page import CachedPage, Hop, conditions
@@ -30,10 +30,18 @@ if TYPE_CHECKING:
 MAX_REQUESTS = 300
 
 _CREDENTIALS = ("authorization", "cookie")
-_LARGEST_STUB = 4096
-_NOT_IN_FORCE = re.compile(rb"<!--.*?(?:-->|\Z)|<(noscript|script)\b.*?(?:</\1|\Z)", re.I | re.S)
-_META_REFRESH = re.compile(rb"""<meta\s(?=[^<>]*http-equiv\s*=\s*["']?refresh)[^<>]*>""", re.I)
-_AT_ONCE_TO = re.compile(rb"""content\s*=\s*["']\s*[01]\s*[;,]\s*(?:url\s*=\s*)?['"]?([^"'<>]+)""", re.I)
+
+
+@attrs.define
+class _Trail:
+    """What is carried from one request for a page to the next."""
+
+    origin: str = ""
+    headers: dict[str, str] = attrs.field(factory=dict)
+    redirects: int = 0
+
+    jars: dict[str, dict[str, str]] = attrs.field(factory=dict)
+    """Some sites redirect until their cookie comes back. It goes nowhere else and ends with this call."""
 
 
 class CallGate:
@@ -58,6 +66,7 @@ class CallGate:
         self.user_agent = settings.user_agent or USER_AGENT
         self._prepaid, self._has_parts = prepaid, has_parts
         self._asked = self._redirects_sent = 0
+        self._trail, self._is_inner = _Trail(), False
 
         self.hops: list[Hop] = []
         self.parts: set[Hop] = set()
@@ -78,26 +87,47 @@ class CallGate:
         """A page is no fresher than the redirects that lead to it."""
 
     async def get(self, url: str, headers: Mapping[str, str] | None = None) -> Download:
-        target = first = Target.parse(url)
-        given = {name.lower(): value for name, value in (headers or {}).items()}
-        # Some sites redirect until their cookie comes back. It goes nowhere else and ends with this call.
-        jars: dict[str, dict[str, str]] = {}
-        redirects = 0
+        target = Target.parse(url)
+        self._trail = _Trail(target.origin, {name.lower(): value for name, value in (headers or {}).items()})
+        return await self._walk(target, self._trail)
+
+    async def follow(self, page: Download, url: str, *, inner: bool, anew: bool = False) -> Download:
+        """Go on from a page, as from a redirect or, `anew`, to something `inner` that it needs."""
+        self._stale, self._is_inner = None, inner
+        trail = self._trail
+        if anew:
+            trail.redirects = 0
+        else:
+            self.redirect_headers.append(page.headers)
+        return await self._walk(self._leave(page, url, trail, is_redirect=not anew), trail)
+
+    async def _walk(self, target: Target, trail: "_Trail") -> Download:
         while True:
-            sent = {n: v for n, v in given.items() if target.origin == first.origin or n not in _CREDENTIALS}
-            if jar := jars.setdefault(target.origin, {}):
+            is_home = target.origin == trail.origin
+            sent = {
+                name: value for name, value in trail.headers.items() if is_home or name not in _CREDENTIALS
+            }
+            if jar := trail.jars.get(target.origin):
                 sent.setdefault("cookie", "; ".join(jar.values()))
             if self._stale and self._stale.is_from(target.url):
                 sent |= conditions(self._stale.headers)
-            download = await self._send(target, sent, "GET", b"", redirects, part=False)
-            following = _following(download)
-            if following is None:
+            download = await self._send(target, sent, "GET", b"", trail.redirects, part=False)
+            if (location := download.redirect) is None:
                 return download
-            for line in download.headers.get("set-cookie", "").splitlines():
-                if (pair := line.partition(";")[0]).isascii() and pair.isprintable():
-                    jar[pair.partition("=")[0]] = pair
-            target, self.fragment = following, following.fragment or self.fragment
-            redirects += 1
+            target = self._leave(download, location, trail)
+
+    def _leave(self, reply: Download, location: str, trail: "_Trail", *, is_redirect: bool = True) -> Target:
+        try:
+            following = Target.parse(location, reply.url)
+        except InvalidRequest:
+            raise Unreachable("The page redirects to something that is not a valid URL.") from None
+        for line in reply.headers.get("set-cookie", "").splitlines():
+            if (pair := line.partition(";")[0]).isascii() and pair.isprintable():
+                trail.jars.setdefault(Target.parse(reply.url).origin, {})[pair.partition("=")[0]] = pair
+        trail.redirects += is_redirect
+        if not self._is_inner:
+            self.fragment = following.fragment or self.fragment
+        return following
 
     async def send(
         self,
@@ -120,10 +150,11 @@ class CallGate:
     ) -> Download:
         def admit(addresses: tuple[str, ...]) -> None:
             hop = Hop.to(target, addresses)
-            from_public_page = (part or method != "GET") and self.hops and not self.hops[-1].is_private
+            is_part = part or self._is_inner
+            from_public_page = (is_part or method != "GET") and self.hops and not self.hops[-1].is_private
             if from_public_page and hop.is_private:
                 raise AddressRefused("A public page may not make requests to a private address.")
-            if part:
+            if is_part:
                 self.parts.add(hop)
             else:
                 self.hops.append(hop)
@@ -171,20 +202,3 @@ class CallGate:
             self._prepaid -= 1
             if self._prepaid < 0:
                 await self._call.spending.reserve(0.0)
-
-
-def _following(download: Download) -> Target | None:
-    """Return where a redirect points, or a stub page that only sends its reader on."""
-    location = download.redirect
-    is_stub = download.status == 200 and len(download.body) <= _LARGEST_STUB
-    if is_stub and "html" in download.headers.get("content-type", ""):
-        tag = _META_REFRESH.search(_NOT_IN_FORCE.sub(b"", download.body))
-        if found := tag and _AT_ONCE_TO.search(tag[0]):
-            location = html.unescape(found[1].decode(errors="surrogateescape"))
-    if location is None:
-        return None
-    try:
-        following = Target.parse(location, download.url)
-    except InvalidRequest:
-        raise Unreachable("The page redirects to something that is not a valid URL.") from None
-    return None if is_stub and following.url == download.url else following

@@ -41,10 +41,11 @@ async def read(
     parts: Parts | None = None,
     *,
     full: bool = False,
+    for_page: bool = False,
 ) -> tuple[Document, PackedBody | None]:
     """Return the page's text and, if there is more, its body; or raise what came instead of the page.
 
-    `deadline` is in the loop's time.
+    `deadline` is in the loop's time. `for_page` says that Markdown stands for a rendered page.
     """
     if any(download.headers.get(name) in ("challenge", "captcha") for name in _CHALLENGE_HEADERS):
         raise NeedsBrowser("The site says that it sent a bot challenge, not the page. Try another source.")
@@ -54,7 +55,7 @@ async def read(
     if is_success or (download.status in _MAY_BE_CHALLENGES and download.body):
         try:
             parts = parts or Parts({})
-            job = partial(_read, download, readers, until, parts, full)
+            job = partial(_read, download, readers, until, parts, full, for_page)
             while isinstance(reading := await quota.run(job), str):
                 await parts.load(reading)
         except FetchError as error:
@@ -79,7 +80,7 @@ def _effort(download: Download) -> int:
 
 
 def _read(
-    download: Download, readers: Readers, deadline: float, parts: Parts, full: bool
+    download: Download, readers: Readers, deadline: float, parts: Parts, full: bool, for_page: bool
 ) -> tuple[Document, PackedBody | None] | str:
     """Return the reading, or the URL of a part that it needs first."""
     if download.document:
@@ -99,6 +100,19 @@ def _read(
             )
         except PartWanted as wanted:
             return str(wanted)
+    if for_page and not document.abridged:
+        from groundwire._reader.html.raw_html import without_hidden_html
+
+        document = tidy(
+            Document(
+                content=without_hidden_html(document.content),
+                title=document.title,
+                published_at=document.published_at,
+                note=document.note,
+            )
+        )
+        if not document.content:
+            raise UnreadablePage("The page is empty.")
     body = PackedBody.of(download, parts.got) if document.abridged else None
     return attrs.evolve(document, title=shorten(document.title, _LONGEST_TITLE)), body
 

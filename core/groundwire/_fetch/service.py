@@ -1,6 +1,7 @@
 """A fetch from request to page: policy, cache, fetchers, and cutting to size."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 import attrs
@@ -23,7 +24,7 @@ from groundwire._settings.schema import Settings
 from groundwire._types.options import FetchOptions, WebRequest
 from groundwire._types.render import render_page
 from groundwire._types.results import Page
-from groundwire.errors import InvalidRequest, NotCached, PolicyRefused
+from groundwire.errors import FetchError, InvalidRequest, NotCached, PolicyRefused, Refused
 
 _FITS_ANY_CACHE = 60_000
 _READ_AGAIN = "The page may not be stored, so it was downloaded again and may have changed."
@@ -78,6 +79,14 @@ class FetchService:
             entry, cached = held, True
         else:
             entry, cached = await self._entry(key, call, rules, target, fresh)
+        if entry.has_html and (
+            options.get("full")
+            or (fragment and not target.route and not await self._views.has_place(entry, fragment))
+        ):
+            with suppress(FetchError, Refused):  # Markdown has neither the menus nor the ids.
+                as_html = attrs.evolve(target, as_html=True)
+                other, was_cached = await self._entry(self._key(as_html), call, rules, as_html, fresh)
+                entry, cached = (entry, cached) if other.partial else (other, was_cached)
         entry = self._recent.single(entry)
         url = unmasked(entry.url, target.url + target.route)
         fragment = "" if target.route else fragment or entry.fragment
@@ -121,8 +130,9 @@ class FetchService:
             for each in self.chain.lineup.claiming(target)
             if each.name not in self.chain.lineup.fallbacks
         ]
-        key = cache_key("page", self._identity, target.url, target.route, *claimants)
-        return self._cache.page_key(key, target.url + target.route)
+        route = target.route + " as HTML" * target.as_html
+        key = cache_key("page", self._identity, target.url, route, *claimants)
+        return self._cache.page_key(key, target.url + route)
 
     async def _being_read(self, call: Call, key: str, start: int) -> CachedPage | None:
         """Return the download that a `start` refers to. It may be another process's, and stale."""

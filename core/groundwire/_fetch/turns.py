@@ -11,6 +11,7 @@ from groundwire._fetch.lineup import Lineup, Member
 from groundwire._net.target import Target
 from groundwire.errors import (
     BudgetExceeded,
+    ConsentRequired,
     DeadlineExceeded,
     FetchError,
     GroundwireError,
@@ -77,9 +78,13 @@ class Turns:
         turn.tries, turn.headers = turn.tries + 1, {}
         return turn
 
+    @property
+    def has_untried(self) -> bool:
+        return any(not turn.tries for turn in self._waiting)
+
     def cut_off(self, turn: FetcherTurn) -> float | None:
         """Return when to stop waiting for it, if before the call ends."""
-        if (turn.claimed or turn.fetcher.service.third_party) and any(not t.tries for t in self._waiting):
+        if (turn.claimed or turn.fetcher.service.third_party) and self.has_untried:
             return (self._time() + self._deadline) / 2  # If it hangs, the others still have time.
         return self._deadline if self._failed else None
 
@@ -116,7 +121,7 @@ class Turns:
                 return True
             case Unreachable():
                 return error.retryable
-        return isinstance(error, NeedsBrowser | ProviderError | Declined | Withheld)
+        return isinstance(error, NeedsBrowser | ConsentRequired | ProviderError | Declined | Withheld)
 
     def _says_least(self, turn: FetcherTurn) -> tuple[bool, ...]:
         error = self._failed[turn]

@@ -78,13 +78,17 @@ class Views:
         if not start or part.next_start is None:
             part = part.noted(page.missing)
         if page.note and not start:
-            if not (page.body or page.visible_text):
+            if page.partial or not (page.body or page.visible_text):
                 part = part.noted(page.note)
             elif not is_full:
                 part = part.noted(f"{page.note} Use full=true to see all of the page.")
         if at is None and not start:
             part = part.noted(f"{_NO_SUCH_PLACE}, so it is shown from the start.")
         return _past_fragment(part, at), len(main.text)
+
+    async def has_place(self, page: CachedPage, fragment: str) -> bool:
+        """Say whether a fragment leads anywhere in the main content."""
+        return await self._off_loop(page, locate, self._reading(page), fragment) is not None
 
     def whole(self, page: CachedPage) -> Document:
         """Return all of the main content."""

@@ -35,6 +35,9 @@ class Target:
     fragment: str = ""
     """Any other fragment, without its `#`. It names a place in the page, and is never sent."""
 
+    as_html: bool = False
+    """The HTML is wanted, of a site that also has the page as Markdown."""
+
     @classmethod
     @lru_cache(maxsize=256)
     def parse(cls, url: str, base: str = "") -> "Target":

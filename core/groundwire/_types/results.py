@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Literal, overload
+from urllib.parse import urljoin
 
 import attrs
 import msgspec
@@ -186,6 +187,29 @@ def _json_fields(result: SearchResults | Page) -> dict[str, Any]:
     return fields
 
 
+@attrs.frozen
+class Lead:
+    """An address that a page gives for its content."""
+
+    kind: str
+    """`redirect`, `markdown`, `frame`, or `noscript` for where a client without scripts is sent."""
+
+    url: str
+
+    markup: str = ""
+    """What a frame holds, if that came with the page."""
+
+    @classmethod
+    def to(cls, kind: str, target: str, base: str, page: str) -> "Lead | None":
+        """Return the lead, unless it is to the page itself or to no page."""
+        try:
+            url = urljoin(base, target.strip())
+        except ValueError:
+            return None
+        is_other = url.partition("#")[0] != page.partition("#")[0]
+        return cls(kind, url) if is_other and url.lower().startswith(("http://", "https://")) else None
+
+
 @attrs.frozen(kw_only=True)
 class Document:
     """A page as text."""
@@ -213,6 +237,12 @@ class Document:
 
     terms: tuple[tuple[int, int, int], ...] = ()
     """For each defined term, the offsets in `content` of its start, its end and its definition's end."""
+
+    partial: bool = False
+    """The reply lacks content that a browser may get, as `note` says, so the next fetcher is asked too."""
+
+    leads: tuple[Lead, ...] = ()
+    """Where the HTML reader saw that the content may be. `web_fetch` follows them."""
 
 
 _CARRY_ON = "Answer from what you have, and tell the user what could not be checked."

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from groundwire._reader.html.anchors import mark_anchors, take_anchors
 from groundwire._reader.html.blocks import outline, prune
 from groundwire._reader.html.classes import Classes
+from groundwire._reader.html.consent import LONGEST_WALL, may_be_notice
 from groundwire._reader.html.containers import known_container
 from groundwire._reader.html.dates import find_date
 from groundwire._reader.html.labels import put_back
@@ -31,6 +32,9 @@ class MainContent(NamedTuple):
     prose: float
     """The characters outside links, kept or not; 0 if they were not counted."""
 
+    may_be_notice: bool
+    """Whether the content lies in something that is named as a request for consent."""
+
 
 def read_main(tree: Tree, url: str, network: Network, *, sparing: bool) -> MainContent:
     """Read the main content, taking the tree apart. `sparing` leaves the links in prose only their words."""
@@ -51,11 +55,12 @@ def read_main(tree: Tree, url: str, network: Network, *, sparing: bool) -> MainC
         prune(blocks, keep)
         if thread:
             set_apart(root, thread)
+    is_in_notice = 0 < prose < LONGEST_WALL and may_be_notice(root)
     add_stated_offer(root, page.metadata)
     document = _write(
         root, page.classes, linking, title=title, published_at=published_at, abridged=True, note=note
     )
-    return MainContent(document, prose)
+    return MainContent(document, prose, is_in_notice)
 
 
 def read_all(tree: Tree, url: str, *, bylines: bool = True) -> Document:

@@ -9,6 +9,7 @@ from groundwire._reader.html.blocks import BLOCK_TAGS
 from groundwire._reader.html.classes import Classes
 from groundwire._reader.html.declarations import Hiding, background, declared, plain_colour, ways_hidden
 from groundwire._reader.html.labels import LABELLED, Labels, set_aside
+from groundwire._reader.html.reveals import shown_by_script
 from groundwire._reader.html.stylesheet import Stylesheet
 from groundwire._reader.html.tree import Element, Text, Tree, elements_in
 
@@ -45,7 +46,7 @@ def keep_visible(tree: Tree, body: Element, classes: Classes) -> Labels:
     sheet = Stylesheet(tree, classes)
     for struck in sheet.struck(body):
         classes.add(struck, "line-through")
-    has_script = tree.find("script") is not None
+    scripts = list(tree.iter_elements("script"))
     styled = [(element, element.attr("style") or "") for element in body.select("[style]")]
     hidden = [
         *_hidden_by_class(body, sheet, classes),
@@ -60,7 +61,9 @@ def keep_visible(tree: Tree, body: Element, classes: Classes) -> Labels:
     labelled = _remove_non_text(body)
     hidden = [(element, way) for element, way in hidden if way is not Hiding.FONT_SIZE and has_text(element)]
     if hidden:
-        _remove_hidden(body, hidden, sheet, has_script=has_script)
+        shown = shown_by_script(body, hidden, scripts)
+        hidden = [each for each in hidden if each not in shown] if shown else hidden
+        _remove_hidden(body, hidden, sheet, has_script=bool(scripts))
     for element in classes.select(body, (*SCREEN_READER_CLASSES, "[role=tooltip]")):
         element.extract()
     labels = set_aside(labelled)

@@ -16,6 +16,8 @@ from groundwire._text.links import MARKDOWN_LINK, without_links
 from groundwire._types.results import Document
 from groundwire.errors import LoginRequired, NeedsBrowser, UnreadablePage
 
+SHELL = "The page has no content until its JavaScript runs. Try another source."
+
 _REFUSALS = (403, 429, 503)
 _SHORT = 1200
 _SAMPLE = 20_000
@@ -70,6 +72,7 @@ _ASKS_FOR_SCRIPTS = re.compile(
 )
 _LOADING = re.compile(
     r"\W*(?:loading|please wait|redirecting|wird geladen|lädt|chargement|cargando|caricamento|carregando"
+    r"|laden|laddar|ładowanie|yükleniyor|로딩 ?중"
     r"|загрузка|加载中|正在加载|読み込み中)(?P<what>,? [\w ]{1,25})?[\s.…!]*",
     re.IGNORECASE,
 )
@@ -90,9 +93,9 @@ _MOUNTS = (
 )
 _FOLDED = "[hidden], [style*=none], [id*=hidden], dialog:not([open])"
 _LANDMARKS = ("header", "nav", "aside", "footer")
-_BESIDE = f"{', '.join(_LANDMARKS)}, [role=banner], #header, .header, #sidebar, .sidebar, .widget, .modal"
+BESIDE = f"{', '.join(_LANDMARKS)}, [role=banner], #header, .header, #sidebar, .sidebar, .widget, .modal"
 _NOTICES = "div:is([class*=cookie i], [id*=cookie i], [class*=consent i], [id*=consent i])"
-_FIELDS = f"input:is(:not([type]), [type=text i], [type=email i], [type=tel i]):not(:is({_BESIDE}) *)"
+_FIELDS = f"input:is(:not([type]), [type=text i], [type=email i], [type=tel i]):not(:is({BESIDE}) *)"
 _LINK = re.compile(MARKDOWN_LINK)
 _INFORMS = re.compile(r"\d|[.!?。！？؟।]$")
 _NOT_LETTERS = re.compile(r"\W+")
@@ -172,7 +175,7 @@ def _awaits_content(mount: Element) -> bool:
 
 
 def _bars_the_way(password: Element) -> bool:
-    if password.closest(f"{_FOLDED}, :is({_BESIDE}):not(body, main *)"):
+    if password.closest(f"{_FOLDED}, :is({BESIDE}):not(body, main *)"):
         return False
     body = password.closest("body")
     main = body.find("main") if body else None
@@ -181,29 +184,53 @@ def _bars_the_way(password: Element) -> bool:
 
 def may_be_wall(markdown: str, prose: float = 0) -> bool:
     """Whether a page has too little text, in this part or counted elsewhere as `prose`, to rule one out."""
-    return prose < _SHORT and _prose_size(WRITTEN_LABELS.sub("", markdown[:_SAMPLE])) < _SHORT
+    return prose < _SHORT and prose_size(WRITTEN_LABELS.sub("", markdown[:_SAMPLE])) < _SHORT
 
 
 def refuse_walls(document: Document, whole: str, signs: Signs, body: bytes, status: int) -> None:
-    """Raise if the document is not the page. The caller reports any other error status."""
+    """Raise for a challenge or a login. The caller reports any other error status."""
     if status >= 400 and status not in _REFUSALS:
         return
     # A wall may have a logo and a long menu of languages.
     visible = WRITTEN_LABELS.sub("", whole[:100_000]).strip()
-    if (prose := _prose_size(visible)) >= _SHORT:
+    if (prose := prose_size(visible)) >= _SHORT:
         return
     page = _read_wording(document.title, visible, prose, signs)
     if _is_challenge(page, signs, body[:500_000], refused=status in _REFUSALS):
         raise NeedsBrowser("The site answered with a bot challenge instead of the page. Try another source.")
     if status >= 400:
         return
-    if _is_login(page, signs, _prose_size(document.content)):
+    if _is_login(page, signs, prose_size(document.content)):
         raise LoginRequired("The site asks for a login before it shows this page. Try another source.")
+
+
+def why_empty(document: Document, whole: str, signs: Signs) -> UnreadablePage | None:
+    """Return the error for a shell or a page without text, whose content may yet be found."""
+    visible = WRITTEN_LABELS.sub("", whole[:100_000]).strip()
+    if (prose := prose_size(visible)) >= _SHORT:
+        return None
+    page = _read_wording(document.title, visible, prose, signs)
     only_menus = not (document.content or page.statements or "| --- |" in page.text) and prose < _VERY_SHORT
     if _is_shell(page, signs) or (only_menus and signs.has_program):
-        raise NeedsBrowser("The page has no content until its JavaScript runs. Try another source.")
-    if not whole:
-        raise UnreadablePage("The page has no text. Try another source.")
+        return NeedsBrowser(SHELL)
+    return None if whole else UnreadablePage("The page has no text. Try another source.")
+
+
+def is_interstitial(body: bytes) -> bool:
+    """Whether it has the markup of a vendor's challenge."""
+    return bool(_INTERSTITIALS.search(body, 0, 500_000))
+
+
+def statements(markdown: str) -> list[str]:
+    """Return the lines that tell the reader something, unlike a heading, a label or a placeholder."""
+    lines = map(str.strip, _LINK.sub("", markdown[:_SAMPLE]).splitlines())
+    return [line for line in lines if _is_statement(line) and "©" not in line and not _is_filler(line)]
+
+
+def has_placeholder(markdown: str) -> bool:
+    """Whether a line of a text without code says that something is being loaded."""
+    lines = (line.strip() for line in markdown[:_SAMPLE].splitlines() if 2 < len(line) < _BARE)
+    return any(line and _is_filler(line) for line in lines) and "```" not in markdown
 
 
 def _read_wording(title: str, markdown: str, prose: int, signs: Signs) -> _Wording:
@@ -222,7 +249,7 @@ def _is_statement(line: str) -> bool:
     return len(line) > _BARE or (bool(_INFORMS.search(line)) and not line.endswith(_TRAILING_OFF))
 
 
-def _prose_size(markdown: str) -> int:
+def prose_size(markdown: str) -> int:
     """Count the text outside links, in bytes, so that a Chinese character counts for more than a letter."""
     return len(" ".join(_LINK.sub("", markdown).replace("- ", "").split()).encode())
 
@@ -256,7 +283,8 @@ def _count_guards(text: bytes) -> int:
 def _is_bare_captcha(page: _Wording, signs: Signs, body: bytes, *, refused: bool) -> bool:
     if page.prose >= _BARE or len(page.text) >= _VERY_SHORT or signs.has_password:
         return False
-    return refused or not page.text or (not page.is_article and bool(_CAPTCHA_BOX.search(body)))
+    is_blank = not page.text and not signs.has_empty_mount
+    return refused or is_blank or (not page.is_article and bool(_CAPTCHA_BOX.search(body)))
 
 
 def _is_login(page: _Wording, signs: Signs, content: int) -> bool:
@@ -266,7 +294,7 @@ def _is_login(page: _Wording, signs: Signs, content: int) -> bool:
     if content >= _VERY_SHORT or len(page.text) >= _SHORT or "```" in page.text:
         return False
     if signs.has_password:
-        return _prose_size(" ".join(page.statements)) < _VERY_SHORT
+        return prose_size(" ".join(page.statements)) < _VERY_SHORT
     return asks or (
         bool(_ONLY_LOGIN_TITLE.fullmatch(page.title[:200])) and (signs.has_field or not page.statements)
     )
@@ -277,7 +305,7 @@ def _is_shell(page: _Wording, signs: Signs) -> bool:
         return signs.has_script or bool(_ASKS_FOR_SCRIPTS.search(signs.noscript))
     if len(page.text) > _SHORT or page.explains:
         return False
-    size = _prose_size(" ".join(page.lines))
+    size = prose_size(" ".join(page.lines))
     waiting = [
         line
         for line in page.lines

@@ -25,6 +25,7 @@ _LENGTH_BYTES = 8
 _PASSED_ON = (
     errors.NeedsBrowser,
     errors.LoginRequired,
+    errors.ConsentRequired,
     errors.UnsupportedContent,
     errors.UnreadablePage,
     errors.TooLarge,
