@@ -16,7 +16,6 @@ from ._models.tool_loop import (
     results_of as results_of,
 )
 from ._runtime.plugins import Adapters as Adapters
-from ._runtime.registry import Registry as Registry
 from ._text.passages import best_sentence as best_sentence
 from ._text.words import fold as fold, unspaced_runs as unspaced_runs
 from ._tools.several import MOST_AT_ONCE as MOST_AT_ONCE

@@ -37,7 +37,7 @@ from groundwire_compare.answers import (
     answerer_name,
     opened_by,
 )
-from groundwire_compare.folder import EVIDENCE, holding, pinning_in, private
+from groundwire_compare.folder import EVIDENCE, holding, private
 from groundwire_compare.page import page_of
 from groundwire_compare.report import ComparisonReport, report_on
 from groundwire_compare.scoring import is_correct
@@ -191,9 +191,10 @@ class Comparison:
                 setups = _setups(client, {} if search == NO_SEARCH else self._how, _shaping(in_force))
                 self._answerers[answerer_name(model, search)] = _Answerer(model, search, setups)
             # Offline, nothing is added to the usual cache, and nothing in it is too old.
-            if search != NO_SEARCH and not (cache := web.settings.cache).offline:
+            if search != NO_SEARCH and not web.settings.cache.offline:
                 # Unless they are named, the pins of other providers would serve.
-                given = pinning_in(folder, _searching(given, ",".join(_providers(in_force))), cache)
+                given = _searching(given, ",".join(_providers(in_force)))
+                given = {**given, "cache": {"backend": "pinned", "path": folder / EVIDENCE}}
             arguments[search] = given
         return arguments
 

@@ -1,16 +1,11 @@
-"""A comparison's folder, which one run holds at a time, and the `Web` that pins its evidence there."""
+"""A comparison's folder, which one run holds at a time."""
 
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
-import attrs
-
-from groundwire import CacheSettings, StoreError
-from groundwire.integration import Registry
-from groundwire.plugin import Spec, hookimpl
+from groundwire import StoreError
 
 EVIDENCE = "evidence.sqlite"
 
@@ -40,22 +35,3 @@ def private(path: Path) -> Path:
     if not path.exists():
         path.touch(mode=0o600)
     return path
-
-
-def pinning_in(folder: Path, given: Mapping[str, Any], usual: CacheSettings) -> dict[str, Any]:
-    """Return the keywords of a `Web`, whose cache was the `usual` one, with the folder's in its place."""
-    cache = {"backend": "pinned", "path": folder / EVIDENCE}
-    if not (others := usual.options.keys() - cache.keys()):
-        return {**given, "cache": cache}
-    # No argument can take the usual backend's options out of the settings file, so they must be accepted.
-    pinned = Registry().load("cache", "pinned")
-    unused = {name: attrs.field(type=object, default=None, repr=False) for name in others}
-    accepting = attrs.make_class("Unused", unused, (pinned.Settings,), frozen=True, kw_only=True)
-
-    class AcceptingBackend:
-        @hookimpl
-        def groundwire_cache_backends(self) -> list[Spec]:
-            return [Spec("comparison", type(pinned.__name__, (pinned,), {"Settings": accepting}))]
-
-    plugins = [*given.get("plugins", ()), AcceptingBackend()]
-    return {**given, "plugins": plugins, "cache": cache | {"backend": "comparison"}}

@@ -16,7 +16,7 @@ from groundwire._contracts.plugin import Context, Spec, no_network
 from groundwire._runtime.readers import ReaderChain
 from groundwire._runtime.registry import Kind, Registry
 from groundwire._settings.configuration import Configuration, open_home
-from groundwire._settings.schema import Table
+from groundwire._settings.schema import CacheSettings, Table
 from groundwire._settings.structure import refuse_unknown, structure
 from groundwire.errors import ConfigError, ConversionError, MissingExtra, PluginError
 
@@ -71,8 +71,7 @@ class Plugins:
         """Return a provider, a fetcher, a ranker, a cache backend or a record store."""
         if (kind, name) not in self.made:
             cls, spec = self.registry.load(kind, name), self.registry.spec(kind, name)
-            section = SECTIONS[kind].format(name)
-            settings = self._configuration.plugin_settings(cls.Settings, spec, section)
+            section, settings = SECTIONS[kind].format(name), self.settings_of(kind, name)
             if getattr(cls, "needs_key", False) and settings.api_key is None:
                 ways = " or ".join([*spec.env.get("api_key", ())[:1], f"api_key in [{section}]"])
                 raise ConfigError(f"{name} needs a key. Set {ways}.")
@@ -90,6 +89,15 @@ class Plugins:
             )
             self.made[kind, name] = cls(context)
         return self.made[kind, name]
+
+    def settings_of(self, kind: Kind, name: str) -> Any:
+        """Return a plugin's checked settings."""
+        registry, usual, replaced = self.registry, CacheSettings().backend, {}
+        if kind == "cache" and name != usual and self._settings.cache.options:
+            with suppress(ConfigError):
+                replaced = attrs.fields_dict(registry.load(kind, usual).Settings)
+        cls, spec = registry.load(kind, name).Settings, registry.spec(kind, name)
+        return self._configuration.plugin_settings(cls, spec, SECTIONS[kind].format(name), replaced)
 
     def client(self) -> "httpx.AsyncClient":
         """Return a new client on the shared connections, so that no plugin's headers reach another."""

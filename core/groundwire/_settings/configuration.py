@@ -35,7 +35,7 @@ log = logging.getLogger("groundwire")
 
 T = TypeVar("T")
 
-# Each of these tables holds settings of the core and of the plugin that it names.
+# Each of these tables holds settings of the core and of the plugin that its first setting names.
 _SHARED_TABLES: dict[str, type[Any]] = {
     "cache": CacheSettings,
     "records": RecordSettings,
@@ -77,8 +77,8 @@ class Configuration:
         self.environ = environ
         self.path = config_path(recipe.file, environ)
         self._withheld = recipe.withheld
-        self._file = file_layer(self.path)
-        self._overrides = [*environment_layers(environ), Layer("argument", recipe.arguments)]
+        layers = [file_layer(self.path), *environment_layers(environ), Layer("argument", recipe.arguments)]
+        self._file, *self._overrides = _without_replaced_options(layers)
         merged, self.origins = _merge([self._file, *self._overrides])
         for name, cls in _SHARED_TABLES.items():
             if isinstance(merged.get(name), dict):
@@ -125,12 +125,18 @@ class Configuration:
                     f"Give it to this process in {variable.replace('-', '_')} or in the settings file."
                 )
 
-    def plugin_settings(self, cls: type[T], spec: Spec, section: str) -> T:
-        """Check a plugin's table against its settings class."""
+    def plugin_settings(self, cls: type[T], spec: Spec, section: str, replaced: Container[str] = ()) -> T:
+        """Check a plugin's table against its settings class. `replaced` has the default plugin's settings."""
         table, origins = self.plugin_table(spec, section)
         self.require_withheld(section, origins, spec.env)
         if shared := _SHARED_TABLES.get(section):
-            table = _set_options_apart(table, shared)["options"]
+            options, own = _set_options_apart(table, shared)["options"], attrs.fields_dict(cls)  # type: ignore[arg-type]
+            chosen_by = origins.get(attrs.fields(shared)[0].name)
+            table = {
+                key: value
+                for key, value in options.items()
+                if key in own or key not in replaced or origins.get(key) == chosen_by
+            }
             # A misspelt key may have been meant for the core or for the plugin, so suggest from both.
             classes: tuple[type[Any], ...] = (cls, shared)
             known = [name for each in classes for name in attrs.fields_dict(each) if name != "options"]
@@ -140,6 +146,21 @@ class Configuration:
         if isinstance(url := table.get("base_url"), str) and not re.match("(?i)https?://", url):
             raise ConfigError(f"Bad setting '{section}.base_url': it must begin with http:// or https://.")
         return structure(cls, table, section)
+
+
+def _without_replaced_options(layers: list[Layer]) -> list[Layer]:
+    """Where a later layer names another cache, store or ranker, an earlier one's options are not for it."""
+    for section, cls in _SHARED_TABLES.items():
+        choice, own = attrs.fields(cls)[0].name, attrs.fields_dict(cls)
+        tables = [table if isinstance(table := each.table.get(section), Mapping) else {} for each in layers]
+        names = [table[choice] for table in tables if table.get(choice)]
+        layers = [
+            Layer(layer.origin, layer.table | {section: {key: table[key] for key in table if key in own}})
+            if table.get(choice) and table[choice] != names[-1]
+            else layer
+            for layer, table in zip(layers, tables, strict=True)
+        ]
+    return layers
 
 
 def _kept(value: Any, name: str, is_dropped: Callable[[str, object], bool]) -> Any:

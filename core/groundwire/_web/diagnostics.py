@@ -158,7 +158,7 @@ def explain_settings(engine: Engine) -> list[SettingOrigin]:
     in_use += [("ranker", settings.passages.ranker)] if engine.reranker else []
     for kind, name in in_use:
         spec, section = engine.plugins.registry.spec(kind, name), SECTIONS[kind].format(name)
-        own = configuration.plugin_settings(engine.plugins.registry.load(kind, name).Settings, spec, section)
+        own = engine.plugins.settings_of(kind, name)
         _, origins = configuration.plugin_table(spec, section)
         listed += [SettingOrigin(f"{section}.{k}", v, origins.get(k, "default")) for k, v in _values(own, "")]
     return listed

@@ -177,3 +177,14 @@ class TestWithoutADataFolder:
         with pytest.raises(ConfigError, match="daily cap"):
             web_on(brave, budget={"usd_per_day": 1}).search("tea")
         assert not brave.requests
+
+
+@pytest.mark.parametrize("lines", ["max_mb = 5", 'backend = "redis"\nurl = "redis://127.0.0.1:1"'])
+def test_another_backend_does_not_get_the_options_of_the_one_that_it_replaces(make_web, tmp_path, lines):
+    (tmp_path / "config.toml").write_text(f"[cache]\nsearch_ttl = 7\n{lines}")
+    pinned = {"backend": "pinned", "path": tmp_path / "evidence.sqlite"}
+    web = make_web(tmp_path / "config.toml", cache=pinned, providers={"folder": {"path": tmp_path}})
+    web.check()
+    assert web.settings.cache.search_ttl == 7
+    with pytest.raises(ConfigError, match="max_mb"):
+        make_web(cache=pinned | {"max_mb": 5}, providers={"folder": {"path": tmp_path}}).check()
