@@ -25,9 +25,7 @@ _SECONDS_TO_FINISH = 0.5
 class Reranker:
     """One ranker, paced, priced and recorded like any other service."""
 
-    def __init__(
-        self, upstream: Upstream[Ranker[Any]], settings: PassageSettings, *, offline: bool = False
-    ) -> None:
+    def __init__(self, upstream: Upstream[Ranker[Any]], settings: PassageSettings, *, offline: bool) -> None:
         self._upstream, self.timeout, self._offline = upstream, settings.timeout, offline
         self._candidates = settings.candidates or upstream.service.candidates
         self._loading: asyncio.Task[GroundwireError | None] | None = None

@@ -8,7 +8,7 @@ import numpy as np
 
 from groundwire._text.lists import ITEM, lead_ins
 from groundwire._text.matching import Floats, match
-from groundwire._text.passages import Ranking
+from groundwire._text.passages import Ranking, novelty
 from groundwire._text.ranking import relevance
 from groundwire._text.reading import Reading, bare_words
 from groundwire._text.selection import GAP, longest_unit
@@ -17,8 +17,6 @@ from groundwire._text.units import Unit, split_units
 _MOST_UNITS = 1000
 SHORTEST_REPEAT = 12
 _SHORTEST_COPY = 25
-_LIKELY = 300
-_NAME_OR_FIGURE = re.compile(r"(?<=[\w,] )[A-ZÀ-ÞА-Я0-9$€£]\w+")
 
 # The ranking was fitted to single pages that hold the evidence, and is too sure of itself in a pool.
 _TRUST = 0.45
@@ -91,7 +89,7 @@ class PagePool:
             odds = relevance(text, units, matches, origins)
         else:
             odds = -np.log1p(np.arange(len(units)) - np.take(marks, page_of))
-        odds += _news(text, units, odds)
+        odds += novelty(text, units, odds)
         odds = (odds - odds.max()) * _TRUST - _LATER_PAGE * page_of
         titles = {mark + 1: page for mark, page in zip(marks, pages, strict=True) if page.has_title}
         repeats = _repeats(text, units, odds, {*marks, *titles}, [page.snippet for page in pages])
@@ -119,16 +117,6 @@ class PagePool:
 def letters(text: str) -> str:
     """Return what two copies of a text have in common, however each is marked up."""
     return bare_words(text).replace("\n", "").lower()
-
-
-def _news(text: str, units: list[Unit], odds: Floats) -> Floats:
-    """Favour names and figures that no likelier unit has. Pages about one event mostly repeat each other."""
-    news, known = np.zeros(len(units)), set[str]()
-    for index in np.argsort(-odds, kind="stable")[:_LIKELY].tolist():
-        names = set(_NAME_OR_FIGURE.findall(text, units[index].start, units[index].end)) - known
-        news[index] = len(names)
-        known |= names
-    return np.log1p(news)
 
 
 def _repeats(text: str, units: list[Unit], odds: Floats, tops: set[int], snippets: list[str]) -> set[int]:

@@ -150,7 +150,8 @@ class Engine:
 
         if (settings := self.settings.passages).ranker == WORDS or self._replays:
             return None
-        return Reranker(self._upstream(self.plugins.get("ranker", settings.ranker)), settings)
+        upstream = self._upstream(self.plugins.get("ranker", settings.ranker))
+        return Reranker(upstream, settings, offline=self.settings.cache.offline)
 
     @cached_property
     def reading_search(self) -> "ReadingSearch":

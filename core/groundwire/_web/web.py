@@ -139,7 +139,10 @@ class Web(Access):
         return explain_settings(self._engine)
 
     def check(self) -> None:
-        """Try the settings, the fetchers and the stores, and raise the first fault. Nothing is sent."""
+        """Try the settings, the fetchers and the stores, and raise the first fault.
+
+        Nothing is sent, but a ranker's model is downloaded if it is missing.
+        """
         from groundwire._web.diagnostics import try_each_part
 
         for problem in loop.run(try_each_part(self._engine, thorough=False)):

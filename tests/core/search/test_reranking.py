@@ -142,3 +142,25 @@ def test_the_contract_suite_finds_faults(spoil, waits, found_by):
         except AssertionError:
             failed.append(name)
     assert set(found_by) <= set(failed) if found_by else failed == []
+
+
+@pytest.mark.parametrize("is_local", [False, True])
+def test_offline_nothing_is_downloaded_and_no_service_is_asked(make_web, site, is_local):
+    done = []
+
+    class Watched(Ranker):
+        local = is_local
+
+        async def load(self, *, offline):
+            done.append(f"load, offline={offline}")
+
+        async def score(self, query, passages):
+            done.append("score")
+            return [MEANT in passage for passage in passages]
+
+    url, fetch = site.page("/", TEXT, "text/markdown"), {"allow_private": [site.address]}
+    make_web(fetch=fetch).fetch(url)
+    plugins = [plugin(rankers=[Spec("mine", Watched)])]
+    web = make_web(plugins=plugins, fetch=fetch, cache={"offline": True}, passages={"ranker": "mine"})
+    note = web.fetch(url, query="last ferry", max_chars=600).note
+    assert ("Offline mode is on" not in note, done) == (is_local, ["load, offline=True", "score"] * is_local)
