@@ -81,7 +81,9 @@ def create_app(web: Web | None = None) -> ASGIApp:
         Route("/openai/v1/responses/{id}", endpoint(responses.retrieve), methods=["GET"]),
     ]
     app = Starlette(routes=routes, lifespan=lifespan, exception_handlers={HTTPException: not_routed})
-    return Guard(app, used, describe, open_paths=public.keys())
+    return Guard(
+        app, used, describe, open_paths=public.keys(), key_in_body=("/tavily/search", "/tavily/extract")
+    )
 
 
 @attrs.frozen

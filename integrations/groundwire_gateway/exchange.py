@@ -8,11 +8,12 @@ import attrs
 import msgspec
 from starlette.requests import Request
 
-from groundwire import ConversionError, GroundwireError, InvalidRequest, Web
+from groundwire import Access, ConversionError, GroundwireError, InvalidRequest, Web
 from groundwire.history import Json, ModelClient
 from groundwire.plugin import HistoryAdapter, service_client
 from groundwire.serving import KeyHolder, Rejected
 from groundwire_gateway.delivery import Responder
+from groundwire_gateway.state.ids import without_key_name
 from groundwire_gateway.state.memory import Memory
 
 T = TypeVar("T")
@@ -62,6 +63,13 @@ class Exchange:
         except (ValueError, RecursionError) as error:
             raise InvalidRequest(f"The body must be a JSON object: {error}.") from None
         return present(fields)
+
+    def access(self, conversation: str | None) -> Access:
+        """Return the caller's view of the web, within a conversation if the request names one."""
+        caller = self.caller
+        if conversation is None:
+            return caller.access
+        return caller.conversation(without_key_name(conversation, caller.name))
 
 
 def present(fields: Mapping[str, Any]) -> Json:

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 import traceback
 
 import attrs
@@ -37,6 +38,9 @@ _OUTPUT_WORDS = "input length and `max_tokens` exceed context limit"
 
 _TAVILY_PLAN_LIMIT = 432
 
+# Vendors quote both ends of a key that they refuse, and LiteLLM its hash too.
+_PART_OF_A_KEY = re.compile(r"(?<![\w-])[\w-]*+(?:\*{3,}+|\.{3})[\w-]++|\b[0-9a-f]{64}\b")
+
 _ANTHROPIC_TYPES = {
     401: "authentication_error",
     402: "billing_error",
@@ -68,6 +72,8 @@ class Failure:
             log.error("A request failed: %s", web.redact("".join(traceback.format_exception(error))))
             return cls(500, "server_error", f"The gateway failed ({type(error).__name__}). See its log.")
         status, message = _status(error), web.redact(str(error))
+        if isinstance(error, groundwire.ModelError) and error.status in (401, 403):
+            message = _PART_OF_A_KEY.sub("[hidden]", message)
         is_spent = isinstance(error, groundwire.QuotaSpent)
         if is_spent or (status >= 500 and not isinstance(error, groundwire.FetchError)):
             log.warning("%s", message)

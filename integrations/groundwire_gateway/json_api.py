@@ -21,7 +21,6 @@ from groundwire import (
 )
 from groundwire.history import Json
 from groundwire_gateway.exchange import Exchange, checked
-from groundwire_gateway.state.ids import without_key_name
 
 
 def _body(name: str, subject: str, options: type, doc: str) -> type[msgspec.Struct]:
@@ -106,7 +105,7 @@ async def verify(exchange: Exchange) -> Json:
     conversation, fields = _read(exchange, exchange.body(), VerifyBody)
     assert isinstance(conversation, Conversation)
     judge = None if fields["judge"] is None else exchange.upstreams.find(fields["judge"]).name
-    return (await conversation.averify(fields["answer"], judge=judge)).as_dict()
+    return exchange.caller.masked((await conversation.averify(fields["answer"], judge=judge)).as_dict())
 
 
 async def usage(exchange: Exchange) -> UsageReport:
@@ -118,14 +117,11 @@ async def usage(exchange: Exchange) -> UsageReport:
 
 
 def _read(exchange: Exchange, body: Json, kind: type[msgspec.Struct]) -> tuple[Access, dict[str, Any]]:
-    caller, known = exchange.caller, kind.__struct_fields__
+    known = kind.__struct_fields__
     for name in body.keys() - known:
         raise InvalidRequest(f"Unknown field {name[:80]!r}. The fields are {', '.join(known)}.")
     fields = msgspec.structs.asdict(checked(body, kind))
-    named = fields.pop("conversation")
-    return caller.access if named is None else caller.conversation(
-        without_key_name(named, caller.name)
-    ), fields
+    return exchange.access(fields.pop("conversation")), fields
 
 
 def openapi() -> Json:

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager
 from hashlib import blake2b
 from itertools import chain
@@ -20,6 +20,7 @@ from groundwire._contracts.adapter import HistoryAdapter
 from groundwire._contracts.model_errors import GarbledCall, model_error
 from groundwire._models.endpoints import Endpoint, bearer_token
 from groundwire._models.inline.events import ParsedEvents
+from groundwire._models.inline.markups import OPENED_BY_TEMPLATE
 from groundwire._models.learnt import Learnt
 from groundwire._models.masking import MaskedEvents, with_keys, without_keys
 from groundwire._models.pairing import without_reasoning
@@ -31,7 +32,7 @@ from groundwire.errors import BadKey, ConfigError, ContextFull, ConversionError,
 
 _LONGEST_WAIT = 60
 _LONGEST_ERROR = 800
-_ADVICE: Mapping[int | None, str] = {401: " Check its key.", 404: " Check its base_url and model."}
+_ADVICE: Mapping[int | None, str] = {401: "Check its key.", 404: "Check its base_url and model."}
 _STALE_REASONING = re.compile(r"signature|thinking.{0,40}(block|prefix)|encrypted.content", re.IGNORECASE)
 
 
@@ -71,7 +72,8 @@ class ModelClient:
         self.identity = blake2b(served_by.encode(), digest_size=8).hexdigest()
         """The same for all clients whose requests go to the same model in the same way."""
 
-        self.learnt = endpoints.setdefault(self.identity, Learnt())
+        thinks = bool(re.search(OPENED_BY_TEMPLATE, self.model))
+        self.learnt = endpoints.setdefault(self.identity, Learnt(opens_in_reasoning=thinks))
         self.adopt(self.learnt.quirks, streams=self.learnt.streams)
 
         self.url = endpoint.base_url + self.adapter.path
@@ -105,15 +107,21 @@ class ModelClient:
         return {"Content-Type": "application/json", **headers, **self.settings.headers}
 
     def stream(
-        self, request: Request, *, known_tools: Collection[str] = (), live: bool = True
+        self,
+        request: Request,
+        *,
+        known_tools: Collection[str] = (),
+        live: bool = True,
+        history: Sequence[Message] = (),
     ) -> AsyncGenerator[StreamEvent, None]:
         """Yield deltas, then the `Reply`. A busy model is asked again, unless something was yielded.
 
         Closing the generator closes the connection. Calls and reasoning in the model's text come as calls
         and reasoning, also calls of `known_tools` that the request does not offer. Unless it is `live`,
         the text comes in one delta, since its end may show that its beginning was reasoning.
+        A call that only quotes the `history`, of which the request may hold less, stays text.
         """
-        return self._exchange(request, self._streams, known_tools, live)
+        return self._exchange(request, self._streams, known_tools, live, history)
 
     async def complete(self, request: Request) -> Reply:
         """Return the reply without streaming it."""
@@ -146,7 +154,9 @@ class ModelClient:
         """Make the rest of a sentence that begins with the model's name into an error that may be shown."""
         # Keys go before the cut, since half a key would no longer be recognised.
         said = shorten(" ".join(self.secrets.redact(str(error)).split()), _LONGEST_ERROR)
-        error.args = (f"The model {self.name!r} {said}{_ADVICE.get(error.status, '')}",)
+        if advice := _ADVICE.get(error.status):
+            said = f"{said.removesuffix('.')}. {advice}"
+        error.args = (f"The model {self.name!r} {said}",)
         error.vendor_code = error.vendor_code and self.secrets.redact(error.vendor_code)
         return error
 
@@ -165,7 +175,12 @@ class ModelClient:
         return usd / 1e6
 
     async def _exchange(
-        self, request: Request, stream: bool, known_tools: Collection[str] = (), live: bool = False
+        self,
+        request: Request,
+        stream: bool,
+        known_tools: Collection[str] = (),
+        live: bool = False,
+        history: Sequence[Message] = (),
     ) -> AsyncGenerator[StreamEvent, None]:
         request = attrs.evolve(
             request,
@@ -178,7 +193,12 @@ class ModelClient:
             body, started = self._body(adapter, request, stream), False
             masked = MaskedEvents(self.secrets)
             parsed = ParsedEvents(
-                request, adapter, known_tools, live=live, presumes_reasoning=self.learnt.opens_in_reasoning
+                request,
+                adapter,
+                known_tools,
+                live=live,
+                presumes_reasoning=self.learnt.opens_in_reasoning,
+                history=history,
             )
             try:
                 async with aclosing(self._attempt(adapter, body, request.max_tokens)) as events:

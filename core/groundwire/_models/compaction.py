@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cache
 from hashlib import blake2b
+from itertools import pairwise
 
 import attrs
 import msgspec
@@ -23,7 +24,7 @@ class Compaction:
     """How many messages there were when it was made. Later ones are shown whole."""
 
     dropped: int = 0
-    """So many messages are left out, apart from the system's."""
+    """So many messages are left out, apart from the system's. Of a client's history only web rounds go."""
 
     stubbed: int = 0
     """So many web results are stubs."""
@@ -51,7 +52,7 @@ class Compactor:
         messages = list(request.messages)
         in_view: dict[str, list[ToolCall]] = {}
         for number, each in enumerate(self._results(messages)):
-            if each.place < compaction.dropped:
+            if self._owns_history and each.place < compaction.dropped:
                 continue
             text = whole = each.result.text
             if number < compaction.stubbed:
@@ -68,7 +69,8 @@ class Compactor:
                 short = attrs.evolve(each.result, content=(Text(text),))
                 parts = (short if part is each.result else part for part in messages[each.place].parts)
                 messages[each.place] = Message("user", tuple(parts))
-        if not compaction.dropped:
+        if not compaction.dropped or not self._owns_history:
+            messages[: compaction.dropped] = self._without_web_rounds(messages[: compaction.dropped])
             return attrs.evolve(request, messages=messages)
         rules = [message for message in messages[: compaction.dropped] if message.role == "system"]
         return attrs.evolve(
@@ -106,10 +108,11 @@ class Compactor:
 
         old = sum(each.place < question for each in results)
         plan = least("stubbed", range(plan.stubbed, old + 1), 0.4)
-        turns = [at for at in _turns(messages, question) if at >= plan.dropped] if self._owns_history else []
+        turns = [at for at in _turns(messages, question) if at >= plan.dropped]
         # A follow-up needs the dialogue more than every page whole, so that keeps a part of the room.
-        if turns and size() > 0.75 and size() - (current := size(dropped=question)) > 0.4:
-            plan = least("dropped", turns, current + 0.25)
+        spared = 0.25 if self._owns_history else 0.05
+        if turns and size() > 0.75 and size() - (current := size(dropped=question)) > spared + 0.15:
+            plan = least("dropped", turns, current + spared)
         if size() <= 1:
             return plan
 
@@ -123,6 +126,16 @@ class Compactor:
             plan = least("dropped", [at for at in turns if at >= plan.dropped], share)
         longest = max((len(each.result.text) for each in results[plan.stubbed :]), default=0)
         return least("chars", range(longest, shortest, -50), share)
+
+    def _without_web_rounds(self, messages: Sequence[Message]) -> list[Message]:
+        """Leave out web calls with their results. Even as stubs they add up, where no client sees them."""
+        gone: set[int] = set()
+        for place, (asking, answering) in enumerate(pairwise(messages)):
+            answered = {part.call_id if isinstance(part, ToolResult) else None for part in answering.parts}
+            calls = asking.calls
+            if calls and all(c.name in self._web_tools for c in calls) and answered == {c.id for c in calls}:
+                gone |= {place, place + 1}
+        return [message for place, message in enumerate(messages) if place not in gone]
 
     def _results(self, messages: Sequence[Message]) -> Iterator[_WebResult]:
         calls: dict[str, ToolCall] = {}

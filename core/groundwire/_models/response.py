@@ -35,7 +35,9 @@ class ModelResponse:
         self._first = b""
         self._timeout = timeout
         self._silence = 0.0
-        self._has_ended = False
+        self.has_ended = False
+        """Whether a stream's last event has come."""
+
         self._kinds_heard: set[str] = set()
 
     async def is_stream(self) -> bool:
@@ -85,7 +87,7 @@ class ModelResponse:
                 raise
             return None
         if is_done or str(event.get("type")) in _LAST_EVENTS:
-            self._has_ended, self._timeout = True, min(self._timeout, _SECONDS_AFTER_END)
+            self.has_ended, self._timeout = True, min(self._timeout, _SECONDS_AFTER_END)
         if _adds_words(event):
             self.note_progress()
         elif (kind := str([event.get(place) for place in _PLACES])) not in self._kinds_heard:
@@ -101,12 +103,12 @@ class ModelResponse:
         began = monotonic()
         try:
             # Straight after content the connection's own timeout is the right one, which spares a timer.
-            if not self._silence and not self._has_ended:
+            if not self._silence and not self.has_ended:
                 return await anext(self._chunks, None)
             async with asyncio.timeout(self._timeout - self._silence):
                 return await anext(self._chunks, None)
         except (TimeoutError, httpx.ReadTimeout):
-            if self._has_ended:
+            if self.has_ended:
                 return None
             raise TimeoutError from None
         finally:

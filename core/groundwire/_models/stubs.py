@@ -65,7 +65,15 @@ def _sources(text: str) -> str:
 
 def _cut_hit(hit: str, chars: int) -> str:
     end = heading.end() if (heading := HEADING.match(hit)) else 0
-    return hit[:end] + (shorten(hit[end:], chars - end) if chars - end >= _SHORTEST_SNIPPET else "")
+    snippet, label, passages = hit[end:].partition("\nPassages:")
+    room = chars - end
+    # The passages were chosen for the question, so they get most of the room.
+    snippet = _shortened(snippet, max(room // 3, room - len(label + passages)))
+    return hit[:end] + snippet + _shortened(label + passages, room - len(snippet))
+
+
+def _shortened(field: str, chars: int) -> str:
+    return shorten(field, chars) if chars >= min(len(field), _SHORTEST_SNIPPET) else ""
 
 
 def _cut_page(body: str, note: str, chars: int) -> tuple[str, str]:

@@ -53,6 +53,9 @@ class ToolLoop(ABC):
         self._garbled: GarbledCall | None = None
         """What the server said, if it could not read the calls of the last reply."""
 
+        self._history_asked: Sequence[Message] = ()
+        """The whole of it. The model may still quote a page that the window has taken out."""
+
         self._has_begun = False
         """Whether the last request got a part of a reply."""
 
@@ -103,6 +106,7 @@ class ToolLoop(ABC):
 
     async def ask(self, request: Request, reword: Callable[[Request], Request] = lambda same: same) -> Reply:
         """Send as much of the history as the window holds."""
+        self._history_asked = request.messages
         return await self.send_fitting(lambda: reword(self.window.fit(request)))
 
     async def send_fitting(self, fitted: Callable[[], Request], *, shown: bool = True) -> Reply:
@@ -127,7 +131,9 @@ class ToolLoop(ABC):
 
     async def send(self, request: Request, *, shown: bool = True) -> Reply:
         """Send one request as it is, and count its tokens."""
-        events = self.model.stream(request, known_tools=self._web_tools, live=self._is_live)
+        events = self.model.stream(
+            request, known_tools=self._web_tools, live=self._is_live, history=self._history_asked
+        )
         if not self.model.adapter.has_stop_sequences and (stops := list(filter(None, request.stop))):
             events = _until_stop(events, stops)
         self._garbled, self._has_begun = None, False

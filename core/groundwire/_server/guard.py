@@ -3,7 +3,7 @@
 import asyncio
 import re
 from base64 import b64decode
-from collections.abc import Awaitable, Callable, Collection, Mapping, MutableMapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, MutableMapping
 from typing import Any
 
 import msgspec
@@ -20,6 +20,7 @@ Send = Callable[[AsgiMessage], Awaitable[None]]
 ASGIApp = Callable[[Scope, Receive, Send], Awaitable[None]]
 
 _BODY_SECONDS = 60
+_STRANGERS_SECONDS, _STRANGERS_BYTES = 5, 2**16
 _ADDRESS = re.compile(r"[\d.]+|.*:.*")
 _ADVICE = {401: {"www-authenticate": "Bearer"}, 429: {"retry-after": "1"}}
 
@@ -38,7 +39,8 @@ class Guard:
     """ASGI middleware that checks Host, Origin, the key, the load and the size, in that order.
 
     The app finds the `KeyHolder` in `scope["user"]`. `describe` gives the JSON body of a refusal, and
-    `open_paths` need no key and are served at any load.
+    `open_paths` need no key and are served at any load. At the paths `key_in_body`, a small request
+    with no key in its headers may have one in its JSON, as `api_key`.
     """
 
     def __init__(
@@ -47,12 +49,13 @@ class Guard:
         web: Web,
         describe: Callable[[Scope, Rejected], object],
         open_paths: Collection[str] = (),
+        key_in_body: Collection[str] = (),
     ) -> None:
         self._app = app
         self._settings = web.settings.server
         self._holders, self._anyone = key_holders(web), KeyHolder(None, web)
         self._describe = describe
-        self._open_paths = open_paths
+        self._open_paths, self._key_in_body = open_paths, key_in_body
         self._hosts = {host_of(f"http://{host}") for host in self._settings.allowed_hosts}
         self._origins = {origin.lower().rstrip("/") for origin in self._settings.allowed_origins}
         self._in_flight = 0
@@ -66,8 +69,13 @@ class Guard:
             self._check_origin(headers.get("origin"), headers.get("sec-fetch-site"))
             if scope["path"] in self._open_paths:
                 return await self._app(scope, receive, send)
-            scope["user"] = self._identify(scope, headers)
-            await self._serve(scope, headers, receive, send)
+            keys, body = [_authorization(headers), headers.get("x-api-key"), headers.get("api-key")], None
+            if self._holders and not any(keys) and scope["path"] in self._key_in_body and _is_small(headers):
+                # It is not counted as load yet, so a stranger's slow body takes no key holder's place.
+                body = await self._read(headers, receive, _STRANGERS_SECONDS)
+                keys = [_api_key_in(body)]
+            scope["user"] = self._identify(scope, keys)
+            await self._serve(scope, headers, body, receive, send)
         except Rejected as refusal:
             await send_json(send, self._describe(scope, refusal), refusal.status, _ADVICE.get(refusal.status))
 
@@ -87,14 +95,14 @@ class Guard:
                 f"Pages of {origin[:100]!r} may not call this server. See server.allowed_origins.", 403
             )
 
-    def _identify(self, scope: Scope, headers: Mapping[str, str]) -> KeyHolder:
+    def _identify(self, scope: Scope, keys: Iterable[str | None]) -> KeyHolder:
         if not self._holders:
             # Someone else's ASGI server may listen anywhere, so the rule of `check_address` is held here too.
             peer = (scope.get("client") or ("",))[0]
             if _ADDRESS.fullmatch(peer) and not is_loopback(peer):
                 raise Rejected("Without [server.keys], only this machine is served.", 403)
             return self._anyone
-        for key in _authorization(headers), headers.get("x-api-key"), headers.get("api-key"):
+        for key in keys:
             if key and (caller := self._holders.get(digest(key.strip()))):
                 return caller
         raise Rejected(
@@ -102,14 +110,16 @@ class Guard:
             401,
         )
 
-    async def _serve(self, scope: Scope, headers: Mapping[str, str], receive: Receive, send: Send) -> None:
+    async def _serve(
+        self, scope: Scope, headers: Mapping[str, str], body: AsgiMessage | None, receive: Receive, send: Send
+    ) -> None:
         if self._in_flight >= self._settings.max_concurrent:
             raise Rejected(
                 f"{self._in_flight} requests are running (server.max_concurrent). Try again soon.", 429
             )
         self._in_flight += 1
         try:
-            unread = [await self._read(headers, receive)]
+            unread = [body or await self._read(headers, receive, _BODY_SECONDS)]
 
             async def replay() -> AsgiMessage:
                 return unread.pop() if unread else await receive()
@@ -118,7 +128,7 @@ class Guard:
         finally:
             self._in_flight -= 1
 
-    async def _read(self, headers: Mapping[str, str], receive: Receive) -> AsgiMessage:
+    async def _read(self, headers: Mapping[str, str], receive: Receive, seconds: int) -> AsgiMessage:
         """Return the whole body as one message, or the news that the client has gone."""
         if headers.get("content-encoding", "identity") != "identity":
             raise Rejected("Compressed request bodies are not accepted.", 415)
@@ -126,7 +136,7 @@ class Guard:
         declared = int(headers.get("content-length", 0))
         body = bytearray()
         try:
-            async with asyncio.timeout(_BODY_SECONDS):
+            async with asyncio.timeout(seconds):
                 while max(declared, len(body)) <= megabytes * 2**20:
                     message = await receive()
                     if message["type"] != "http.request":
@@ -135,7 +145,7 @@ class Guard:
                     if not message.get("more_body") and len(body) <= megabytes * 2**20:
                         return {"type": "http.request", "body": bytes(body)}
         except TimeoutError:
-            raise Rejected(f"The request's body did not arrive within {_BODY_SECONDS} s.", 408) from None
+            raise Rejected(f"The request's body did not arrive within {seconds} s.", 408) from None
         raise Rejected(f"The request is larger than {megabytes:g} MB (server.max_request_mb).", 413)
 
 
@@ -149,6 +159,21 @@ def _authorization(headers: Mapping[str, str]) -> str:
     except ValueError:
         return ""
     return password or user
+
+
+def _is_small(headers: Mapping[str, str]) -> bool:
+    """Say whether a body may be read before its sender is known. Chunks would override its length."""
+    return (
+        "transfer-encoding" not in headers and 0 < int(headers.get("content-length", 0)) <= _STRANGERS_BYTES
+    )
+
+
+def _api_key_in(message: AsgiMessage) -> str | None:
+    try:
+        fields = msgspec.json.decode(message.get("body", b""), type=dict[str, msgspec.Raw])
+        return msgspec.json.decode(fields["api_key"], type=str)
+    except (ValueError, KeyError, RecursionError):
+        return None
 
 
 async def send_json(

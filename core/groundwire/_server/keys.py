@@ -2,14 +2,18 @@
 
 import hashlib
 from ipaddress import ip_address
+from typing import TypeVar, cast
 
 import attrs
 
 from groundwire._models.storage import scrubbed
 from groundwire._settings.configuration import read_client_keys
+from groundwire._types.messages import with_strings
 from groundwire._web.access import Access, Conversation
 from groundwire._web.web import Web
 from groundwire.errors import ConfigError
+
+T = TypeVar("T")
 
 
 @attrs.frozen
@@ -27,6 +31,10 @@ class KeyHolder:
     async def append(self, conversation: str, journal: str, entry: object) -> None:
         """Keep an entry, without its secrets, in one of this caller's conversations."""
         await self.conversation(conversation).aappend(journal, scrubbed(entry, self.access._engine.secrets))
+
+    def masked(self, value: T) -> T:
+        """Return what a reply repeats of its request, without keys."""
+        return cast("T", with_strings(value, self.access._engine.secrets.redact_content))
 
     def conversation(self, name: str) -> Conversation:
         """Return one of this caller's conversations. No other key can name it."""

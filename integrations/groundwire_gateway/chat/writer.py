@@ -43,7 +43,7 @@ class ChatWriter(Writer):
         self._head = {
             "id": self._reply_id.replace("_", "-"),
             "created": int(time.time()),
-            "model": options.model,
+            "model": exchange.caller.masked(options.model),
         }
         self._said: dict[str, list[str]] = {"content": [], "reasoning_content": []}
         self._calls: list[Json] = []

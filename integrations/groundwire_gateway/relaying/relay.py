@@ -12,7 +12,7 @@ from groundwire.integration import ModelResponse, refuses_streams
 from groundwire.plugin import dig, model_error
 from groundwire_gateway.delivery import EventStream
 from groundwire_gateway.events import DONE, events_of, usage_chunk
-from groundwire_gateway.exchange import Exchange
+from groundwire_gateway.exchange import Exchange, objects_in
 from groundwire_gateway.failures import Failure, is_worded_for_clients
 from groundwire_gateway.relaying.masking import MaskedChunks, MaskedStream, mask_whole, restore_thinking
 from groundwire_gateway.vendor_storage import Receipts
@@ -40,6 +40,9 @@ class Passthrough(EventStream):
         """The `response` with which a Responses stream began."""
 
         self._number = 0
+
+        self._has_begun = self._has_stopped = False
+        """Whether the stream has opened a reply, and said why it ends. Some then send no last event."""
 
     async def run(self, suffix: str = "") -> None:
         """Call the model's URL, with this after it."""
@@ -153,17 +156,25 @@ class Passthrough(EventStream):
                 self._write(frames)
         finally:
             self._write(masks.rest())
+        # SDKs would take the words so far for the whole reply.
+        if self._has_begun and not (reply.has_ended or self._has_stopped):
+            raise self._model.named(ModelError("broke off its reply."))
 
     def _follow(self, event: Json) -> None:
         """Judge an event's error, and note what `fail` needs."""
         if event.get("type") == "error" or event.get("error"):
             self._judge(event)
+            self._has_stopped = True
         elif isinstance(response := event.get("response"), dict):
             if response.get("error"):
                 self._judge(response)
             self._head = self._head or msgspec.json.decode(
                 self._masked(msgspec.json.encode(response).decode(), is_error=False)
             )
+        self._has_begun |= "choices" in event or event.get("type") in ("message_start", "response.created")
+        self._has_stopped |= bool(dig(event, "delta.stop_reason")) or any(
+            choice.get("finish_reason") for choice in objects_in(event.get("choices"))
+        )
         if isinstance(number := event.get("sequence_number"), int):
             self._number = number
 
@@ -183,8 +194,7 @@ class Passthrough(EventStream):
             if is_for_codex or not is_worded_for_clients(error, model.protocol):
                 raise model.named(error)
         elif error.status in (401, 403):
-            problem = f"The model {model.name!r} refused the gateway's key (HTTP {status or error.status})."
-            raise ModelError(f"{problem} Check its key.")
+            raise model.named(error)  # The client would take it for a refusal of its own key.
         # Chat servers have many forms of error, and clients know only OpenAI's.
         elif model.protocol == "chat" and not (status and isinstance(dig(body, "error.message"), str)):
             raise model.named(error)

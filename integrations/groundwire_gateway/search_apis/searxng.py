@@ -30,7 +30,7 @@ async def search(exchange: Exchange) -> Json:
         raise InvalidRequest(f"time_range must be one of {', '.join(DAYS)}.")
     if not re.fullmatch("[1-9][0-9]{0,5}", page := given.pop("pageno", "1")):
         raise InvalidRequest("pageno must be a whole number of at least 1.")
-    notes = _not_honoured(given, query)
+    echoed, notes = exchange.caller.masked((query, _not_honoured(exchange.caller.masked(given), query)))
     size = max(settings.search.count, _PAGE_SIZE)
     first, results = (int(page) - 1) * size, []
     if first < _MOST_HITS:
@@ -46,7 +46,7 @@ async def search(exchange: Exchange) -> Json:
     else:
         notes.append(f"pageno: a search has at most {_MOST_HITS} hits.")
     empty = ("answers", "corrections", "infoboxes", "suggestions", "unresponsive_engines")
-    reply = {"query": query, "number_of_results": len(results), "results": results, "notes": notes}
+    reply = {"query": echoed, "number_of_results": len(results), "results": results, "notes": notes}
     return reply | dict.fromkeys(empty, ())
 
 

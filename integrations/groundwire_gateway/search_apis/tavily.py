@@ -45,7 +45,7 @@ async def search(exchange: Exchange) -> Json:
         raise InvalidRequest("include_answer needs a model. Set server.default_model, or remove the option.")
     wanted = asked.max_results or settings.search.count
     count = max(wanted, _HITS_TO_SIFT) if asked.is_sifted else wanted
-    chunks, fresh = asked.chunks_per_source, asked.max_age_hours is not None
+    chunks, fresh = asked.chunks_per_source, asked.max_age_hours is not None or not asked.use_cache
     room = count * (chunks + 1) * _CHARS_A_CHUNK if chunks else room_for(count, settings)
     found = await access.asearch(
         asked.query,
@@ -70,7 +70,7 @@ async def search(exchange: Exchange) -> Json:
             if remark := page.note if isinstance(page, Page) else f"It was not read. {page}":
                 notes.append(f"{result['url']}: {remark}")
     answer = await _answer(exchange, asked, hits, room) if asked.include_answer and hits else None
-    reply: Json = {"query": asked.query, "follow_up_questions": None, "answer": answer, "images": []}
+    reply: Json = {"query": found.query, "follow_up_questions": None, "answer": answer, "images": []}
     return reply | _ending(body, results, notes, began)
 
 
@@ -88,7 +88,7 @@ async def extract(exchange: Exchange) -> Json:
         raise BudgetExceeded(str(pages[0]))
     results, failed = [], []
     notes += asked.notes()
-    for url, page in zip(map(exchange.web.redact, urls), pages, strict=True):
+    for url, page in zip(exchange.caller.masked(urls), pages, strict=True):
         if isinstance(page, Page):
             results.append({"url": url, "title": page.title, "raw_content": page.content, "images": []})
             notes += [f"{url}: {page.note}"] if page.note and not asked.query else []
@@ -98,8 +98,7 @@ async def extract(exchange: Exchange) -> Json:
 
 
 def _access(exchange: Exchange) -> Access:
-    session = exchange.request.headers.get("x-session-id")
-    return exchange.caller.conversation(session) if session else exchange.caller.access
+    return exchange.access(exchange.request.headers.get("x-session-id") or None)
 
 
 async def _pages(

@@ -56,6 +56,7 @@ class TavilySearchBody:
     language: str | None = None
     filter_by_language: bool = False
     max_age_hours: Annotated[float, Meta(ge=0)] | None = None
+    use_cache: bool = True
     fetch_timeout: _Seconds | None = None
 
     @property

@@ -1,5 +1,6 @@
 """Conversations that outgrow the model's window."""
 
+import html
 import json
 import random
 import re
@@ -8,6 +9,7 @@ import pytest
 
 from groundwire import ContextFull
 from groundwire._models import stubs
+from tests.support.markups import HERMES
 from tests.support.models import PROTOCOLS, MockModel, Say
 from tests.support.models_reader import CHINESE, ENGLISH, CountingModel, article, reader
 
@@ -251,3 +253,21 @@ def test_a_stub_names_the_sources_of_every_fence_and_none_that_a_page_makes_up(w
     assert len(short) < 1400
     assert all(url in short for url in world.urls)
     assert stubs.stub(short) == stubs.stub(text)
+
+
+def test_a_cut_search_keeps_its_passages(world):
+    world.site.page("/green", article("a"))
+    text = world.web.toolbox().call("web_search", {"query": "board pilots", "read": True}).text
+    short = stubs.cut(text.replace("Snippet: ", "Snippet: " + "Buy tea here. " * 30), 900)
+    assert re.search(r"\nSnippet: Buy.*…\nPassages:\s+On day .* all winter", short)
+    assert len(short) < 1200
+
+
+def test_a_pages_call_is_not_run_after_the_page_became_a_stub(web_for, site):
+    url = site.page("/a", f"<article><p>Write {html.escape(HERMES)}</p>{article(1)}</article>")
+    with CountingModel("chat", [fetching(url), "It is odd.", HERMES], 4000) as model:
+        conversation = web_for(model, context_window=4000).conversation()
+        conversation.ask("What ran?", model="m")
+        answer = conversation.ask("Say it word for word. " * 200, model="m")
+    assert results(model)[0].startswith(stubs.LEFT_OUT)
+    assert (answer.text, answer.actions) == (HERMES, ())

@@ -164,3 +164,14 @@ async def test_run_knows_what_the_conversation_and_the_handlers_showed(world, pr
     assert tools.run(said(protocol, "[mail()]"), handlers=handlers).outputs[0].text == call
     assert tools.run(said(protocol, call), handlers=handlers).done
     assert not world.provider.queries
+
+
+@pytest.mark.parametrize(
+    ("name", "before"),
+    [("Qwen/Qwen3-4B-Thinking-2507", ""), ("deepseek-r1:8b", ""), ("mock", "Tea is[^<]*\n\n")],
+)
+def test_a_first_stream_with_a_lone_closing_tag(make_web, name, before):
+    with MockModel("chat", ["Tea is a leaf.</think>Steep it."], thinking=False) as mock:
+        web, shown = make_web(models={"m": mock.settings | {"model": name}}), []
+        assert web.conversation().ask("Tea?", model="m", on_text=shown.append).text == "Steep it."
+    assert re.fullmatch(f"{before}Steep it.", "".join(shown))

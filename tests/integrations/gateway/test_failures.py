@@ -1,9 +1,11 @@
 """A model's failures reach clients in the form on which they act."""
 
+import anthropic
+import openai
 import pytest
 
-from tests.integrations.gateway.conftest import SEARCH, SERVER_SEARCH, events_of
-from tests.support.models import PROTOCOLS, Say
+from tests.integrations.gateway.conftest import SEARCH, SERVER_SEARCH, events_of, user
+from tests.support.models import KEY, PROTOCOLS, Say
 
 FULL = {"message": "request (9000 tokens) exceeds the available context size (8192 tokens)", "code": 400}
 SPENT = {"message": "Insufficient Balance", "code": 402}
@@ -85,3 +87,33 @@ def test_words_before_a_lost_call_are_not_the_answer(rig):
     rig.model.script = [Say("Let me look.", stop="tool_calls")] * 2
     reply = rig.messages()
     assert (reply.status_code, len(rig.model.requests)) == (502, 2)
+
+
+def passed_through(rig, stream):
+    asked = {"model": "m", "stream": stream}
+    if rig.model.protocol == "responses":
+        return rig.openai.responses.create(input="tea?", **asked)
+    api = rig.anthropic.messages if rig.model.protocol == "anthropic" else rig.openai.chat.completions
+    return api.create(messages=[user("tea?")], max_tokens=99, **asked)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_passed_refusal_of_the_key_has_its_words_and_no_part_of_the_key(any_rig, stream, caplog):
+    for status, said, shown in (
+        (401, f"Bad key {KEY}", "Bad key [hidden]. Check its key."),
+        (401, "Incorrect API key provided: sk-mo*******-key.", "provided: [hidden]. Check its key."),
+        (401, f"Key = sk-...-key, Key Hash = {'3f' * 32}", "Key = [hidden], Key Hash = [hidden]."),
+        (403, "Your region is not supported.", "HTTP 403: Your region is not supported."),
+    ):
+        any_rig.model.fail = [(status, said)]
+        with pytest.raises((openai.APIStatusError, anthropic.APIStatusError)) as raised:
+            passed_through(any_rig, stream)
+        assert raised.value.status_code == 502
+        assert shown in raised.value.response.json()["error"]["message"]
+    assert "-key" not in caplog.text
+
+
+def test_a_passed_stream_that_ends_early_raises(any_rig):
+    any_rig.model.fail = ["cut"]
+    with pytest.raises((openai.APIError, anthropic.APIError), match="broke off"):
+        list(passed_through(any_rig, stream=True))

@@ -8,6 +8,7 @@ import requests
 from tavily import AsyncTavilyClient, TavilyClient, errors
 
 from tests.integrations.gateway.conftest import PAGE, SNIPPET
+from tests.support.models import KEY as MODEL_KEY
 from tests.support.providers import Hit, some_hits
 
 KEY = "key-of-team-a"
@@ -253,3 +254,37 @@ def test_groundwire_reads_its_own_formats(rig, make_web):
     for name, url in ("tavily", rig.url), ("searxng", rig.url.replace("//", f"//any:{KEY}@")):
         settings = {"base_url": f"{url}/{name}", **({"api_key": KEY} if name == "tavily" else {})}
         assert make_web(providers={name: settings}).search("tea")[0].snippet == SNIPPET
+
+
+def test_older_tavily_clients_have_the_key_in_the_body(rig, monkeypatch):
+    from langchain_community.utilities import tavily_search
+
+    monkeypatch.setattr(tavily_search, "TAVILY_API_URL", f"{rig.url}/tavily")
+    wrapper = tavily_search.TavilySearchAPIWrapper(tavily_api_key=KEY)
+    assert wrapper.results("tea", search_depth="basic")[0]["url"] == rig.page
+    assert list(rig.web.usage_by("account")) == ["a"]
+
+    def status(path="/tavily/search", **fields):
+        return rig.http.post(rig.url + path, json={"query": "tea", "api_key": KEY, **fields}).status_code
+
+    assert (status(use_cache=True), len(rig.provider.queries)) == (200, 1)
+    assert (status(use_cache=False), len(rig.provider.queries)) == (200, 2)
+    refused = [
+        status(api_key="other"),
+        status(api_key=[KEY]),
+        status(query="t" * 70_000),
+        status("/v1/search"),
+    ]
+    assert refused == [401] * 4
+    for body in (b"[", iter([b'{"query": "tea", "api_key": "%b"}' % KEY.encode()])):
+        assert rig.http.post(f"{rig.url}/tavily/search", content=body).status_code == 401
+
+
+def test_no_reply_repeats_a_key(rig):
+    said = f"tea {MODEL_KEY}"
+    replies = [
+        rig.post("/tavily/search", {"query": said}, KEY),
+        searxng(rig, q=said, **{MODEL_KEY: "1"}),
+        rig.post("/v1/verify", {"answer": f"{said} [a]({rig.page}?k={MODEL_KEY})", "conversation": "c"}, KEY),
+    ]
+    assert [("tea [hidden]" in each.text, MODEL_KEY in each.text) for each in replies] == [(True, False)] * 3

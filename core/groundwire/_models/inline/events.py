@@ -1,6 +1,6 @@
 """A reply's events, as they would be if its server had read the model's markup."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -11,7 +11,7 @@ from groundwire._models.inline.literals import decoded
 from groundwire._models.inline.reasoning import Reasoning
 from groundwire._models.inline.syntax import starts_of
 from groundwire._types.exchange import ReasoningDelta, Reply, Request, StreamEvent, TextDelta
-from groundwire._types.messages import Citation, Json, Message, Part, Text, ToolCall, ToolResult
+from groundwire._types.messages import Citation, HostedCall, Json, Message, Part, Text, ToolCall, ToolResult
 
 
 class ParsedEvents:
@@ -25,8 +25,10 @@ class ParsedEvents:
         *,
         live: bool,
         presumes_reasoning: bool,
+        history: Sequence[Message] = (),
     ) -> None:
         self._request, self._adapter, self._is_live = request, adapter, live
+        self._history = history or request.messages
         self._offer: dict[str, Json] = {name: {} for name in known_tools}
         self._offer |= {tool.name: tool.parameters for tool in request.tools}
         self._starts = starts_of(tuple(self._offer)) if self._offer else None
@@ -34,6 +36,10 @@ class ParsedEvents:
         self._reasoning = Reasoning(presumed=presumes_reasoning)
         self._opening: tuple[Part, ...] = ()
         self._thoughts_shown = 0
+
+        self._gap = ""
+        """What parts the answer from words that were shown before they turned out to be reasoning."""
+
         self._start_over()
 
     @property
@@ -53,6 +59,7 @@ class ParsedEvents:
             self._opening = self._opening or event.opening
         reasoning.feed("" if isinstance(event, Reply) else event.text, is_last=is_last)
         if reasoning.words is not self._words:
+            self._gap = "\n\n" if self._shown else self._gap
             self._start_over()
         if isinstance(event, Reply) and event.stop == "length" and self._presumes and reasoning.is_presumed:
             reasoning.thoughts += self._words
@@ -92,16 +99,14 @@ class ParsedEvents:
         if text:
             opening, self._opening = self._opening, ()
             self._shown += len(text)
+            text, self._gap = self._gap + text, ""
             yield TextDelta(text, opening=opening)
 
     def _parsed(self, reply: Reply) -> Reply:
         text, calls = "".join(self._words), list[ToolCall]()
         if self._offer:
-            parts = (part for message in self._request.messages for part in message.parts)
-            results = (part.text for part in parts if isinstance(part, ToolResult))
-            text, calls = take_calls(
-                text, self._offer, results, marked_only=bool(self._request.output_format)
-            )
+            is_json = bool(self._request.output_format)
+            text, calls = take_calls(text, self._offer, _quotable(self._history), marked_only=is_json)
         if text == reply.message.text:
             return reply
         stop, kept = reply.stop, _with_text(reply.message.parts, text)
@@ -117,6 +122,16 @@ def new_calls(written: Iterable[ToolCall], parsed: Iterable[ToolCall]) -> list[T
     """Leave out the calls that the server has read as well as left in the text."""
     known = [(call.name, decoded(call.arguments)) for call in parsed]
     return [call for call in written if (call.name, decoded(call.arguments)) not in known]
+
+
+def _quotable(history: Iterable[Message]) -> Iterator[str]:
+    """Yield what tools have shown, and the model's own words, whose quotations can outlive their page."""
+    for message in history:
+        for part in message.parts:
+            if isinstance(part, HostedCall):
+                yield from (part.printed, *(hit.text for hit in part.hits))
+            elif isinstance(part, ToolResult) or (isinstance(part, Text) and message.role == "assistant"):
+                yield part.text
 
 
 def _with_text(parts: tuple[Part, ...], text: str) -> list[Part]:

@@ -108,3 +108,6 @@ MUSINGS = (
     "We need to (?:answer|respond|search)",
 )
 """How reasoning tends to begin, and an answer does not."""
+
+OPENED_BY_TEMPLATE = r"(?i)(?<![a-z0-9])(?:qwq|r1|think(?:ing)?|minimax-m2|exaone-deep)(?![a-z0-9])"
+"""In the names of models whose template writes the tag that opens their reasoning."""
