@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import json
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,7 +13,9 @@ import pytest
 
 from groundwire import BudgetExceeded, StoreError
 from groundwire_plugins.records import schema
+from groundwire_plugins.records.postgres import PostgresSession
 from groundwire_plugins.records.sqlite import FILE_NAME
+from tests.support.processes import run_python
 from tests.support.providers import MockProvider
 
 RELEASES = Path(__file__).parent / "releases"
@@ -80,6 +83,54 @@ def test_a_migration_is_applied_whole_or_not_at_all(home, make_web, monkeypatch)
     assert_whole(make_web(home=home))
     with closing(sqlite3.connect(home / FILE_NAME)) as connection:
         assert connection.execute("SELECT label FROM groundwire_store").fetchall() == [(None,)]
+
+
+def copy_to_postgres(home, server):
+    records = server.fresh()
+    with (
+        closing(sqlite3.connect(home / FILE_NAME)) as source,
+        server.psycopg.connect(records["url"]) as target,
+    ):
+        [(version,)] = source.execute("SELECT max(number) FROM groundwire_migrations")
+        target.execute(";".join(schema.MIGRATIONS[:version]).format_map(PostgresSession.types))
+        for (table,) in source.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+            for row in source.execute(f"SELECT * FROM {table}"):
+                PostgresSession(target).change(f"INSERT INTO {table} VALUES ({schema.marks(row)})", [row])
+    return records
+
+
+@pytest.mark.parametrize("home", [1], indirect=True)
+@pytest.mark.parametrize("store", ["sqlite", "postgres"])
+def test_two_processes_migrate_it_at_once(home, make_web, request, store):
+    records = {"store": store}
+    if store == "postgres":
+        records = copy_to_postgres(home, request.getfixturevalue("postgres_server"))
+    program = """
+        import json, pathlib, sys, time
+        from groundwire import Web
+        from groundwire_plugins.records import schema
+
+        home, migrate = pathlib.Path(sys.argv[1]), schema.migrate
+
+        def together(session):
+            (home / f"{sys.argv[3]}.ready").touch()
+            for _ in range(50 if session.types["bytes"] == "BLOB" else 3000):  # SQLite is locked by now.
+                time.sleep(0.01 * (len([*home.glob("*.ready")]) < 2))
+            migrate(session)
+
+        schema.migrate = together
+        with Web(home=home, records=json.loads(sys.argv[2]), namespace=sys.argv[4]) as web:
+            print(len([*web.records()]))
+    """
+    web = make_web(home=home, records=records)
+    with ThreadPoolExecutor(2) as pool:
+        counts = pool.map(
+            lambda n: run_python(program, home, json.dumps(records), n, web.settings.namespace), "ab"
+        )
+        assert list(counts) == ["4\n"] * 2
+    assert list(home.glob("*.ready"))
+    assert_whole(web)
+    assert web.usage_by("account") == {}
 
 
 def test_released_migrations_never_change():
