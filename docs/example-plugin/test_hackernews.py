@@ -1,3 +1,5 @@
+from typing import ClassVar
+
 from groundwire_hackernews import HackerNews
 
 from groundwire import BadRequest
@@ -7,9 +9,10 @@ from groundwire.testing import HttpReply, ProviderContract
 class TestHackerNews(ProviderContract):
     plugin = HackerNews
     errors = ((HttpReply(400, {"message": "Invalid syntax for numeric value"}), BadRequest),)
+    path, filters = "/api/v1/search", None
 
     def answer(self, request, hits):
-        assert request.path == "/api/v1/search"
+        assert (request.path, request.query.get("numericFilters")) == (self.path, self.filters)
         rows = [
             {
                 "url": hit.url,
@@ -20,3 +23,8 @@ class TestHackerNews(ProviderContract):
             for hit in hits
         ]
         return HttpReply(200, {"hits": rows})
+
+
+class TestWithSettings(TestHackerNews):
+    settings: ClassVar = {"order": "date", "min_points": 100}
+    path, filters = "/api/v1/search_by_date", "points>=100"

@@ -3,13 +3,18 @@
 import json
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+
+from groundwire import ConfigError
+from tests.test_docs import blocks
 
 DOCS = Path(__file__).parents[3] / "docs"
 EXAMPLES = [DOCS / "example-plugin", DOCS / "example-plugin-kit"]
@@ -81,17 +86,41 @@ def test_they_pass_the_contract_suites_with_pytest_alone(installed, tmp_path):
 
     assert set(re.findall(r"::(Test\w+)::\w+ PASSED", report)) == {
         "TestHackerNews",
+        "TestWithSettings",
         "TestLocalized",
         "TestRing",
         "TestOllama",
     }
 
 
-def test_the_tutorial_shows_its_plugin_whole_in_thirty_lines():
-    manual = (DOCS / "plugins.md").read_text(encoding="utf-8")
-    files = [
-        (EXAMPLES[0] / name).read_text(encoding="utf-8")
-        for name in ("groundwire_hackernews.py", "pyproject.toml")
-    ]
-    assert all(text in manual for text in files)
-    assert sum(text.count("\n") for text in files) <= 30
+def test_the_tutorial_shows_a_working_plugin_in_thirty_lines_and_then_the_finished_one(tmp_path):
+    first, finished, *_ = blocks(DOCS / "plugins.md", "python")
+    project = blocks(DOCS / "plugins.md", "toml")[0]
+    assert finished == (EXAMPLES[0] / "groundwire_hackernews.py").read_text(encoding="utf-8")
+    assert project == (EXAMPLES[0] / "pyproject.toml").read_text(encoding="utf-8")
+    assert (first + project).count("\n") <= 30
+
+    (tmp_path / "groundwire_hackernews.py").write_text(first, encoding="utf-8")
+    shutil.copy(EXAMPLES[0] / "test_hackernews.py", tmp_path)
+    python("-m", "pytest", "-k", "TestHackerNews", cwd=tmp_path, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+
+
+def test_the_tutorials_settings_are_converted_checked_and_part_of_the_cache_key(site, make_web, monkeypatch):
+    plugin = SimpleNamespace(**runpy.run_path(str(EXAMPLES[0] / "groundwire_hackernews.py")))
+    site.page("/api/v1/search", json.dumps({"hits": [{"url": "https://sea.example/"}]}), "application/json")
+
+    def search(**settings):
+        table = {"hackernews": {"base_url": site.url, **settings}}
+        return make_web(plugins=[plugin], providers=table).search("tides")
+
+    search(min_points=5)
+    assert search(min_points=5).cached
+    monkeypatch.setenv("HN_MIN_POINTS", "6")
+    search()
+    assert "hackernews" not in make_web(plugins=[plugin]).active_providers()
+    monkeypatch.setenv("GROUNDWIRE_PROVIDERS__HACKERNEWS__MIN_POINTS", "7")
+    search()
+    assert [seen.query["numericFilters"] for seen in site.requests] == ["points>=5", "points>=6", "points>=7"]
+    for name, value in {"min_points": -1, "order": "oldest", "min_pionts": 1}.items():
+        with pytest.raises(ConfigError, match=name):
+            search(**{name: value})
