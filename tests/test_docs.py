@@ -5,8 +5,11 @@ import asyncio
 import builtins
 import inspect
 import json
+import os
 import re
+import subprocess
 import symtable
+import sys
 import textwrap
 import tomllib
 from contextlib import ExitStack
@@ -15,14 +18,15 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from groundwire import Web
+from groundwire import Web, errors
 from groundwire_gateway import create_app
 from tests.support.models import KEY, MockModel
 from tests.support.providers import Hit
 from tests.support.serving import serving
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+ERRORS = [each for each in vars(errors).values() if inspect.isclass(each) and issubclass(each, Exception)]
 ARTICLE = "<title>Green tea</title><article><h1>Green tea</h1>" + "".join(
     f"<p>Steep green tea for two minutes at 80 degrees. Infusion {n} is milder than the one before it.</p>"
     for n in range(1, 60)
@@ -139,4 +143,31 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in (ROOT / "docs").glob("*.md") if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_quickstart_prints_what_it_shows(tmp_path):
+    page = ROOT / "docs" / "quickstart.md"
+    (tmp_path / "check.py").write_text(blocks(page, "python")[0], encoding="utf-8")
+    variables = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    steps = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", "".join(blocks(page, "console")), re.MULTILINE)
+    assert steps
+    for command, shown in steps:
+        printed = subprocess.check_output(command, shell=True, cwd=tmp_path, env=variables, text=True)
+        assert printed.replace(tmp_path.as_uri(), "file:///...").strip() == shown.strip()
+
+
+def error_tree(error, stem="", branch=""):
+    also = "".join(f" (also {base.__name__})" for base in error.__bases__[1:])
+    yield f"{stem}{branch}{error.__name__}{also}\n"
+    children = [each for each in ERRORS if each.__bases__[0] is error]
+    stem += {"": "", "├── ": "│   ", "└── ": "    "}[branch]
+    for child in children:
+        yield from error_tree(child, stem, "└── " if child is children[-1] else "├── ")
+
+
+def test_the_page_of_errors_has_the_real_tree_and_codes():
+    page = ROOT / "docs" / "errors.md"
+    assert blocks(page, "text") == ["".join(error_tree(errors.GroundwireError))]
+    rows = re.findall(r"^\| `(\w+)` \| `(\w+)` \| .+ \| .+ \|$", page.read_text("utf-8"), re.MULTILINE)
+    assert sorted(rows) == sorted((error.__name__, error.code) for error in ERRORS)
