@@ -1,7 +1,7 @@
 """Compare a ranker with word matching: `python -m tests.benchmarks.rankers DATA [KEY=VALUE ...]`.
 
-DATA holds the files that docs/rankers.md describes. Each pair is a setting of `[passages]`, and the default
-is `ranker=local`. A site and a provider on loopback serve the pages and the hits.
+DATA holds the files that docs/benchmarks.md describes. Each pair is a setting of `[passages]`, and the
+default is `ranker=local`. A site and a provider on loopback serve the pages and the hits.
 """
 
 import argparse
