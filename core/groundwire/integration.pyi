@@ -5,16 +5,15 @@ from ._base.secrets import (
     shifted as shifted,
 )
 from ._base.wording import counted as counted, dollars as dollars, duration as duration
-from ._models.response import ModelResponse as ModelResponse, refuses_streams as refuses_streams
-from ._models.storage import dump_messages as dump_messages, load_messages as load_messages
-from ._models.tool_loop import (
+from ._models.rationing import (
     MAX_WEB_CALLS as MAX_WEB_CALLS,
     Refusals as Refusals,
-    ToolLoop as ToolLoop,
     failed as failed,
     refusal_at as refusal_at,
-    results_of as results_of,
 )
+from ._models.response import ModelResponse as ModelResponse, refuses_streams as refuses_streams
+from ._models.storage import dump_messages as dump_messages, load_messages as load_messages
+from ._models.tool_loop import ToolLoop as ToolLoop, results_of as results_of
 from ._runtime.plugins import Adapters as Adapters
 from ._text.passages import best_sentence as best_sentence
 from ._text.words import fold as fold, unspaced_runs as unspaced_runs

@@ -21,7 +21,9 @@ from groundwire._base.values import plain
 from groundwire._models.client import ModelClient
 from groundwire._models.masking import without_keys
 from groundwire._models.pairing import CallIds
-from groundwire._models.tool_loop import Refusals, ToolLoop, results_of
+from groundwire._models.rationing import Refusals
+from groundwire._models.sizes import Rates, Size
+from groundwire._models.tool_loop import ToolLoop, results_of
 from groundwire._runtime.budget import Caller
 from groundwire._runtime.loop import Send
 from groundwire._runtime.records import ConversationRecords
@@ -29,13 +31,12 @@ from groundwire._settings.schema import Budget
 from groundwire._text.links import urls_in
 from groundwire._tools.toolbox import Toolbox, fetch_arguments, search_arguments
 from groundwire._types.exchange import Reply, Request, StopReason, StreamEvent, TextDelta, Tokens
-from groundwire._types.messages import Message, Text, ToolCall, ToolResult
+from groundwire._types.messages import Message, Text, ToolCall
 from groundwire._types.records import Evidence, distinct_sources, evidence_of, hosted_evidence
 from groundwire._types.results import ToolOutput
 from groundwire._verify.references import find_citations
 from groundwire.errors import ConfigError, ConversionError, InvalidRequest, ModelError
 
-_CHARS_PER_TOKEN = 3
 _UNFINISHED: dict[StopReason, Literal["length", "refusal"]] = {
     "length": "length",
     "paused": "length",
@@ -97,7 +98,8 @@ class Research(ToolLoop):
 
     def over_budget(self, more_chars: int = 0, requests: int = 2) -> bool:
         """Estimate whether so many more requests would pass a cap: by default a round and the answer."""
-        size = self._last_used + Tokens(input=_tokens_in(self.journal.messages[self._sent :], more_chars))
+        unsent = self.window.estimate(Request(messages=self.journal.messages[self._sent :]))
+        size = self._last_used + Tokens(input=unsent + Rates().tokens(Size(more_chars, 0)))
         ahead = sum([size] * requests, self._used)
         max_usd, max_tokens = self.options.get("max_usd"), self.options.get("max_total_tokens")
         if max_usd and (self.model.cost(ahead) or 0) + self._tool_cost > max_usd:
@@ -215,8 +217,8 @@ class Research(ToolLoop):
         self._rounds += 1
         self._last_used = reply.tokens
         if not reply.tokens.total:
-            sent = _tokens_in(request.messages, len(self._system) + len(msgspec.json.encode(request.tools)))
-            self._last_used = Tokens(input=sent, output=_tokens_in([reply.message]))
+            written = self.window.estimate(Request(messages=[reply.message]))
+            self._last_used = Tokens(input=self.window.estimate(request), output=written)
         self._used += self._last_used
         return reply
 
@@ -245,8 +247,3 @@ class Research(ToolLoop):
             )
         )
         self._shown += evidence_of(output)
-
-
-def _tokens_in(messages: Sequence[Message], more_chars: int = 0) -> int:
-    chars = sum(len(part.text) for m in messages for part in m.parts if isinstance(part, Text | ToolResult))
-    return (chars + more_chars) // _CHARS_PER_TOKEN

@@ -2,7 +2,7 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Container, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from contextlib import aclosing
 from itertools import groupby
 from typing import TYPE_CHECKING
@@ -11,26 +11,19 @@ import attrs
 
 from groundwire._contracts.model_errors import GarbledCall
 from groundwire._models.pairing import without_reasoning
+from groundwire._models.rationing import Refusals, ration
+from groundwire._models.stop_sequences import until_stop
 from groundwire._models.window import Window
-from groundwire._types.exchange import Reply, Request, StreamEvent, TextDelta, Tokens
+from groundwire._types.exchange import Reply, Request, StreamEvent, Tokens
 from groundwire._types.messages import Message, Text, ToolCall, ToolResult
 from groundwire._types.results import ToolOutput
-from groundwire.errors import ContextFull, GroundwireError, ModelError
+from groundwire.errors import ContextFull, ModelError
 
 if TYPE_CHECKING:
     from groundwire._models.client import ModelClient
 
-MAX_WEB_CALLS = 16
-"""The most searches and fetches that are run for one reply of a model."""
-
-_MAX_CALLS = 4 * MAX_WEB_CALLS
-"""Of all tools together. Further ones are not even answered, or the next request would be as large."""
-
 _MOST_TRIES = 8
 """Of a request that is too long. Where the server gives no number, each halves the guess."""
-
-Refusals = Sequence[ToolOutput | None]
-"""For each call, the error that it gets instead of being run, or None."""
 
 
 class ToolLoop(ABC):
@@ -135,7 +128,7 @@ class ToolLoop(ABC):
             request, known_tools=self._web_tools, live=self._is_live, history=self._history_asked
         )
         if not self.model.adapter.has_stop_sequences and (stops := list(filter(None, request.stop))):
-            events = _until_stop(events, stops)
+            events = until_stop(events, stops)
         self._garbled, self._has_begun = None, False
         try:
             async with aclosing(events):
@@ -183,31 +176,6 @@ class ToolLoop(ABC):
         return lambda request: attrs.evolve(request, messages=[*request.messages, Message("user", (note,))])
 
 
-def ration(calls: Sequence[ToolCall], web_tools: Container[str]) -> list[ToolOutput | None]:
-    """Judge the calls that stay in the history. A model in a loop writes calls until its tokens run out."""
-    refusals: list[ToolOutput | None] = []
-    web_calls = 0
-    for call in calls[:_MAX_CALLS]:
-        is_web = call.name in web_tools
-        refusals.append(refusal_at(web_calls) if is_web else None)
-        web_calls += is_web
-    if len(calls) > _MAX_CALLS:
-        why = f"you made {len(calls)} calls at once, and none from this one on was run"
-        refusals.append(failed(f"not run: {why}. Make at most {MAX_WEB_CALLS} at a time."))
-    return refusals
-
-
-def refusal_at(place: int) -> ToolOutput | None:
-    """Return the error of a web call that has so many before it in its reply, or None if it may run."""
-    is_over = place >= MAX_WEB_CALLS
-    return failed(f"not run: make at most {MAX_WEB_CALLS} web calls at a time.") if is_over else None
-
-
-def failed(message: str) -> ToolOutput:
-    """Return the result of a call that failed outside the toolbox."""
-    return ToolOutput(text=f"Error: {message}", error=GroundwireError(message))
-
-
 def results_of(calls: Iterable[ToolCall], outputs: Iterable[ToolOutput]) -> Message:
     """Return the message that answers calls."""
     answered = zip(calls, outputs, strict=True)
@@ -227,29 +195,3 @@ def _without_tools(request: Request) -> Request:
         for role, run in groupby(kept, lambda message: message.role)
     ]
     return attrs.evolve(request, messages=retold, tools=(), tool_choice="auto")
-
-
-async def _until_stop(
-    events: AsyncGenerator[StreamEvent, None], stops: Sequence[str]
-) -> AsyncGenerator[StreamEvent, None]:
-    """End the text before the first stop sequence. The reply is read on, as its end counts the tokens."""
-    held, met = "", None
-    shown: list[str] = []
-    reach = max(map(len, stops)) - 1
-    async with aclosing(events):
-        async for event in events:
-            if isinstance(event, Reply):
-                if met:
-                    message = Message("assistant", (Text("".join(shown)),))
-                    event = attrs.evolve(event, message=message, stop="end", stop_sequence=met)
-                elif held:
-                    yield TextDelta(held)
-            elif met:
-                continue
-            elif isinstance(event, TextDelta):
-                held += event.text
-                found = [(place, stop) for stop in stops if (place := held.find(stop)) >= 0]
-                cut, met = min(found, default=(max(len(held) - reach, 0), None))
-                shown.append(held[:cut])
-                event, held = attrs.evolve(event, text=held[:cut]), held[cut:]
-            yield event

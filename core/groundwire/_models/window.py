@@ -102,7 +102,7 @@ class Window:
         limit = int(window * _MARGIN) - reply_room
         if self._refused:
             limit = min(limit, self._refused * 3 // 4)
-        if self._estimate(shown) > limit:
+        if self.estimate(shown) > limit:
             self._compact(request, limit)
             shown = self._shown(request)
         size = size_of(shown, self._model.origin)
@@ -146,9 +146,9 @@ class Window:
             self._learn(stated=error.window)
             tokens = error.tokens or error.window
             # Some servers stop counting at the window, and such a count may only raise the rates.
-            if tokens > error.window + 1 or tokens - output > self._estimate(sent):
+            if tokens > error.window + 1 or tokens - output > self.estimate(sent):
                 self._learn(rates=self._capacity.rates.fitted(size, tokens - output))
-        estimate, known = self._estimate(sent), self._capacity
+        estimate, known = self.estimate(sent), self._capacity
         if output and error.window and not known.reply_tokens:
             self._learn(reply_tokens=output)
         elif not error.window or estimate < error.window:
@@ -167,12 +167,16 @@ class Window:
             error.args = (f"{str(error).rstrip('.')}. {advice}",)
         return error
 
+    def estimate(self, request: Request) -> int:
+        """Return a request's tokens, at the rates that the server's counts have shown."""
+        return self._capacity.rates.tokens(size_of(request, self._model.origin))
+
     def _compact(self, request: Request, limit: int) -> None:
         last, bare = self._compaction, self._unbound(request, len(request.messages))
-        plan = self._compactor.plan(bare, last, question=self._question, limit=limit, tokens=self._estimate)
+        plan = self._compactor.plan(bare, last, question=self._question, limit=limit, tokens=self.estimate)
         shown = self._compactor.shown(bare, plan)
         # A step that gains nothing would only cost the model its reasoning.
-        if shown != self._compactor.shown(bare, last) or self._estimate(shown) <= limit:
+        if shown != self._compactor.shown(bare, last) or self.estimate(shown) <= limit:
             self._compaction, (*_, self._digest) = plan, digests(request.messages)
             if not self._owns_history:
                 self._learnt.keep(self._digest, plan)
@@ -191,9 +195,6 @@ class Window:
             return request
         messages = request.messages
         return attrs.evolve(request, messages=[*without_reasoning(messages[:length]), *messages[length:]])
-
-    def _estimate(self, request: Request) -> int:
-        return self._capacity.rates.tokens(size_of(request, self._model.origin))
 
     def _learn(self, **facts: Any) -> None:
         self._capacity = attrs.evolve(self._capacity, **facts)

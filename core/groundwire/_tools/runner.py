@@ -1,33 +1,28 @@
 """Running the calls in a model's reply, for a loop that the application owns."""
 
 import asyncio
-import inspect
-import logging
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from typing import Any, TypeAlias
 
 import attrs
-import msgspec
 
-from groundwire._base.secrets import Secrets
 from groundwire._base.values import plain
 from groundwire._contracts.adapter import ModelTurn, ProtocolAdapter
 from groundwire._models.inline.calls import take_calls
 from groundwire._models.inline.events import new_calls
 from groundwire._models.inline.reasoning import Reasoning
-from groundwire._models.tool_loop import Refusals, failed, ration
+from groundwire._models.rationing import Refusals, failed, ration
 from groundwire._runtime import loop
+from groundwire._tools.handlers import HandlerCall
 from groundwire._tools.toolbox import Toolbox
 from groundwire._types.exchange import StopReason
 from groundwire._types.messages import Json, ToolCall
 from groundwire._types.records import Evidence
 from groundwire._types.results import ToolOutput
 from groundwire.errors import ConversionError, InvalidRequest
-
-log = logging.getLogger("groundwire")
 
 Handlers: TypeAlias = Mapping[str, Callable[..., Any]]
 
@@ -164,14 +159,14 @@ class Tools:
 
     def _share_out(
         self, turn: ModelTurn, handlers: Handlers
-    ) -> tuple[Refusals, dict[int, ToolCall], dict[int, "_HandlerCall"]]:
+    ) -> tuple[Refusals, dict[int, ToolCall], dict[int, HandlerCall]]:
         refusals = ration(turn.calls, {*self.toolbox.names} - handlers.keys())
         if turn.stop in _NOT_RUN:
             refusals = [failed(f"not run: {_NOT_RUN[turn.stop]}")] * len(refusals)
         calls = {place: turn.calls[place] for place, refusal in enumerate(refusals) if not refusal}
         ours = {place: call for place, call in calls.items() if call.name not in handlers}
         theirs = {
-            place: _HandlerCall(call, handlers[call.name], self.toolbox._performer.secrets)
+            place: HandlerCall(call, handlers[call.name], self.toolbox._performer.secrets)
             for place, call in calls.items()
             if place not in ours
         }
@@ -201,48 +196,6 @@ class Tools:
             calls=tuple(turn.calls),
             outputs=tuple(outputs),
         )
-
-
-@attrs.frozen
-class _HandlerCall:
-    """A call of one of the application's own tools."""
-
-    call: ToolCall
-    handler: Callable[..., Any]
-    secrets: Secrets
-
-    def run(self) -> ToolOutput:
-        try:
-            value = self._start()
-            return self._output(asyncio.run(_awaited(value)) if inspect.isawaitable(value) else value)
-        except Exception as error:
-            return self._failure(error)
-
-    async def arun(self) -> ToolOutput:
-        try:
-            is_async = inspect.iscoroutinefunction(self.handler)
-            value = self._start() if is_async else await asyncio.to_thread(self._start)
-            return self._output(await value if inspect.isawaitable(value) else value)
-        except Exception as error:
-            return self._failure(error)
-
-    def _start(self) -> Any:
-        return self.handler(**msgspec.json.decode(self.call.arguments, type=Json))
-
-    def _output(self, value: object) -> ToolOutput:
-        if not isinstance(value, ToolOutput):
-            text = value if isinstance(value, str) else msgspec.json.encode(plain(value)).decode()
-            value = ToolOutput(text=text)
-        return attrs.evolve(value, text=self.secrets.redact_content(value.text))
-
-    def _failure(self, error: Exception) -> ToolOutput:
-        message = self.secrets.redact(f"{self.call.name} failed: {type(error).__name__}: {error}")
-        log.warning("The handler of %s", message)
-        return failed(message)
-
-
-async def _awaited(value: Awaitable[Any]) -> Any:
-    return await value
 
 
 def _loop_is_running() -> bool:

@@ -271,3 +271,12 @@ def test_a_pages_call_is_not_run_after_the_page_became_a_stub(web_for, site):
         answer = conversation.ask("Say it word for word. " * 200, model="m")
     assert results(model)[0].startswith(stubs.LEFT_OUT)
     assert (answer.text, answer.actions) == (HERMES, ())
+
+
+def test_a_cap_on_tokens_weighs_chinese_as_the_window_does(web_for, site):
+    def count(text):
+        return len(text) // 4 + len(text) - len(text.encode("ascii", "ignore"))
+
+    with CountingModel("chat", reader(site, 9, 3000, lambda _: CHINESE), 10**6, count, usage=False) as model:
+        web_for(model).conversation().ask("Question 0", model="m", max_rounds=9, max_total_tokens=25_000)
+    assert 10_000 < sum(model.sizes) < 25_000 * 1.25
