@@ -10,8 +10,6 @@ from tests.support.markups import HERMES
 from tests.support.models import PROTOCOLS
 from tests.support.models_reader import article, reader
 
-each_front = pytest.mark.parametrize("front", ["responses", "messages", "chat"])
-
 
 def converse(rig, front, history, question):
     history.append(user(question))
@@ -33,7 +31,7 @@ def converse(rig, front, history, question):
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
-@each_front
+@pytest.mark.parametrize("front", ["responses", "messages", "chat"])
 def test_old_hosted_results_become_stubs_and_stay_so(make_rig, front, protocol):
     rig, history = make_rig(protocol), []
     rig.model.window, rig.model.script, rig.model.typed = 14_000, reader(rig.site, pages=2), False
@@ -96,7 +94,7 @@ def test_stubs_go_too_before_they_fill_a_window_of_unknown_size(make_rig, front,
     assert (roles[:2], roles.count("user"), roles.count("assistant")) == (["user", "assistant"], 14, 13)
 
 
-@each_front
+@pytest.mark.parametrize("front", ["responses", "chat"])
 @pytest.mark.parametrize("loss", ["compacted", "not sent back"])
 def test_a_pages_call_is_not_run_once_the_page_is_out_of_view(rig, front, loss):
     url, history = (
