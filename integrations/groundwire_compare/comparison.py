@@ -1,7 +1,6 @@
 """Put each question to each provider and each model, several at a time."""
 
 import asyncio
-import json
 import math
 import os
 import re
@@ -10,14 +9,12 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from functools import partial
-from hashlib import blake2b
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 import attrs
 
 from groundwire import (
-    SYSTEM_PROMPT,
     CallRecord,
     ConfigError,
     GroundwireError,
@@ -41,20 +38,12 @@ from groundwire_compare.folder import EVIDENCE, holding, private
 from groundwire_compare.page import page_of
 from groundwire_compare.report import ComparisonReport, report_on
 from groundwire_compare.scoring import is_correct
+from groundwire_compare.setups import digest, setups_of, shaping
 from groundwire_compare.trials import ProviderTrials, SearchTrial, trial_name
 
 FAILURES_IN_A_ROW = 5
 """After so many, a model or a provider is asked no more in this run."""
 
-_SHAPES_ANSWERS = re.compile(
-    r"(search|fetch|passages|policy|providers|fetchers)\.|budget\.\w+_per_conversation"
-)
-_ONLY_LOGISTICS = re.compile(
-    r"(?!budget).*\.(api_key|(read_)?timeout|retries|hedge_after|(rate|usd)_per_\w+)"
-)
-# They count only once they are set, so that the folders of release 0.1 resume.
-_ADDED_SINCE_0_1 = ("fetch.claims", "search.read_pages", "passages.")
-_HEADERS_LEFT_OUT_IN_0_1 = re.compile(r"auth|key|token|secret|cookie", re.IGNORECASE)
 _MODELS_OWN_FAULTS = ("invalid_request", "policy")
 _UNAIDED = "Answer the question from what you know. You cannot search the web. Say so if you do not know."
 
@@ -186,9 +175,9 @@ class Comparison:
                 if search not in (None, NO_SEARCH):
                     web.check()
                     if not self.models or any(self.expected.values()):
-                        self._tried[search] = _digest(_shaping(in_force))
+                        self._tried[search] = digest(shaping(in_force))
             for model, client in self._clients.items():
-                setups = _setups(client, {} if search == NO_SEARCH else self._how, _shaping(in_force))
+                setups = setups_of(client, {} if search == NO_SEARCH else self._how, shaping(in_force))
                 self._answerers[answerer_name(model, search)] = _Answerer(model, search, setups)
             # Offline, nothing is added to the usual cache, and nothing in it is too old.
             if search != NO_SEARCH and not web.settings.cache.offline:
@@ -364,16 +353,6 @@ def _searching(settings: Mapping[str, Any], search: str) -> dict[str, Any]:
     return {**settings, "search": {**(given if isinstance(given, Mapping) else attrs.asdict(given)), **own}}
 
 
-def _shaping(in_force: Iterable[SettingOrigin]) -> dict[str, Any]:
-    return {
-        setting.key: setting.value
-        for setting in in_force
-        if _SHAPES_ANSWERS.match(setting.key)
-        and not _ONLY_LOGISTICS.fullmatch(setting.key)
-        and not (setting.key.startswith(_ADDED_SINCE_0_1) and setting.origin == "default")
-    }
-
-
 def _limits(mode: str, max_rounds: int | None, max_usd: float | None) -> dict[str, Any]:
     if mode not in ("quick", "agentic", "deep"):
         raise InvalidRequest(f"There is no mode {mode!r}. The modes are quick, agentic and deep.")
@@ -394,26 +373,6 @@ def _clients(web: Web, models: list[str], *, needs_prices: bool) -> dict[str, Mo
                 f"[models.{name}], or limit the work with --max-rounds."
             )
     return clients
-
-
-def _setups(client: ModelClient, how: Mapping[str, Any], shared: Mapping[str, Any]) -> list[str]:
-    own = client.settings
-    earlier = {name: text for name, text in own.headers.items() if not _HEADERS_LEFT_OUT_IN_0_1.search(name)}
-    # Release 0.1 put a fetcher of its own in the place of `http`.
-    renamed = {key.replace("fetchers.http.", "fetchers.pinned."): value for key, value in shared.items()}
-    renamed["fetch.fetchers"] = [
-        "pinned" if name == "http" else name for name in shared.get("fetch.fetchers", ())
-    ]
-    return [
-        _digest(
-            SYSTEM_PROMPT,
-            how,
-            settings,
-            [client.origin, headers, own.body, own.quirks, own.max_tokens, own.effort],
-        )
-        for settings in (shared, renamed)
-        for headers in (client.plain_headers, earlier)
-    ]
 
 
 def _search_outage(records: list[CallRecord]) -> str | None:
@@ -437,10 +396,6 @@ def _call(record: CallRecord, opened: list[CallRecord]) -> CallSummary:
         request=record.request,
         error=None if record.outcome == "ok" else record.error or record.outcome,
         usd=sum(each.usd + each.usd_saved for each in (record, *opened)),
-        asked=_digest(record.tool, record.request, dict(record.options)),
-        shown=_digest(record.outcome, sources, record.text if record.tool == "fetch" else None),
+        asked=digest(record.tool, record.request, dict(record.options)),
+        shown=digest(record.outcome, sources, record.text if record.tool == "fetch" else None),
     )
-
-
-def _digest(*parts: object) -> str:
-    return blake2b(json.dumps(parts, sort_keys=True, default=str).encode(), digest_size=8).hexdigest()

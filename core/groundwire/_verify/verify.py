@@ -245,6 +245,6 @@ def _prompt(claim: str, text: str) -> str:
 
 
 def _opinion(reply: str) -> Opinion:
-    if parsed := _OPINION.match(reply.rpartition("</think>")[2]):
+    if parsed := _OPINION.match(reply):
         return Opinion(supported=not parsed[1], reason=shorten(one_line(parsed[2]), 300))
     return Opinion(supported=None)

@@ -356,7 +356,6 @@ def test_both_readings_of_any_answer_agree(answer):
     ("reply", "supported"),
     [
         ("SUPPORTED. It says so.", True),
-        ("<think>unsupported?</think>\n**Supported**", True),
         ("UNSUPPORTED: it is wider.", False),
         ("Verdict: not supported", False),
         ("SUPPORTED or UNSUPPORTED", None),
