@@ -2,7 +2,8 @@
 
 import asyncio
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -22,12 +23,12 @@ from groundwire._fetch.cached_page import (
     worth_keeping,
 )
 from groundwire._fetch.follow import Follower
-from groundwire._fetch.gate import CallGate
+from groundwire._fetch.gate import CallGate, Pause
 from groundwire._fetch.lineup import Lineup
 from groundwire._fetch.parts import Parts
 from groundwire._fetch.quotas import ThreadQuotas
 from groundwire._fetch.reply import read
-from groundwire._fetch.turns import Declined, FetcherTurn, Turns, Withheld
+from groundwire._fetch.turns import Claimed, Declined, FetcherTurn, Turns, Withheld
 from groundwire._fetch.twins import is_negotiated
 from groundwire._net.memory import MemoryQuota, PageQuota
 from groundwire._net.target import Target
@@ -67,10 +68,15 @@ class _PageJob:
     call: Call
     rules: FetchRules
     target: Target
+    """What was asked for, or the claimed URL that it led to."""
+
     fresh: bool
 
     stale: CachedPage | None
     """What the cache still holds, if this caller may see it."""
+
+    url: str
+    """What was asked for."""
 
     asked: list[Hop] = attrs.field(factory=list)
     """Where the fetchers have been so far."""
@@ -83,11 +89,30 @@ class _PageJob:
 
     longest_fresh: float = math.inf
 
-    turned_away: Download | None = None
-    """A reply for the page's own URL that told a claiming fetcher to wait."""
+    pauses: dict[str, Pause] = attrs.field(factory=dict)
+
+    may_hand_over: bool = False
+    """Nobody claims the target, but someone may claim where it leads."""
+
+    led_by: list[Mapping[str, str]] = attrs.field(factory=list)
+    """The headers of the redirects to a claimed URL."""
+
+    fragment: str = ""
+    """The last that those named."""
 
     lesser: Produced[CachedPage] | None = None
     """The most that was got of a page that lacks content. It serves if no fetcher does better."""
+
+    @asynccontextmanager
+    async def noting(self, gate: CallGate) -> AsyncIterator[None]:
+        """Keep what a try leaves for the next fetcher."""
+        try:
+            yield
+        except Claimed:
+            self.led_by, self.fragment = gate.redirect_headers, gate.fragment
+            raise
+        finally:
+            self.pauses |= gate.pauses
 
 
 class FetcherChain:
@@ -117,17 +142,29 @@ class FetcherChain:
         self, call: Call, rules: FetchRules, target: Target, *, fresh: bool, stale: CachedPage | None
     ) -> Produced[CachedPage]:
         """Return the page from the first fetcher that gets it."""
-        job = _PageJob(call, rules, target, fresh, stale)
-        turns = Turns(self.lineup, target, self._settings.fetch.retries, call.deadline)
+        job = _PageJob(call, rules, target, fresh, stale, target.url + target.route)
+        turns = self._turns(job)
         try:
             while True:
-                if made := await self._take(await turns.next(), turns, job):
-                    return made
+                try:
+                    if made := await self._take(await turns.next(), turns, job):
+                        return made
+                except Claimed as claimed:
+                    job.target = claimed.target
+                    turns = self._turns(job)
         except (FetchError, Refused, ProviderError, DeadlineExceeded):
             if not (made := job.lesser):
                 raise
         ttl = 0 if job.was_refused or call.spending.was_refused else min(made.ttl, _STAND_IN_SECONDS)
         return attrs.evolve(made, ttl=ttl, keep=made.keep if ttl else 0, personal=made.personal or not ttl)
+
+    def _turns(self, job: _PageJob) -> Turns:
+        turns = Turns(self.lineup, job.target, self._settings.fetch.retries, job.call.deadline)
+        job.may_hand_over = not turns.claimants
+        if job.led_by and any(each.name not in self.lineup.fallbacks for each in turns.claimants):
+            # The link's cache key does not tell apart the keys with which such a fetcher may see more.
+            job.led_by.append({"cache-control": "no-store"})
+        return turns
 
     async def _take(self, turn: FetcherTurn, turns: Turns, job: _PageJob) -> Produced[CachedPage] | None:
         """Return the page, or note why another fetcher is to be asked."""
@@ -143,6 +180,8 @@ class FetcherChain:
             if not turns.has_untried:
                 return job.lesser
             raise NeedsBrowser("The page lacks content until its JavaScript runs.")
+        except Claimed:
+            raise
         except GroundwireError as error:
             # Or whoever keeps the error would keep the body, and its decompressor.
             error.__traceback__ = error.__context__ = None
@@ -173,19 +212,20 @@ class FetcherChain:
         counted = not claimed or fetcher.third_party or bool(upstream.price(fetcher.usd_per_call))
         robots = partial(self._check_robots, call)
         new_gate = partial(CallGate, call, self._client, share, self._settings.fetch, self._limiter)
-        gate = new_gate(stale, robots, prepaid=counted, has_parts=not claimed)
+        gate = new_gate(stale, robots, prepaid=counted or bool(job.led_by), has_parts=not claimed)
         # Where a service got the page, the operator may want the site never asked from here.
         for_parts = None if fetcher.third_party else partial(new_gate, None, robots, prepaid=0)
         parts = Parts({}, for_parts, call.deadline)
-        gate.turned_away, job.turned_away = job.turned_away, None
+        gate.earlier_pauses = job.pauses if turn.tries == 1 else {}  # A further try has waited already.
+        gate.is_claimed = self.lineup.claiming if job.may_hand_over and not fetcher.third_party else None
+        gate.redirect_headers, gate.fragment = [*job.led_by], job.fragment
         if fetcher.third_party or claimed:
             await robots(job.target)
             await upstream.breaker.refresh()
         await upstream.wait_for_turn(fetcher.rate_per_second, 1, deadline)
-        async with upstream.attempt(call, fetcher.usd_per_call, counted=counted) as charge:
-            url = job.target.url + job.target.route
+        async with upstream.attempt(call, fetcher.usd_per_call, counted=counted) as charge, job.noting(gate):
             request = PageRequest(
-                url=url,
+                url=job.target.url + job.target.route,
                 gate=gate,
                 seconds=deadline - time(),
                 max_bytes=self._max_bytes,
@@ -201,7 +241,6 @@ class FetcherChain:
                 job.asked += gate.hops
                 job.on_the_way += () if claimed else gate.hops
                 job.was_refused |= gate.was_refused
-                job.turned_away = gate.told_to_wait.get(job.target.url) if claimed else None
             if download is None:
                 raise Declined("declined the page")
             turn.headers = download.headers
@@ -216,7 +255,7 @@ class FetcherChain:
                     read, readers=self.readers, threads=self.threads, deadline=call.deadline, parts=parts
                 )
                 follower = Follower(
-                    gate if gate.hops and not fetcher.third_party else None, reading, deadline, url
+                    gate if gate.hops and not fetcher.third_party else None, reading, deadline, job.url
                 )
                 known = len(gate.hops)
                 try:
@@ -228,7 +267,7 @@ class FetcherChain:
                         job.was_refused |= each.was_refused
                     turn.headers = follower.headers
                 final = final if download.url == final.url else await self._arrival(download, job)
-                kept_url = url_to_keep(final.url + final.route, url)
+                kept_url = url_to_keep(final.url + final.route, job.url)
                 entry = CachedPage.of(document, kept_url, name, call.now(), body)
                 entry = attrs.evolve(entry, has_html=True) if is_negotiated(download) else entry
         headers = entry.headers | dict(download.headers)

@@ -57,13 +57,13 @@ class Follower:
         self._framed: set[Lead] = set()
 
         self.headers: Mapping[str, str] = {}
-        """Those of the last reply for the page itself."""
+        """Those of the last reply for the page itself, or of a frame that failed."""
 
     async def open(self, reply: Download, depth: int = 0, *, is_twin: bool = False) -> Arrived:
         """Read a reply, or what it leads to. `depth` counts the pages that it is a part of."""
         while True:
             outcome: Arrived | UnreadablePage
-            self.headers = self.headers if depth else reply.headers
+            self.headers = self.headers if depth and reply.status < 400 else reply.headers
             try:
                 outcome = Arrived(reply, *await self._read(reply, for_page=is_twin or is_negotiated(reply)))
             except UnreadablePage as error:
@@ -79,6 +79,8 @@ class Follower:
             return better
         if isinstance(outcome, Arrived):
             return outcome
+        if any(each.kind == "markdown" and is_same_page(each.url, reply.url) for each in leads):
+            outcome.args = (f"{outcome} The Markdown that it links to could not be read either.",)
         try:
             raise outcome
         finally:

@@ -1,13 +1,16 @@
 """The way from a fetcher to the web. Every request passes the caller's rules, and leaves a trace."""
 
+import asyncio
 import math
 from collections.abc import Awaitable, Callable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import attrs
 
+from groundwire._base.dates import seconds_to_wait
 from groundwire._base.retries import PASSING_STATUSES
 from groundwire._fetch.cached_page import CachedPage, Hop, conditions
+from groundwire._fetch.turns import Claimed
 from groundwire._net.memory import PageQuota
 from groundwire._net.target import USER_AGENT, Target
 from groundwire._runtime.call import Call
@@ -30,6 +33,13 @@ if TYPE_CHECKING:
 MAX_REQUESTS = 300
 
 _CREDENTIALS = ("authorization", "cookie")
+
+
+class Pause(NamedTuple):
+    """A reply that asked for one, and its end in the loop's time."""
+
+    reply: Download
+    until: float
 
 
 @attrs.define
@@ -74,11 +84,14 @@ class CallGate:
         self.was_refused = False
         """The caller's rules stopped a request, so another caller might get more."""
 
-        self.told_to_wait: dict[str, Download] = {}
-        """By URL, the replies that asked for a pause."""
+        self.pauses: dict[str, Pause] = {}
+        """By URL, those that this fetcher was asked for."""
 
-        self.turned_away: Download | None = None
-        """Such a reply to the fetcher before. It serves once more, so that the site is not asked too soon."""
+        self.earlier_pauses: Mapping[str, Pause] = {}
+        """Those that other fetchers were asked for, which bind this one too."""
+
+        self.is_claimed: Callable[[Target], object] | None = None
+        """Says of a place that the page leads to whether its own fetcher is to take over."""
 
         self.fragment = ""
         """The last that a redirect named."""
@@ -103,6 +116,11 @@ class CallGate:
 
     async def _walk(self, target: Target, trail: "_Trail") -> Download:
         while True:
+            is_led_on = 0 < trail.redirects <= self._settings.max_redirects and not self._is_inner
+            if is_led_on and self.is_claimed and self.is_claimed(target):
+                self._call.domains.check(target.url)
+                await self._client.check_by_name(target)
+                raise Claimed(target)
             is_home = target.origin == trail.origin
             sent = {
                 name: value for name, value in trail.headers.items() if is_home or name not in _CREDENTIALS
@@ -159,8 +177,11 @@ class CallGate:
             else:
                 self.hops.append(hop)
 
-        if (download := self.turned_away) and download.url == target.url:
-            return download
+        time = asyncio.get_running_loop().time
+        if pause := self.earlier_pauses.get(target.url):
+            if pause.until > (time() + self._call.deadline) / 2:
+                return pause.reply
+            await asyncio.sleep(pause.until - time())
         headers["user-agent"] = f"{headers.get('user-agent', '')} {self.user_agent}".lstrip()
         for name in ("host", "accept-encoding", "content-length"):
             headers.pop(name, None)
@@ -177,10 +198,10 @@ class CallGate:
             raise
         if download.redirect and not part:
             self.redirect_headers.append(download.headers)
-        if download.status in PASSING_STATUSES and "retry-after" in download.headers and method == "GET":
-            self.told_to_wait[target.url] = Download(
-                url=target.url, status=download.status, headers=download.headers
-            )
+        is_busy = download.status in PASSING_STATUSES and method == "GET"
+        if is_busy and (wait := seconds_to_wait(download.headers, self._call.now().timestamp())):
+            reply = Download(url=target.url, status=download.status, headers=download.headers)
+            self.pauses[target.url] = Pause(reply, time() + wait)
         return download
 
     async def _take_turn(self, target: Target, redirects: int) -> None:

@@ -52,7 +52,7 @@ class Parts:
             if 200 <= reply.status < 300:
                 self.got[url] = reply.body
                 self.headers.append(reply.headers)
-            if reply.status == 429 or self.gate.told_to_wait:
+            if reply.status == 429 or self.gate.pauses:
                 self._open_gate = None
         if asyncio.get_running_loop().time() >= self._until:
             self._open_gate = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import attrs
@@ -27,6 +28,7 @@ from groundwire._types.results import Page
 from groundwire.errors import FetchError, InvalidRequest, NotCached, PolicyRefused, Refused
 
 _FITS_ANY_CACHE = 60_000
+_ONLY_MARKDOWN = "This is the site's Markdown for the page. Its HTML, which may show more, could not be read."
 _READ_AGAIN = "The page may not be stored, so it was downloaded again and may have changed."
 
 
@@ -73,30 +75,46 @@ class FetchService:
 
             url = await known_spelling(url, self._records, call.caller.conversation)
         target, rules = self._admitted(call, url)
-        key, start, fresh = self._key(target), options.get("start"), options.get("fresh", False)
-        held = await self._being_read(call, key, start) if start and not fresh else None
-        if held and held.serves(rules):
-            entry, cached = held, True
-        else:
-            entry, cached = await self._entry(key, call, rules, target, fresh)
-        if entry.has_html and (
-            options.get("full")
-            or (fragment and not target.route and not await self._views.has_place(entry, fragment))
+        reading = partial(self._for_reading, call, rules, options)
+        entry, cached = await reading(target)
+        lacks_text = entry.has_html and (options.get("full") or await self._views.lacks_match(entry, options))
+        note = _ONLY_MARKDOWN if lacks_text else None
+        if lacks_text or (
+            entry.has_html
+            and fragment
+            and not target.route
+            and not await self._views.has_place(entry, fragment)
         ):
             with suppress(FetchError, Refused):  # Markdown has neither the menus nor the ids.
-                as_html = attrs.evolve(target, as_html=True)
-                other, was_cached = await self._entry(self._key(as_html), call, rules, as_html, fresh)
-                entry, cached = (entry, cached) if other.partial else (other, was_cached)
+                other, was_cached = await reading(as_html := attrs.evolve(target, as_html=True))
+                if not other.partial:
+                    entry, cached, note = other, was_cached, None
+                    if lacks_text:  # From here on, `full` tells a `start` in it from one in the Markdown.
+                        target, options = as_html, options | FetchOptions(full=True)
         entry = self._recent.single(entry)
         url = unmasked(entry.url, target.url + target.route)
         fragment = "" if target.route else fragment or entry.fragment
-        page = await self._page(call, options, entry, url, fragment, cached=cached)
+        page = await self._page(call, options, entry, url, fragment, cached=cached, note=note)
         if page.next_start is not None or page.outline:
             # A model goes on with the URL that it was shown.
-            for each in {key, key if entry.is_from(target.url) else self._key(Target.parse(url))}:
+            shown = (
+                target
+                if entry.is_from(target.url)
+                else attrs.evolve(Target.parse(url), as_html=target.as_html)
+            )
+            for each in map(self._key, {target, shown}):
                 for place in {None, page.next_start}:
                     self._recent.put((call.caller, each, place), entry)
         return page, entry.usd if cached else 0.0
+
+    async def _for_reading(
+        self, call: Call, rules: FetchRules, options: FetchOptions, target: Target
+    ) -> tuple[CachedPage, bool]:
+        key, start, fresh = self._key(target), options.get("start"), options.get("fresh", False)
+        held = await self._being_read(call, key, start) if start and not fresh else None
+        if held and held.serves(rules):
+            return held, True
+        return await self._entry(key, call, rules, target, fresh)
 
     async def open(self, search: Call, request: WebRequest[FetchOptions]) -> Opened:
         """Return a whole page for a search, by a fetch that has its own record and the search's deadline."""
@@ -195,10 +213,19 @@ class FetchService:
         )
 
     async def _page(
-        self, call: Call, options: FetchOptions, entry: CachedPage, url: str, fragment: str, *, cached: bool
+        self,
+        call: Call,
+        options: FetchOptions,
+        entry: CachedPage,
+        url: str,
+        fragment: str,
+        *,
+        cached: bool,
+        note: str | None = None,
     ) -> Page:
         redact = self._secrets.redact_content
         part, total_chars = await self._views.cut(call, entry, url, options, fragment)
+        part = part.noted(note)
         if options.get("start") and not cached and not entry.storable:
             part = part.noted(_READ_AGAIN)
         shown: dict[str, Any] = {

@@ -34,6 +34,14 @@ class Declined(FetchError):
     code = "declined"
 
 
+class Claimed(Declined):
+    """A redirect or a stub led to a URL that has a fetcher of its own."""
+
+    def __init__(self, target: Target) -> None:
+        super().__init__("left the page to the fetcher that claims where it leads")
+        self.target = target
+
+
 class Withheld(PolicyRefused):
     """A third party was not given a private URL."""
 
@@ -59,10 +67,10 @@ class Turns:
     """Those that claim the URL, then those that the operator named."""
 
     def __init__(self, lineup: Lineup, target: Target, retries: int, deadline: float) -> None:
-        claimants = lineup.claiming(target)
+        self.claimants = lineup.claiming(target)
         self._waiting = [
-            FetcherTurn(fetcher, fetcher in claimants, Retries(retries))
-            for fetcher in dict.fromkeys((*claimants, *lineup.named))
+            FetcherTurn(fetcher, fetcher in self.claimants, Retries(retries))
+            for fetcher in dict.fromkeys((*self.claimants, *lineup.named))
         ]
         self._lineup, self._deadline = lineup, deadline - MARGIN_SECONDS
         self._time = asyncio.get_running_loop().time

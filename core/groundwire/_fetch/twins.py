@@ -8,14 +8,17 @@ from groundwire._types.results import Download
 _LINK = re.compile(r"<([^<>]*+)>([^<]*+)")
 _ALTERNATE = re.compile(r"""\brel\s*=\s*["']?[\w ]{0,40}\balternate\b""", re.I)
 _ENDING = re.compile(r"(?:\.(?:html?|php|aspx?|mdx?|markdown|txt))+$")
+_A_FILE = re.compile(r"\.(?:mdx?|markdown|txt)$", re.I)
 _OF_THE_SITE = re.compile(r"llms?(?:[-_]\w+)*|sitemap|agents?|skill")
 _OF_A_FOLDER = ("index", "readme")
 
 
 def is_negotiated(reply: Download) -> bool:
     """Whether it is Markdown that came because of `Accept`, so that the same URL has HTML too."""
+    if "markdown" not in reply.headers.get("content-type", "").lower():
+        return False
     varies = reply.headers.get("vary", "").lower().replace(" ", "").split(",")
-    return "markdown" in reply.headers.get("content-type", "").lower() and "accept" in varies
+    return "accept" in varies or not _A_FILE.search(urlsplit(reply.url).path)  # Many sites forget `Vary`.
 
 
 def linked_twins(header: str) -> list[str]:

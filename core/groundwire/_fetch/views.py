@@ -72,6 +72,7 @@ class Views:
             part = (
                 _past_fragment(await off_loop(cut), at).noted(unsearched).noted(unranked).noted(page.missing)
             )
+            part = part.noted(page.note if page.partial else None)
             return part.noted(f"{_NO_SUCH_PLACE}." if at is None else None), len(main.text)
         cut = partial(excerpts.part, start=start or at or 0)
         part = cut() if len(main.text) < _QUICK_CHARS else await off_loop(cut)
@@ -90,11 +91,22 @@ class Views:
         """Say whether a fragment leads anywhere in the main content."""
         return await self._off_loop(page, locate, self._reading(page), fragment) is not None
 
+    async def lacks_match(self, page: CachedPage, options: FetchOptions) -> bool:
+        """Say whether there is a text to find, which the main content does not have."""
+        if not (find := self._redact(options.get("find") or "")):
+            return False
+        excerpts = Excerpts(self._reading(page), self._max_chars)
+        return not (await self._off_loop(page, partial(excerpts.part, find=find))).text
+
     def whole(self, page: CachedPage) -> Document:
         """Return all of the main content."""
         text, _, terms = self._reading(page)
         return Document(
-            content=text, title=self._redact(page.title), published_at=page.date, terms=tuple(terms)
+            content=text,
+            title=self._redact(page.title),
+            published_at=page.date,
+            terms=tuple(terms),
+            partial=page.partial,
         )
 
     async def _place(

@@ -107,7 +107,7 @@ class ReadingSearch:
     async def _read(
         self, call: Call, request: WebRequest[SearchOptions], found: Searching, *, is_beside_snippets: bool
     ) -> _Read:
-        read = _Read(list(found.answer.sources))
+        read, partly = _Read(list(found.answer.sources)), set[int]()
         options = FetchOptions(fresh=request.options.get("fresh", False))
 
         async def page_at(place: int) -> SplitPage:
@@ -118,6 +118,8 @@ class ReadingSearch:
             else:
                 opened = await self._open(call, WebRequest("fetch", url, options, request.domains))
                 document, read.usd = opened.document, read.usd + opened.usd
+            if document.partial:
+                partly.add(place)
             read.hits[place] = hit = _completed(read.hits[place], document)
             page, snippet = Reading(document.content, terms=document.terms), hit.snippet * is_beside_snippets
             return await asyncio.to_thread(
@@ -136,6 +138,11 @@ class ReadingSearch:
             read.notes = [
                 f"{counted(len(failures), 'hit')} could not be read: {', '.join(dict.fromkeys(failures))}."
             ]
+        if lesser := [read.hits[at].source for at in read.pages if at in partly]:
+            read.notes.append(
+                f"{counted(len(lesser), 'hit')} gave only a description or a part of the page: "
+                f"{', '.join(dict.fromkeys(lesser))}."
+            )
         return read
 
 

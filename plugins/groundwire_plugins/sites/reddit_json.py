@@ -51,7 +51,11 @@ def from_json(data: Any, body: Body) -> Document | None:
     unescaped = (
         html.unescape if urlsplit(body.url).path.endswith(".json") and "raw_json=1" not in body.url else str
     )
-    text = unescaped(field(post, "selftext"))
+    original = next(iter(rows(post, "crosspost_parent_list")), None)
+    source = original and f"Crossposted from {on_site(body.url, field(original, 'permalink'))}"
+    text = unescaped(
+        "\n\n".join(filter(None, (field(post, "selftext"), source, field(original, "selftext"))))
+    )
     opening = opening_post(
         field(post, "author"), field(post, "score"), _date(post), unescaped(field(post, "url")), text
     )

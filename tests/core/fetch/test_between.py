@@ -48,6 +48,7 @@ def with_second_fetcher(open_web, reply):
             "<script>// go\nvar to = '/new'; location.replace(to + location.search + location.hash)</script>"
         ),
         html("Wait.<script>setTimeout(function () { top.location.href = '/new' }, 3000)</script>"),
+        html('<script>var a = location.hash.substr(1); location.href = "/new" + (a ? "#" + a : "")</script>'),
         "<html><body onload=\"document.location.assign('/new')\">",
         html('<h1>Moved</h1><p>This page has moved. <a href="/new">Click here</a>.</p>'),
         html('<a href="/new">Click here to continue</a>'),
@@ -198,6 +199,65 @@ def test_a_consent_wall_is_an_error_and_is_not_cached(open_web, site, wall):
     assert web.fetch(site.page("/", article())).content == PROSE
 
 
+@pytest.mark.parametrize(
+    "wall",
+    [
+        "<h1>Vor dem Lesen</h1><p>Wir nutzen Cookies für die Werbung.</p><button>Alle akzeptieren</button>",
+        '<main><p>Our partners use cookies to choose your ads.</p><a href="/y">I agree</a></main>',
+        "<div><p>当サイトは広告の配信と分析のためにクッキーを使用します。</p><button>同意する</button></div>",
+        f'<div class="l-cookie"><p>{PURPOSES}<a href="/privacy">Lue</a></p><button>Selvä</button></div>',
+    ],
+)
+def test_a_wall_without_telling_markup_is_known_by_its_words(open_web, site, wall):
+    with pytest.raises(ConsentRequired):
+        open_web().fetch(site.page("/", html(wall)))
+    assert PROSE in open_web().fetch(site.page("/b", html(f"<p>{PROSE}</p>{wall}")), full=True).content
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '<p>Bake the cookies for ten minutes.</p><button>Print</button><a href="/a">Agreement</a>',
+        "<p>Call <code>accept()</code> before a cookie is set, as here.</p><button>Accept</button>",
+    ],
+)
+def test_a_short_page_that_speaks_of_cookies_is_no_wall(open_web, site, body):
+    assert "cookie" in open_web().fetch(site.page("/", html(body))).content
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        html(
+            '<a href="/a">Forum</a> <section id="main"></section>',
+            '<link rel=preload as=script href="/a.js">',
+        ),
+        html('<p>Hay demasiadas solicitudes de tu red.</p><form action="/check_captcha"></form>'),
+    ],
+)
+def test_a_preloading_shell_and_a_captcha_form_need_a_browser(open_web, site, page):
+    with pytest.raises(NeedsBrowser):
+        open_web().fetch(site.page("/", page))
+
+
+def test_an_address_that_a_script_computes_is_not_guessed(open_web, site):
+    with pytest.raises(NeedsBrowser):
+        open_web().fetch(site.page("/", html('<script>location.href = "/new/" + (pick())</script>')))
+    assert paths(site) == ["/"]
+
+
+def test_the_one_thing_that_a_shell_describes_counts_under_any_title(open_web, site):
+    data = f'{{"@type": "JobPosting", "title": "Pilot", "description": "{PROSE}"}}'
+    shell = SHELL.replace("<title>", f'<script type="application/ld+json">{data}</script><title>')
+    assert open_web().fetch(site.page("/", shell)).content == PROSE
+
+
+def test_a_description_is_said_to_be_one_under_a_query_too(open_web, site):
+    url, web = site.page("/", DESCRIBED), open_web()
+    assert "only the page's description" in web.fetch(url, query="tides").note
+    assert "only the page's description" in web.fetch(url, find="zebra").note
+
+
 def test_a_redirect_to_an_address_for_consent_is_a_wall_that_another_fetcher_may_pass(open_web, site):
     site.page("/m", html(f"<p>{PURPOSES * 20}</p>"))
     site.page("/privacy-gate", html(f"<p>{PURPOSES * 20}</p>"))
@@ -249,7 +309,28 @@ def test_markdown_comes_in_one_request_and_html_only_for_what_it_lacks(open_web,
 
 def test_markdown_is_the_full_text_of_a_shell(open_web, site):
     site.routes["/"] = negotiating(SHELL)
-    assert "At noon" in open_web().fetch(site.url, full=True).content
+    page = open_web().fetch(site.url, full=True)
+    assert ("At noon" in page.content, "HTML, which may show more" in page.note) == (True, True)
+
+
+def test_find_looks_in_the_html_for_what_the_markdown_lacks_and_starts_stay_apart(open_web, site):
+    site.routes["/"] = negotiating(html(f"<p>{LONG}</p><footer>Imprint.</footer>"))
+    web = open_web()
+    assert ("noon" in web.fetch(site.url, find="noon").content, len(site.requests)) == (True, 1)
+    assert "Imprint" in web.fetch(site.url, find="imprint", max_chars=200).content
+    assert web.fetch(site.url, full=True, max_chars=200).next_start
+    assert web.fetch(site.url, start=20).content.endswith("At noon.")
+
+
+def test_markdown_without_vary_stands_for_the_page_unless_it_is_a_file(open_web, site):
+    assert "Obey" not in open_web().fetch(site.page("/guide", MARKDOWN, "text/markdown")).content
+    assert "Obey" in open_web().fetch(site.page("/guide.md", MARKDOWN, "text/markdown")).content
+
+
+def test_an_error_says_that_the_linked_markdown_was_tried(open_web, site):
+    shell = SHELL.replace("<title>", '<link rel="alternate" type="text/markdown" href="a.md"><title>')
+    with pytest.raises(NeedsBrowser, match="Markdown that it links to"):
+        open_web().fetch(site.page("/a", shell))
 
 
 @pytest.mark.parametrize("status", [404, 406])

@@ -9,7 +9,7 @@ import pytest
 from groundwire import BudgetExceeded, ConfigError, Document, GroundwireError, PolicyRefused, Refused
 from groundwire.plugin import Download, Fetcher, Spec, hookimpl
 from groundwire.testing import ClaimingFetcherContract
-from tests.support.sites import PROSE, Clock, article, paths
+from tests.support.sites import PROSE, Clock, article, paths, redirect
 
 CLAIM = r"https?://code\.test(:\d+)?/file/"
 SOURCE = "def tide(): return 2"
@@ -235,3 +235,29 @@ def test_the_suite_catches_a_careless_fetcher(test, complaint):
     suite = type("Suite", (TestThread,), {"spec": Spec("careless", Careless, claims=r".*forum\.example")})
     with pytest.raises(AssertionError, match=complaint):
         getattr(suite(), test)()
+
+
+@pytest.mark.parametrize("is_stub", [False, True])
+def test_a_link_that_leads_to_a_claimed_url_is_handed_over_as_one_call(claiming, site, url, is_stub):
+    site.routes["/short"] = redirect(url)
+    if is_stub:
+        site.page("/short", f'<html><meta http-equiv="refresh" content="0;url={url}">')
+    page = claiming(budget={"calls_per_day": 1}).fetch(f"{site.url}/short")
+    assert (page.content, page.url, paths(site)) == (SOURCE, url, ["/short", "/raw/a"])
+
+
+def test_a_link_does_not_share_what_a_claimant_got_nor_lead_it_past_the_rules(claiming, site, url):
+    site.routes["/short"], web = redirect(url), claiming()
+    assert not any(web.fetch(f"{site.url}/short").cached for _ in range(2))
+    with pytest.raises(PolicyRefused):
+        web.limited(blocked_domains=["code.test"]).fetch(f"{site.url}/short")
+    assert paths(site).count("/raw/a") == 2
+
+
+def test_a_link_to_a_url_that_its_claimant_declines_keeps_its_fragment(claiming, site, url):
+    async def decline(_):
+        return None
+
+    site.page("/file/a", f"# Tides\n\n{PROSE}\n\n## Noon\n\nHigh.", "text/plain")
+    site.routes["/short"] = redirect(f"{url}#noon")
+    assert claiming(decline).fetch(f"{site.url}/short").content == "## Noon\n\nHigh."

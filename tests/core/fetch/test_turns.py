@@ -146,13 +146,28 @@ def test_the_next_fetcher_need_not_sit_out_a_long_wait(trying, site):
     assert web.fetch(in_turn(site, (503, {"Retry-After": "20"}))).fetcher == "second"
 
 
-def test_a_wait_that_a_claiming_fetcher_was_told_binds_the_ordinary_one(trying, site, waits):
-    async def get(request):
-        await request.gate.get(request.url)
+async def through_the_gate(request):
+    return await request.gate.get(request.url)
 
-    web = trying(fetcher("site", get, claims="http"))
-    assert web.fetch(in_turn(site, (429, {"Retry-After": "5"}))).content == PROSE
-    assert (waits, len(site.requests)) == ([5], 2)
+
+def test_a_wait_that_a_claiming_fetcher_was_told_binds_the_ordinary_one(trying, site):
+    web = trying(fetcher("site", through_the_gate, claims="http"), retries=0)
+    assert web.fetch(in_turn(site, (429, {"Retry-After": "1"}))).content == PROSE
+    assert (next(web.records()).attempts[1].seconds > 0.5, len(site.requests)) == (True, 2)
+
+
+def test_a_long_wait_binds_the_next_fetcher_that_would_ask_the_site_from_here(trying, site):
+    web = trying(fetcher("second", through_the_gate), fetchers=["http", "second"])
+    with pytest.raises(HttpError, match="wait of 120 s"):
+        web.fetch(in_turn(site, (429, {"Retry-After": "120"})))
+    assert len(site.requests) == 1
+
+
+def test_the_wait_that_a_frame_asks_for_is_obeyed(trying, site):
+    in_turn(site, (429, {"Retry-After": "120"}))
+    with pytest.raises(HttpError, match=r"in a frame.*wait of 120 s"):
+        trying().fetch(site.page("/outer", '<html><iframe src="/"></iframe>'))
+    assert len(site.requests) == 2
 
 
 @pytest.mark.parametrize(

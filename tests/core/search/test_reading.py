@@ -113,6 +113,12 @@ def test_slow_blocked_and_unreadable_hits_keep_their_snippets(make, provider, si
     assert FACT in results.text
 
 
+def test_a_hit_that_gave_only_its_description_is_named(make, provider, site):
+    shell = f'<html><meta name="description" content="{FACT}"><div id=root></div><script src=a.js></script>'
+    provider.hits.append(Hit(url=site.page("/app", shell), title="App", snippet="An app."))
+    assert "1 hit gave only a description" in make().search(QUESTION, read=True).text
+
+
 def test_a_hit_cannot_lead_past_the_rules(make, provider, site):
     site.routes["/away"] = redirect("http://blocked.example/")
     provider.hits[0] = Hit(url=f"{site.url}/away", title="Away")

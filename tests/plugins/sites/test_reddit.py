@@ -106,3 +106,11 @@ class TestJsonReader(ReaderContract):
 
 class TestFetcher(ClaimingFetcherContract):
     spec, url, pages, text = FETCHERS["reddit"], URL, WAYS["forbidden"], "Use a table."
+
+
+def test_a_crosspost_shows_the_original_and_its_address():
+    original = {"permalink": "/r/tides/comments/o1/first/", "selftext": PROSE}
+    post = {"title": "Look", "author": "ann", "crosspost_parent_list": [original]}
+    data = [{"kind": "Listing", "data": {"children": children}} for children in ([{"data": post}], [])]
+    with FakeWeb(pages={URL: 403, JSON: reply(data)}) as web:
+        assert web.fetch(URL).content.endswith(f"https://forum.example/r/tides/comments/o1/first/\n\n{PROSE}")

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from groundwire._reader.html.consent import LONGEST_WALL, has_choice_form
+from groundwire._reader.html.consent import LONGEST_WALL, has_choice_form, mentions_cookies
 from groundwire._reader.html.markdown import write_markdown
 from groundwire._reader.html.network import shipped_network
 from groundwire._reader.html.page import visible_page
@@ -60,7 +60,9 @@ def read_web_page(
         return whole
     tree = parse(body, charset) if full else tree
     main, prose, is_in_notice = read_main(tree, url, shipped_network(), sparing=True)
-    may_ask_consent = len(main.content) <= LONGEST_WALL and (has_choice or is_in_notice)
+    may_ask_consent = len(main.content) <= LONGEST_WALL and (
+        has_choice or is_in_notice or mentions_cookies(main.content)
+    )
     if not (whole or may_ask_consent or may_be_thin(main.content, prose, body)):
         return main
     # So little text is rare, and is worth more parses to save every other page a look for walls.

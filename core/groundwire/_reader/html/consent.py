@@ -1,4 +1,4 @@
-"""Recognise a consent wall by its markup, which is the same in every language."""
+"""Recognise a consent wall by its markup, which is the same in every language, or else by its words."""
 
 import re
 from itertools import islice
@@ -17,7 +17,7 @@ _NAMES = (*_PLATFORMS, "consent", "cookie", "gdpr", "privacy-gate", "privacy-wal
 _NOTICES = f":is({', '.join(f'[id*={name} i], [class*={name} i]' for name in _NAMES)}):not(html, body)"
 _A_NOTICE = re.compile(
     r"consent|gdpr|privacy"
-    r"|cookie\w{0,3}[-_]*(?:ban|bar|noti|wall|law|dialog|modal|overlay|pop|gate|layer|hint|pref)"
+    r"|cookie\w{0,3}[-_]*(?:ban|(?:info)?bar|noti|wall|law|dialog|modal|overlay|pop|gate|layer|hint|pref)"
 )
 _LINK_BUTTONS = "a:is(:not([href]), [href='#'], [href^=javascript i], [class*=btn i], [class*=button i])"
 _DISMISSES = re.compile(r"accept|agree|reject|decline|dismiss|close|(?<![a-z])ok\b", re.I)
@@ -30,6 +30,26 @@ _CHOICE = re.compile(r"accept|agree|reject|decline|refuse|deny|consent", re.I)
 _WAY_BACK = re.compile(
     r"continue|return|redirect|next|done|callback|origin|referr?er|back|target|from|url", re.I
 )
+_COOKIE_WORDS = (
+    "cookie", "eväste", "kakor", "ciastecz", "çerez", "informasjonskaps", "süti", "slapuk", "kolačić",
+    "piškot", "sīkdat", "küpsis", "куки", "бисквитк", "クッキー", "쿠키", "คุกกี้", "कुकी",
+    "تعريف الارتباط", "עוגיות",
+)  # fmt: skip
+_PRIVACY = re.compile(
+    "|".join(_COOKIE_WORDS) + r"|priva(?:c|t|d)|datenschutz|tracking|confidentialit|vie privée|integritet"
+    r"|personal(?:i[sz]ed ad| data)|personenbezogen|données personnelles|datos personales|隐私|プライバシー",
+    re.I,
+)
+_ASSENT = re.compile(
+    r"\W*(?:\w+\W+){0,2}(?:(?:accept(?:e[rz]?|eren|era)?|agree|allow|i consent|got it|ok(?:ay)?)\b"
+    r"|acept[ao]|accett[ao]|aceit[ao]|akzeptier|akcept|zustimmen|einverstanden|akkoord|godkänn|godta|hyväksy"
+    r"|zgadzam|souhlasím|elfogad|kabul et|setuju|đồng ý|принять|принимаю|соглас(?:ен|иться)|αποδοχή"
+    r"|موافق|قبول|ยอมรับ|स्वीकार|\w{0,4}(?:同意|接受|동의|수락))",
+    re.I,
+)
+_POLICY = re.compile(r"privacy|datenschutz|polic[yi]|\bterms\b|preferences", re.I)
+_LABEL = 40
+_OPENING = 600
 _EXPLANATION = 60
 _FEW = 10
 
@@ -47,6 +67,12 @@ def may_be_notice(kept: Element) -> bool:
     around = (each for each in elements_in(text.ancestors) if each.tag not in ("body", "html"))
     names = " ".join(f"{each.attr('id')} {each.attr('class')}" for each in around).lower()
     return any(name in names for name in _NAMES)
+
+
+def mentions_cookies(text: str) -> bool:
+    """Say quickly whether a text opens as a request for consent may."""
+    opening = text[:_OPENING].lower()
+    return any(word in opening for word in _COOKIE_WORDS)
 
 
 def _is_choice(form: Element) -> bool:
@@ -79,6 +105,8 @@ def remove_notices(tree: Tree, url: str) -> bool:
         forms = []
     boxes = [each for each in body.select(_NOTICES)[:100] if _asks(each)]
     boxes += map(_with_explanation, forms)
+    assents = filter(_assents, body.select(f"{_CONTROLS}, a")[:100])
+    boxes += filter(None, map(_request_around, islice(assents, _FEW)))
     for box in boxes:
         box.clear()
     return bool(boxes)
@@ -94,12 +122,35 @@ def _asks(box: Element) -> bool:
         return bool(controls)
     if box.select_one(_TYPED_IN):
         return False
+    is_on_cookies = ("cookie" in names or mentions_cookies(box.text.strip())) and not box.select_one(
+        "pre, code"
+    )
+    if is_on_cookies and any(
+        _assents(each) or _POLICY.search(f"{each.attr('href')} {each.text[:_LABEL]}") for each in controls
+    ):
+        return True
     is_notice = _A_NOTICE.search(names)
     return any(
         (is_notice and each.matches(f"{_CONTROLS}, {_LINK_BUTTONS}"))
         or _DISMISSES.search(f"{each.attr('id')} {each.attr('class')} {each.attr('onclick')}")
         for each in controls
     )
+
+
+def _assents(control: Element) -> bool:
+    label = (control.attr("value") or "" if control.tag == "input" else control.text).strip()
+    return len(label) < _LABEL and bool(_ASSENT.match(label))
+
+
+def _request_around(control: Element) -> Element | None:
+    """Return the least part of the page around an "Accept" that says something, if that is about privacy."""
+    for box in islice(elements_in(control.ancestors), _FEW):
+        if box.tag in ("html", "article") or box.select_one("article, pre, code"):
+            return None
+        if (size := text_size(box) - sum(map(text_size, box.select("button, a")))) > _LABEL // 2:
+            opening = (box.select_one("p, li") or box).text.strip()[:_OPENING]
+            return box if size < LONGEST_WALL // 3 and _PRIVACY.search(opening) else None
+    return None
 
 
 def _with_explanation(form: Element) -> Element:

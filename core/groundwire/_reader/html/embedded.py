@@ -75,6 +75,10 @@ def read_embedded(tree: Tree, url: str, shell: Document) -> Document | None:
             title = best.title if best is article and best.title else shell.title or best.title
             return attrs.evolve(best, title=title, published_at=shell.published_at, note=_FROM_DATA)
     summaries = [each.source for each in held if each.is_summary and each.is_own][:_MOST_READ]
+    stated = {
+        each.source for each in held if each.is_summary and each.title and each.title in metadata.linked_data
+    }
+    summaries = summaries or [*stated] * (len(stated) == 1)  # A shell's title is often only the site's name.
     summaries += (metadata.description, metadata.tags.get("twitter:description", ""))
     text = max((_read(each, url).content for each in summaries), key=len)
     if len(text.encode()) < _LEAST_DESCRIPTION:

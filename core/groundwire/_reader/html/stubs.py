@@ -14,13 +14,14 @@ _REFRESH = re.compile(r"\s*+([\d.]*+)\s*+[;,]?\s*+(?:url\s*+[=:]\s*+)?(.*)", re.
 _LONGEST_WAIT = 30
 _LONGEST_SCRIPT = 3000
 _COMMENT_OR_STRING = re.compile(rf"//[^\n]*|/\*.*?(?:\*/|\Z)|({STRING})", re.S)
-_TERM = rf"(?:{STRING}|[\w$.]++)"
+_TERM = rf"(?>{STRING}|[\w$.]++)"
 _SUM = rf"({_TERM}(?:\s*+\+\s*+{_TERM})*+)(?![ \t]*+[(\[?|+])"
 _WINDOW = r"(?:(?:window|document|top|self|parent)\.)*+"
 _NAVIGATION = re.compile(
     rf"(?<![\w$.])(?<!var )(?<!let )(?<!const ){_WINDOW}location"
     rf"(?:(?:\.href)?\s*+=(?!=)|\.(?:replace|assign)\s*+\()\s*+{_SUM}"
 )
+_WITH_FRAGMENT = re.compile(r"""\+\s*+\([^()]{0,60}["']#["'][^()]{0,60}\)""")
 _CONDITION = re.compile(r"\b(?:if|switch|catch|then)\b|[?]|&&|\.cookie\b")
 _LONG_TIMER = re.compile(r",\s*+(?:[4-9]\d{4}|\d{6,}+|\d++\s*+\*\s*+60\b[\d\s*]*+)\s*+\)")
 _ON_ACTION = re.compile(r"click|submit|change|key(?:up|down)|message", re.I)
@@ -63,6 +64,7 @@ def scripted(tree: Tree, url: str, links: list[str]) -> str | None:
     """Return where the scripts go by themselves: in any case, or to an address that the page also links."""
     sources = [each.text for each in tree.select("script:not([src], [type*=json], [type*=template])")[:20]]
     sources = [_COMMENT_OR_STRING.sub(r"\1", each) for each in sources if len(each) < _LONGEST_SCRIPT]
+    sources = [_WITH_FRAGMENT.sub("", each) for each in sources]
     sources += ((each.attr("onload") or "")[:_LONGEST_SCRIPT] for each in tree.select("body[onload]"))
     everything, targets = "\n".join(sources), set()
     for source in sources:

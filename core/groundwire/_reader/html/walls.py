@@ -32,6 +32,7 @@ _INTERSTITIALS = re.compile(
     rb"|AwsWafIntegration\.(?:check|save)|window\.gokuProps|/\.well-known/(?:sgcaptcha|ddos-guard)"
     rb"|sucuri_cloudproxy_js"
     rb"|/errors/validateCaptcha|/_fs-ch-|vercel\.link/security-checkpoint"
+    rb"|<form\b[^<>]{0,200}action=[^\s<>]{0,100}[Cc]aptcha"
 )
 _GUARDS = (b"captcha", b"turnstile", b"challenge-platform", b"kpsdk", b"_incapsula_")
 """Sites load these on ordinary pages too."""
@@ -152,9 +153,10 @@ def note_signs(tree: Tree) -> Signs:
     notes = list(islice(tree.iter_elements("noscript"), 10))
     is_small = not any(islice(tree.iter_elements(("p", "li")), _FEW_BLOCKS, None))
     furniture = [*tree.iter_elements(_LANDMARKS), *tree.select(_NOTICES)] if is_small else []
+    is_preloaded = is_small and tree.select_one("link[rel=modulepreload], link[as=script]") is not None
     return Signs(
-        has_script=bool(scripts),
-        has_program=any(script.attr("src") or len(script.text) > 2000 for script in scripts),
+        has_script=bool(scripts) or is_preloaded,
+        has_program=is_preloaded or any(script.attr("src") or len(script.text) > 2000 for script in scripts),
         has_empty_mount=any(map(_awaits_content, tree.select(_MOUNTS)[:_FEW])),
         has_password=any(map(_bars_the_way, islice(passwords, _FEW))),
         has_field=is_small and tree.select_one(_FIELDS) is not None,
