@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import httpx
+import psutil
 
 GROUNDWIRE = str(Path(sys.executable).with_name("groundwire"))
 
@@ -55,9 +56,9 @@ def http_server(command, environment):
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as client,
     ):
         client.headers["Authorization"] = f"Bearer {environment['LITELLM_MASTER_KEY']}"
-        while process.poll() is None:
-            with contextlib.suppress(httpx.ConnectError):
-                client.get("/v1/models")
-                break
+        # Another program may have taken the port since it was found free.
+        sockets = psutil.Process(process.pid).net_connections
+        while not any(each.laddr.port == port and each.status == psutil.CONN_LISTEN for each in sockets()):
+            assert process.poll() is None, f"{command[0]} did not start"
             time.sleep(0.1)
-        yield process, lambda path, **body: client.post(path, json=body).raise_for_status().text
+        yield process, lambda path, **body: client.post(path, json=body or None).raise_for_status().text

@@ -25,6 +25,7 @@ ENVIRONMENTS = {
     ],
     "proxy": ["litellm[proxy]==1.108.22"],
     "mcp": ["mcp-server-fetch==2026.10.24"],
+    "office": ["markitdown[docx,pptx,xlsx]==0.1.10"],
 }
 SEARCHERS = [
     "langchain-tavily invoke",
