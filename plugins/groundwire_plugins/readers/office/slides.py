@@ -34,6 +34,22 @@ class _Placed(NamedTuple):
     extents: tuple[tuple[int, int], tuple[int, int]]
 
 
+class _Placer:
+    """Places shapes. What a placeholder inherits is looked up once for each layout, as that is slow."""
+
+    def __init__(self) -> None:
+        self._inherited: dict[tuple[object, ...], _Placed] = {}
+
+    def __call__(self, shape: Any, slide: Any) -> _Placed:
+        element = shape.element
+        if (holder := element.find("*/{*}nvPr/{*}ph")) is None or element.find(".//{*}xfrm") is not None:
+            return _placed(shape)
+        key = type(shape), holder.get("idx"), *related(slide.part, "slideLayout")
+        if key not in self._inherited:
+            self._inherited[key] = _placed(shape)
+        return self._inherited[key]._replace(shape=shape)
+
+
 class PowerPointReader(OfficeReader):
     kind = "PowerPoint"
 
@@ -41,17 +57,19 @@ class PowerPointReader(OfficeReader):
         # Not `Presentation()`, which refuses shows and templates.
         package: Any = Package.open(xml_parts(data))
         blocks, titles, footers = [], [], set[str]()
+        placed = _Placer()
         for number, slide in enumerate(package.main_document_part.presentation.slides, 1):
             is_hidden = slide.element.get("show", "1") not in TRUE
             if is_hidden and omissions.holds_back("slide"):
                 continue
             choose_alternatives(slide.element)
-            title = next((each for each in slide.shapes if _role(each.element) in _TITLES), None)
+            shapes = list(slide.shapes)
+            title = next((each for each in shapes if _role(each.element) in _TITLES), None)
             titles.append(plain_text(title.element) if title else "")
             name = f"Slide {number}{' (hidden)' * is_hidden}"
             blocks.append(heading(2, f"{name}: {titles[-1]}" if titles[-1] else name))
-            shapes = [each for each in slide.shapes if each != title and not _is_furniture(each, footers)]
-            blocks += _shapes(shapes, slide, omissions)
+            shapes = [each for each in shapes if each != title and not _is_furniture(each, footers)]
+            blocks += _shapes(shapes, slide, omissions, placed)
             blocks += _remarks(slide)
         return described(package, join_blocks(blocks), "".join(titles[:1]))
 
@@ -71,13 +89,13 @@ def _is_furniture(shape: Any, footers: set[str]) -> bool:
     return was_shown
 
 
-def _shapes(shapes: Iterable[Any], slide: Any, omissions: Omissions) -> Iterator[TextBlock]:
-    for shape, _ in _in_reading_order(list(map(_placed, shapes))):
+def _shapes(shapes: Iterable[Any], slide: Any, omissions: Omissions, placed: _Placer) -> Iterator[TextBlock]:
+    for shape, _ in _in_reading_order([placed(each, slide) for each in shapes]):
         element, about = shape.element, shape.element.find("*/{*}cNvPr")
         if about is not None and about.get("hidden") in TRUE and omissions.holds_back("shape"):
             continue
         if name_of(element) == "grpSp":
-            yield from _shapes(shape.shapes, slide, omissions)
+            yield from _shapes(shape.shapes, slide, omissions, placed)
         elif (body := element.find("{*}txBody")) is None:
             yield from graphic_blocks(element, slide.part, omissions)
         else:
