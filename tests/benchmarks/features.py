@@ -5,6 +5,7 @@ python -m tests.benchmarks.features [PATTERN]    # only the rows whose names mat
 It reads Debian's python3.11-doc, and installs the peers apart from the project.
 """
 
+import gc
 import io
 import itertools
 import json
@@ -214,6 +215,7 @@ def searches(world):
         with Comparison(expected, [], folder, search=["tavily"], settings=world.settings) as comparison:
             return comparison.run().providers
 
+    world.pages = manual_pages(1)  # Here it is the questions that grow.
     yield "Compare without a model", compare
 
 
@@ -316,6 +318,7 @@ def histories(world):
 def main(pattern=""):
     os.environ["GROUNDWIRE_CONFIG"] = os.devnull
     figures = {}
+    gc.freeze()  # Or a full collection would charge one row for going through all the imports.
     for scale in 1, 10:
         for group in searches, pages, histories:
             with ExitStack() as stack:
