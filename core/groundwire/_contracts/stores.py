@@ -1,5 +1,6 @@
 """The contracts of a record store and of a cache backend."""
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
@@ -90,6 +91,10 @@ class RecordStore(Plugin[S], ABC):
     @abstractmethod
     async def entries(self, namespace: str, conversation: str, journal: str) -> list[bytes]:
         """Return a journal, oldest first."""
+
+    async def journals(self, namespace: str, names: Sequence[tuple[str, str]]) -> list[list[bytes]]:
+        """Return `entries` for each pair of a conversation and a journal. Override it to save round trips."""
+        return await asyncio.gather(*(self.entries(namespace, *pair) for pair in names))
 
     @abstractmethod
     async def delete(

@@ -73,6 +73,12 @@ class Records:
         which = RecordFilter(namespace=self.namespace, conversation=caller.conversation)
         return await recorded_usage(store, which, since, names)
 
+    async def last_entries(self, names: Iterable[tuple[str, str]]) -> list[Any]:
+        """Return the last entry, or None, for each pair of a conversation and a journal."""
+        masked = [(conversation, self.secrets.redact_name(journal)) for conversation, journal in names]
+        journals = await (await self.store()).journals(self.namespace, masked)
+        return [msgspec.json.decode(entries[-1]) if entries else None for entries in journals]
+
     async def forget(self, *, conversation: str | None = None, before: datetime | None = None) -> int:
         """Remove records and histories, and free the caps of those conversations, whose ids may be reused."""
         store = self.ledger.store

@@ -1,12 +1,14 @@
 """Who is calling: API keys, and each key's own view of the web."""
 
 import hashlib
+from collections.abc import Iterable
 from ipaddress import ip_address
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import attrs
 
 from groundwire._models.storage import scrubbed
+from groundwire._runtime import loop
 from groundwire._settings.configuration import read_client_keys
 from groundwire._types.messages import with_strings
 from groundwire._web.access import Access, Conversation
@@ -35,6 +37,15 @@ class KeyHolder:
     def masked(self, value: T) -> T:
         """Return what a reply repeats of its request, without keys."""
         return cast("T", with_strings(value, self.access._engine.secrets.redact_content))
+
+    async def last_entries(self, names: Iterable[tuple[str, str]]) -> list[Any]:
+        """Return the last entry, or None, for each pair of one of its conversations and a journal."""
+        own = [(self.conversation(name).id, journal) for name, journal in names]
+
+        async def on_loop() -> list[Any]:
+            return await self.access._engine.records.last_entries(own)
+
+        return await loop.arun(on_loop())
 
     def conversation(self, name: str) -> Conversation:
         """Return one of this caller's conversations. No other key can name it."""

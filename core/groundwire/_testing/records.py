@@ -209,6 +209,9 @@ class RecordStoreContract(StoreContract[Store]):
         assert await store.entries("app", "c", "history") == entries
         for names in (("another", "c", "history"), ("app", "d", "history"), ("app", "c", "urls")):
             assert await store.entries(*names) == []
+        pairs = [("c", "history"), ("d", "history"), ("c", "urls")] * 100
+        assert await store.journals("app", pairs) == [entries, [], []] * 100
+        assert await store.journals("another", pairs[:1]) == [[]]
 
     @scenario
     async def test_deleting_a_conversation_leaves_the_rest_and_the_totals(self, store: Store) -> None:

@@ -52,10 +52,15 @@ class Transcript:
             self._context = _digest([self._context, role, words, calls])
             if role == "user":
                 self._question = _digest(words)
-        wanted = {place: each for place, each in names.items() if each}
-        for place, found in zip(wanted, await asyncio.gather(*map(self._find, wanted.values())), strict=True):
-            if found:
-                self.previous, self._replies[place] = found
+        ids = {}
+        while names := {place: each for place, each in names.items() if each and place not in ids}:
+            tried = [each.pop(0) for each in names.values()]
+            pointers = await self._memory.all_stored(tried)
+            tried = [(each and each.within) or name for name, each in zip(tried, pointers, strict=True)]
+            for place, name, stored in zip(names, tried, await self._memory.all_stored(tried), strict=True):
+                if stored and stored.steps and stored.user == self._user:
+                    ids[place], self._replies[place] = name, stored
+        self.previous = ids[max(ids)] if ids else None
 
     def history(self, model: ModelClient) -> History:
         """Return the messages as the model had them."""
@@ -97,14 +102,6 @@ class Transcript:
         """Return the names of a reply to the messages so far, the surest first."""
         known = [self._context, self._question] if self._user else [self._context]
         return [f"chat {_digest([self._user, before, answer])}" for before in known]
-
-    async def _find(self, names: Sequence[str]) -> tuple[str, Stored] | None:
-        for name in names:
-            if (stored := await self._memory.stored(name)) and stored.within:
-                name, stored = stored.within, await self._memory.stored(stored.within)
-            if stored and stored.steps and stored.user == self._user:
-                return name, stored
-        return None
 
 
 def _entries(

@@ -1,6 +1,6 @@
 """What a model saw and wrote, beyond what its client can see. Clients and stores hold it: only add fields."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TypeGuard
 
 import attrs
@@ -112,12 +112,16 @@ class Memory:
 
     async def stored(self, identifier: str) -> Stored | None:
         """Return the reply that has this id, or an item with it."""
-        conversation, journal = place = locate(identifier)
-        if place not in self._read:
-            self.charge(_LOOKUP_COST)
-            entries = await self._caller.conversation(conversation).aentries(journal)
-            self._read[place] = msgspec.convert(entries[-1], Stored) if entries else None
-        return self._read[place]
+        return (await self.all_stored([identifier]))[0]
+
+    async def all_stored(self, identifiers: Iterable[str]) -> list[Stored | None]:
+        """Like `stored` for each id, in one read of the store."""
+        places = list(map(locate, identifiers))
+        if unread := [place for place in dict.fromkeys(places) if place not in self._read]:
+            self.charge(_LOOKUP_COST * len(unread))
+            for place, entry in zip(unread, await self._caller.last_entries(unread), strict=True):
+                self._read[place] = None if entry is None else msgspec.convert(entry, Stored)
+        return [self._read[place] for place in places]
 
     def charge(self, size: int) -> None:
         """Count bytes that were restored."""

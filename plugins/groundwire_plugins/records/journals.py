@@ -26,6 +26,21 @@ def entries(session: Session, names: Sequence[str]) -> list[bytes]:
     return [zlib.decompress(entry) for (entry,) in rows]
 
 
+def several(session: Session, namespace: str, names: Sequence[tuple[str, str]]) -> list[list[bytes]]:
+    """Return the entries of each pair of a conversation and a journal."""
+    wanted = ", ".join(f"({place}, ?, ?)" for place in range(len(names)))
+    found: list[list[bytes]] = [[] for _ in names]
+    # CROSS makes SQLite look each pair up in the index, whatever it knows of the table's size.
+    for place, entry in session.rows(
+        f"""SELECT column1, entry FROM (VALUES {wanted}) AS wanted CROSS JOIN groundwire_journals
+        WHERE namespace = ? AND conversation = column2 AND journal = column3 ORDER BY added_at, id""",
+        *(to_key(name) for pair in names for name in pair),
+        to_key(namespace),
+    ):
+        found[place].append(zlib.decompress(entry))
+    return found
+
+
 def idle(session: Session, namespace: str, conversation: str | None, before: datetime | None) -> list[Row]:
     """Return the journals whose last entry is that old, as `remove` takes them."""
     where, values = conditions({"namespace =": namespace, "conversation =": conversation})

@@ -81,6 +81,13 @@ class SqlRecords(RecordStore[S]):
     async def entries(self, namespace: str, conversation: str, journal: str) -> list[bytes]:
         return await self._read(lambda session: journals.entries(session, (namespace, conversation, journal)))
 
+    async def journals(self, namespace: str, names: Sequence[tuple[str, str]]) -> list[list[bytes]]:
+        found = []
+        for start in range(0, len(names), calls.PAGE):
+            batch = names[start : start + calls.PAGE]
+            found += await self._read(partial(journals.several, namespace=namespace, names=batch))
+        return found
+
     async def delete(
         self, namespace: str, *, conversation: str | None = None, before: datetime | None = None
     ) -> int:
