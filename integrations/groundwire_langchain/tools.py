@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterator
 from functools import partial
 from hashlib import sha256
+from inspect import signature
 from typing import Any, Literal, Unpack
 
 from langchain_core.messages import AIMessage, BaseMessage
@@ -69,6 +70,10 @@ class _BaseWebTool(BaseTool):
         except InvalidRequest:  # LangGraph takes any id, however long or strange.
             return self.toolbox.within(sha256(ascii(thread).encode()).hexdigest())
 
+
+# LangChain also asks for their signatures on every call.
+for _method in _BaseWebTool._run, _BaseWebTool._arun:
+    vars(_method)["__signature__"] = signature(_method)
 
 # An agent reads the description for each request, and a field would keep the date of the tool's making.
 _BaseWebTool.description = property(  # type: ignore[assignment]

@@ -242,7 +242,7 @@ def read_hits(
             url=_text(address).strip(),
             title=_text(row.get(title)).strip(),
             snippet=_text(row.get(snippet)) if isinstance(snippet, str) else _first_text(row, snippet),
-            published_at=parse_date(row.get(date), zone),
+            published_at=parse_date(row[date], zone) if row.get(date) else None,
             text=(_text(dig(row, text)) or None) if text else None,
         )
         for row in rows

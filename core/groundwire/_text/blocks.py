@@ -45,14 +45,15 @@ class Block(NamedTuple):
 def split_blocks(text: str, terms: Sequence[Term] = ()) -> Iterator[Block]:
     """Yield the blocks in order. Only white space lies between them."""
     path: tuple[Block, ...] = ()
+    earliest_ends: list[int] = []  # For each title of the path, the least `until` up to it.
     for block in _with_terms(text, _marked_blocks(text), terms):
-        while path and (
-            any(title.until <= block.start for title in path) or 0 < block.level <= path[-1].level
-        ):
+        while path and (earliest_ends[-1] <= block.start or 0 < block.level <= path[-1].level):
             path = path[:-1]
+            earliest_ends.pop()
         block = Block(block.kind, block.start, block.end, path, *block[4:])
         yield block
         if block.kind == "heading":
+            earliest_ends.append(min(block.until, earliest_ends[-1]) if path else block.until)
             path = (*path, block)
 
 

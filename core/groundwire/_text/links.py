@@ -42,6 +42,8 @@ _CLOSING = ".,;:!?*_~'|"
 
 def without_links(markdown: str) -> str:
     """Put each link's words in its place, and leave images out."""
+    if "[" not in markdown:
+        return markdown
     return re.sub(MARKDOWN_LINK, lambda link: "" if link["image"] else _words_of(link), markdown)
 
 

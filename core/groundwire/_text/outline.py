@@ -31,11 +31,11 @@ def outline(text: str, blocks: Sequence[Block], start: int, end: int, room: int,
         lines.append(f"This part begins under: {' > '.join(names)}")
     if here.kind == "row" and here.start < start:
         lines.append(f"It begins in a table of: {shorten(here.head.strip().splitlines()[0], 300)}")
-    titles = [block for block in blocks if block.kind == "heading"]
-    titles = [title for title in titles if _is_named(text[title.start : title.end])]
+    written = [(block, text[block.start : block.end]) for block in blocks if block.kind == "heading"]
+    counts = Counter(words for _, words in written)
+    named = [(title, words) for title, words in written if _is_named(words)]
     # A PDF's pages open by their numbers, so its own headings say more. Nor does one "Note" of many help.
-    counts = Counter(text[title.start : title.end] for title in titles)
-    titles = [title for title in titles if counts[text[title.start : title.end]] < 3] or titles
+    titles = [title for title, words in named if counts[words] < 3] or [title for title, _ in named]
     titles = [title for title in titles if not _PDF_PAGE.match(text, title.start)] or titles
     titles = [title for title in titles if title.start >= end] or [
         each for each in titles if each.start < start
@@ -86,8 +86,10 @@ def _running_on(text: str, title: int) -> list[str]:
 def _shallowest(titles: list[Block], most: int) -> list[Block]:
     """Return whole levels of titles. If those are too few to find the way by, add some of the next level."""
     chosen: list[Block] = []
-    for depth in sorted(set(map(_depth, titles))):
-        level = [title for title in titles if _depth(title) == depth]
+    levels: dict[int, list[Block]] = {}
+    for title in titles:
+        levels.setdefault(_depth(title), []).append(title)
+    for _, level in sorted(levels.items()):
         if len(level) > (spare := most - len(chosen)):
             if len(chosen) <= most // 2:
                 chosen += (level[len(level) * step // spare] for step in range(spare))

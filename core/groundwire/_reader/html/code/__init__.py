@@ -49,7 +49,9 @@ def prepare_code(body: Element, classes: Classes) -> None:
 
 def _flavours(listing: Element) -> list[Element]:
     """Part the versions of an example that share a `<pre>`, and of which a switch shows one."""
-    versions = [child for child in elements_in(listing) if child.tag == "code"] if len(listing) > 1 else []
+    if len(listing) < 2 or listing.find("code") is None:  # A highlighted listing has hundreds of children.
+        return [listing]
+    versions = [child for child in elements_in(listing) if child.tag == "code"]
     names = [(version.attr("class") or "").split() for version in versions]
     if len(versions) < 2 or names[0] == names[1] or not all(map(stated_language, versions)):
         return [listing]
