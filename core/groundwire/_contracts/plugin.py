@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
 from traceback import walk_tb
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, NoReturn, TypeVar, get_args
 
 import attrs
 from msgspec import Meta
@@ -71,10 +71,16 @@ class Plugin(Generic[S]):
     """
 
     Settings: ClassVar[type[Any]] = NoSettings
-    """An attrs class. The plugin's part of the settings is checked against it."""
+    """An attrs class, by default the one in the base's brackets. The plugin's table is checked against it."""
 
     needs_home: ClassVar[bool] = False
     """A store that cannot work without the data folder."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for named in (each for base in vars(cls).get("__orig_bases__", ()) for each in get_args(base)):
+            if "Settings" not in vars(cls) and attrs.has(named) and not issubclass(cls.Settings, named):
+                cls.Settings = named
 
     def __init__(self, context: Context[S]) -> None:
         self.context = context

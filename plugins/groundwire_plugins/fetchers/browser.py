@@ -56,8 +56,6 @@ class BrowserSettings(ServiceSettings):
 
 
 class Browser(Fetcher[BrowserSettings]):
-    Settings = BrowserSettings
-
     def __init__(self, context: Context[BrowserSettings]) -> None:
         super().__init__(context)
         self._places = asyncio.Semaphore(self.settings.max_pages)

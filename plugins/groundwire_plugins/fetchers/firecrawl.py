@@ -36,7 +36,6 @@ class FirecrawlScrapeSettings(ServiceSettings):
 
 
 class FirecrawlScrape(PageService[FirecrawlScrapeSettings]):
-    Settings = FirecrawlScrapeSettings
     base_url = search.Firecrawl.base_url
     key_header = "Authorization"
     errors: ClassVar = search.Firecrawl.errors

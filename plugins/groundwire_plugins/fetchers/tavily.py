@@ -20,7 +20,6 @@ class TavilyExtractSettings(ServiceSettings):
 
 
 class TavilyExtract(PageService[TavilyExtractSettings]):
-    Settings = TavilyExtractSettings
     base_url = search.Tavily.base_url
     key_header = "Authorization"
     errors: ClassVar = search.Tavily.errors

@@ -46,8 +46,6 @@ class Base64(str):
 class Bedrock(ProtocolAdapter[BedrockSettings]):
     """The definitions go in `toolConfig={"tools": ...}`."""
 
-    Settings = BedrockSettings
-
     def definitions(self, tools: Sequence[ToolSpec]) -> list[Json]:
         specs = (
             {"name": t.name, "description": t.description, "inputSchema": {"json": t.parameters}}

@@ -17,7 +17,6 @@ class AzureSettings(HostedSettings):
 
 
 class Azure(HostedSearch[AzureSettings]):
-    Settings = AzureSettings
     path = "/openai/v1/responses"
     capabilities = Capabilities(
         plain_text=True,

@@ -18,7 +18,6 @@ class BaiduSettings(ProviderSettings):
 
 
 class Baidu(filters.Vendor[BaiduSettings]):
-    Settings = BaiduSettings
     base_url = "https://qianfan.baidubce.com"
     capabilities = Capabilities(
         plain_text=True,

@@ -19,7 +19,6 @@ class BochaSettings(ProviderSettings):
 
 
 class Bocha(filters.Vendor[BochaSettings]):
-    Settings = BochaSettings
     base_url = "https://api.bochaai.com"
     capabilities = Capabilities(
         plain_text=True,

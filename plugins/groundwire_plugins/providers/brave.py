@@ -40,7 +40,6 @@ class BraveSettings(ProviderSettings):
 
 
 class Brave(filters.Vendor[BraveSettings]):
-    Settings = BraveSettings
     base_url = "https://api.search.brave.com"
     key_header = "X-Subscription-Token"
     languages, countries = _LANGUAGES, filters.COMMON_COUNTRIES

@@ -49,7 +49,6 @@ class DdgsSettings(ProviderSettings):
 
 
 class Ddgs(filters.Vendor[DdgsSettings]):
-    Settings = DdgsSettings
     needs_key = False
     countries = _REGIONS
     capabilities = Capabilities(

@@ -40,7 +40,6 @@ class ExaSettings(ProviderSettings):
 
 
 class Exa(filters.Vendor[ExaSettings]):
-    Settings = ExaSettings
     base_url = "https://api.exa.ai"
     key_header = "x-api-key"
     capabilities = Capabilities(

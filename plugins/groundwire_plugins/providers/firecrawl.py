@@ -16,7 +16,6 @@ class FirecrawlSettings(ProviderSettings):
 
 
 class Firecrawl(filters.Vendor[FirecrawlSettings]):
-    Settings = FirecrawlSettings
     base_url = "https://api.firecrawl.dev"
     takes_cities = True
     capabilities = Capabilities(

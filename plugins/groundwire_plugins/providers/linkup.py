@@ -18,7 +18,6 @@ class LinkupSettings(ProviderSettings):
 
 
 class Linkup(filters.Vendor[LinkupSettings]):
-    Settings = LinkupSettings
     base_url = "https://api.linkup.so"
     capabilities = Capabilities(
         plain_text=True,

@@ -169,7 +169,6 @@ class HostedSearch(SearchProvider[S]):
 
 
 class OpenAI(HostedSearch[HostedSettings]):
-    Settings = HostedSettings
     base_url = "https://api.openai.com"
     needs_key = True
     capabilities = Capabilities(

@@ -15,7 +15,6 @@ class ParallelSettings(ProviderSettings):
 
 
 class Parallel(filters.Vendor[ParallelSettings]):
-    Settings = ParallelSettings
     base_url = "https://api.parallel.ai"
     key_header = "x-api-key"
     capabilities = Capabilities(

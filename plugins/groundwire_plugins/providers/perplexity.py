@@ -17,7 +17,6 @@ class PerplexitySettings(ProviderSettings):
 
 
 class Perplexity(filters.Vendor[PerplexitySettings]):
-    Settings = PerplexitySettings
     base_url = "https://api.perplexity.ai"
     capabilities = Capabilities(
         plain_text=True,

@@ -38,7 +38,6 @@ class SearxngSettings(ProviderSettings):
 
 
 class Searxng(SearchProvider[SearxngSettings]):
-    Settings = SearxngSettings
     capabilities = Capabilities(
         plain_text=True, pages=3, freshness=filters.WINDOWS, allowed_domains=5, paths=True, language=True
     )

@@ -30,7 +30,6 @@ class SerperSettings(ProviderSettings):
 
 
 class Serper(filters.Vendor[SerperSettings]):
-    Settings = SerperSettings
     base_url = "https://google.serper.dev"
     key_header = "X-API-KEY"
     takes_cities = True

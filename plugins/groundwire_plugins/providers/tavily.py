@@ -27,7 +27,6 @@ class TavilySettings(ProviderSettings):
 
 
 class Tavily(filters.Vendor[TavilySettings]):
-    Settings = TavilySettings
     base_url = "https://api.tavily.com"
     countries = COUNTRY_NAMES
     capabilities = Capabilities(

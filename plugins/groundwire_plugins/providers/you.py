@@ -20,7 +20,6 @@ class YouSettings(ProviderSettings):
 
 
 class You(filters.Vendor[YouSettings]):
-    Settings = YouSettings
     base_url = "https://ydc-index.io"
     key_header = "X-API-Key"
     languages, countries = _LANGUAGES, filters.COMMON_COUNTRIES

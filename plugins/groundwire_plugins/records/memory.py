@@ -29,7 +29,6 @@ class MemoryRecordsSettings:
 class MemoryRecords(SqliteRecords[MemoryRecordsSettings]):
     """The SQLite store without a file. Totals that changed today stay, so that caps hold."""
 
-    Settings = MemoryRecordsSettings
     needs_home = False
 
     def _location(self) -> None:

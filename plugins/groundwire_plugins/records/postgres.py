@@ -85,8 +85,6 @@ class PostgresSession(Session):
 class PostgresRecords(SqlRecords[PostgresSettings]):
     """Rides out a restart of the server that is shorter than `timeout`."""
 
-    Settings = PostgresSettings
-
     def __init__(self, context: Context[PostgresSettings]) -> None:
         super().__init__(context)
         timeout = self.settings.timeout

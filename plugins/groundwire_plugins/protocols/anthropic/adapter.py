@@ -127,7 +127,6 @@ class AnthropicSettings(Quirks):
 
 
 class Anthropic(ModelProtocol[AnthropicSettings]):
-    Settings = AnthropicSettings
     path = "/v1/messages"
     stream_reader = MessageStream
     refusals: ClassVar = {

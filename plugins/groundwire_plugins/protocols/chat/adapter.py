@@ -191,7 +191,6 @@ class ChatQuirks(Quirks):
 
 
 class Chat(ModelProtocol[ChatQuirks]):
-    Settings = ChatQuirks
     path = "/chat/completions"
     stream_reader = ChatStream
     refusals: ClassVar = {

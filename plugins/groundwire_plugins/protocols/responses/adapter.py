@@ -97,7 +97,6 @@ class ResponsesQuirks(Quirks):
 
 
 class Responses(ModelProtocol[ResponsesQuirks]):
-    Settings = ResponsesQuirks
     path = "/responses"
     has_stop_sequences = False
     stream_reader = ResponseStream

@@ -50,8 +50,6 @@ class FolderSettings(ProviderSettings):
 class Folder(SearchProvider[FolderSettings]):
     """Ranked full-text search over the files in a folder that a reader takes."""
 
-    Settings = FolderSettings
-
     def __init__(self, context: Context[FolderSettings]) -> None:
         super().__init__(context)
         if not self.settings.path:
