@@ -37,10 +37,6 @@ _check_peer: ContextVar[Callable[[str, bool], None]] = ContextVar("check_peer")
 """Is given a connection's address, and whether it has served a request before."""
 
 
-class _WasIdle(Unreachable):
-    """The server closed a connection just as it was taken from the pool. Like a browser, send once more."""
-
-
 def look_up(name: str) -> list[str]:
     """Ask the system's resolver. It blocks."""
     return [str(found[4][0]) for found in socket.getaddrinfo(name, None, type=socket.SOCK_STREAM)]
@@ -77,22 +73,9 @@ class PageClient:
         body: bytes,
         admit: Admit,
         quota: PageQuota,
+        may_resend: bool = True,
     ) -> Download:
         """Return the whole reply, whatever its status."""
-        try:
-            return await self._exchange(target, method, headers, body, admit, quota)
-        except _WasIdle:
-            return await self._exchange(target, method, headers, body, admit, quota)
-
-    async def _exchange(
-        self,
-        target: Target,
-        method: str,
-        headers: Mapping[str, str],
-        body: bytes,
-        admit: Admit,
-        quota: PageQuota,
-    ) -> Download:
         is_reused = False
 
         def check_peer(address: str, was_used: bool) -> None:
@@ -124,9 +107,11 @@ class PageClient:
         except BodyTooLarge:
             raise quota.too_large() from None
         except (aiohttp.ClientError, ValueError) as error:
-            kind = _WasIdle if is_reused and method in ("GET", "HEAD") and may_pass(error) else Unreachable
+            if may_resend and is_reused and method in ("GET", "HEAD") and may_pass(error):
+                # The server closed it just as it was taken from the pool. Like a browser, send once more.
+                return await self.send(target, method, headers, body, admit, quota, may_resend=False)
             advice = "" if isinstance(error, aiohttp.ClientSSLError) else " Check the URL and the network."
-            failure = kind(f"{target.host} could not be read: {describe(error)}.{advice}")
+            failure = Unreachable(f"{target.host} could not be read: {describe(error)}.{advice}")
             failure.retryable = may_pass(error)
             raise failure from None
         finally:

@@ -58,7 +58,14 @@ class _FakePageClient(PageClient):
         self._pages = pages
 
     async def send(
-        self, target: Target, method: str, headers: Mapping[str, str], body: bytes, admit: Admit, quota: Any
+        self,
+        target: Target,
+        method: str,
+        headers: Mapping[str, str],
+        body: bytes,
+        admit: Admit,
+        *_: Any,
+        **__: Any,
     ) -> Download:
         admit(await self.check_by_name(target))
         self._pages.requested.append(target.url)
