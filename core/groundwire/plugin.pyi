@@ -54,7 +54,7 @@ from ._reader.html import (
     parse_html as parse_html,
     read_web_page as read_web_page,
 )
-from ._reader.pdf import read_pdf as read_pdf
+from ._reader.pdf.text import read_pdf as read_pdf
 from ._runtime.forking import during_fork as during_fork
 from ._text.links import (
     MARKDOWN_LINK as MARKDOWN_LINK,

@@ -37,10 +37,11 @@ class ReaderSpec(Spec):
             raise ValueError(f"The reader {self.name!r} needs a media type.")
 
 
-class Body(Protocol):
+@attrs.define(kw_only=True, slots=False)
+class Body(ABC):
     """The bytes that a reader is given, with their URL and type. All the readers that are asked share it."""
 
-    data: bytes
+    data: bytes = attrs.field(repr=False)
     url: str
 
     media_type: str
@@ -59,10 +60,12 @@ class Body(Protocol):
     """Everything is wanted, after a first reading that was `abridged`."""
 
     @property
+    @abstractmethod
     def text(self) -> str:
         """The data, decoded once."""
 
     @property
+    @abstractmethod
     def tree(self) -> "turbohtml.Document":
         """The data as HTML, parsed once. A reader that declines must leave it as it was."""
 
@@ -71,6 +74,7 @@ class Body(Protocol):
 
         `read` is interrupted for the request and then called again, so call this before any long work.
         """
+        return None
 
 
 class PartWanted(BaseException):

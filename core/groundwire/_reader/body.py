@@ -1,12 +1,12 @@
 """A body as readers are given it."""
 
 import re
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import attrs
 from propcache.api import cached_property
 
+from groundwire._contracts.reader import Body
 from groundwire._reader.charsets import decode_text
 
 if TYPE_CHECKING:
@@ -15,17 +15,9 @@ if TYPE_CHECKING:
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*+[mK]")
 
 
-@attrs.define(kw_only=True, slots=False)
-class SharedBody:
+@attrs.define(slots=False)
+class SharedBody(Body):
     """Keeps what one reader had decoded or parsed for the next."""
-
-    data: bytes = attrs.field(repr=False)
-    url: str
-    media_type: str
-    charset: str | None
-    status: int
-    deadline: float
-    full: bool
 
     @cached_property
     def text(self) -> str:
@@ -36,11 +28,6 @@ class SharedBody:
         from groundwire._reader.html.tree import parse
 
         return parse(self.data, self.charset)
-
-    @cached_property
-    def part(self) -> Callable[[str], bytes | None]:
-        """There is none, unless whoever can make requests replaces this."""
-        return lambda url: None
 
     def forget_tree(self) -> None:
         """Parse anew for the next reader, after one that may have changed the tree."""

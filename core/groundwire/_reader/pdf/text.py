@@ -30,8 +30,8 @@ _PLACEHOLDER_TITLE = re.compile(r"untitled.*|microsoft \w+ - .*|.*\.(?:docx?|pdf
 _MOST_BOOKMARKS = 20_000
 
 
-def extract(body: bytes) -> Document:
-    """Return every page's text, or raise if there is none."""
+def read_pdf(body: bytes) -> Document:
+    """Return the text under a `## Page N` heading for each page. Call it only in an `isolated` reader."""
     install_stand_in()
     try:
         pdf = pypdfium2.PdfDocument(body)
