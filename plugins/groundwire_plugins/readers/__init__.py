@@ -29,7 +29,7 @@ def groundwire_readers() -> list[ReaderSpec]:
         spec("feed", f"{__name__}.feeds:Feed", media_types=_XML),
         spec(
             "text",
-            f"{__name__}.text:PlainText",
+            f"{__name__}.markdown:PlainText",
             media_types=("text/plain", *_XML),
             suffixes=(".txt", ".text", ".rst"),
         ),

@@ -1,4 +1,4 @@
-"""Find a Markdown file's title and date."""
+"""Markdown and plain text, with the title and the date that they state."""
 
 import re
 
@@ -17,6 +17,13 @@ _TITLE_WITHIN = 20_000
 class Markdown(Reader):
     def read(self, body: Body) -> Document:
         return read_markdown(body.text)
+
+
+class PlainText(Reader):
+    """Also XML that is no feed. A text with front matter is Markdown."""
+
+    def read(self, body: Body) -> Document:
+        return read_markdown(body.text) if body.text.startswith("---\n") else Document(content=body.text)
 
 
 def read_markdown(text: str) -> Document:

@@ -28,7 +28,7 @@ def groundwire_readers() -> list[ReaderSpec]:
         ),
         spec(
             "reddit-json",
-            f"{__name__}.reddit_json:RedditJson",
+            f"{__name__}.reddit:RedditJson",
             media_types=("application/json",),
             markers=(b'"Listing"',),
         ),
@@ -47,7 +47,7 @@ def groundwire_fetchers() -> list[Spec]:
         ),
         spec(
             "reddit",
-            f"{__name__}.reddit_json:RedditThread",
+            f"{__name__}.reddit:RedditThread",
             claims=rf"{_HOST}(?:r|u|user)/[\w-]+/(?:comments|s)/\w+|https?://(?:redd\.it|(?:\w+\.)?reddit\.com/comments)/\w",
         ),
     ]
