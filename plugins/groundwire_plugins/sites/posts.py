@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 import attrs
-from turbohtml import Element
+from turbohtml import Element, Text
 
 from groundwire import Document
 from groundwire.plugin import MARKDOWN_LINK, Body, html_to_markdown, parse_date, parse_html, without_links
@@ -39,9 +39,7 @@ def from_html(html: str, body: Body) -> str:
     if "blob-code-inner" in html:
         tree = parse_html(html.encode(errors="replace"), "utf-8")
         for table in tree.select("table:has(.blob-code-inner):not(:has(table))"):
-            listing = Element("pre")
-            listing.set_text(code_in(table))
-            table.replace_with(listing)
+            table.replace_with(Element("pre", children=[Text(code_in(table))]))
         html = tree.html
     return html_to_markdown(html, body.url)
 

@@ -81,10 +81,6 @@ class Outline:
         """Return which elements have one of these tags."""
         return (self.element_tags & _bits(tags)).astype(bool)
 
-    def spans(self, chosen: Flags | slice) -> tuple[Indices, Indices]:
-        """Return the first block of each chosen element, and the one after its last."""
-        return self.first[chosen], self.last[chosen]
-
     def is_whole_blocks(self) -> Flags:
         """Return which elements begin and end where blocks do."""
         is_cut = np.zeros(len(self.pieces) + 1, bool)

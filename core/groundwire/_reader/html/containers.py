@@ -1,7 +1,7 @@
 """Know the element in which a documentation generator or a wiki puts a page's own text."""
 
 from groundwire._reader.html.classes import Classes
-from groundwire._reader.html.tree import Element
+from groundwire._reader.html.tree import Element, with_text
 from groundwire._reader.html.visibility import text_size
 
 _CONTAINERS = (
@@ -45,8 +45,7 @@ def put_versions_after_names(body: Element) -> None:
     """rustdoc writes "1.8.0" before the method that it dates, where it reads as part of the one above."""
     for version in body.select(".rightside") if body.has_class("rustdoc") else ():
         if isinstance(header := version.parent, Element):
-            line = Element("p")
-            if since := version.select_one(".since"):
-                line.text = f"Since {since.text.strip()}"
+            since = version.select_one(".since")
+            line = with_text("p", f"Since {since.text.strip()}" if since else "")
             header.extend([line, *version.select("a.src")])
             version.extract()

@@ -6,7 +6,7 @@ from unicodedata import normalize
 from urllib.parse import unquote, unquote_plus
 
 from groundwire._reader.html.classes import Classes
-from groundwire._reader.html.tree import Element, Text
+from groundwire._reader.html.tree import Element, Text, with_text
 
 _FORMULAS = (
     "math", "mjx-container", "script[type^='math/tex']", "span.katex", "span.sfrac", "span.frac",
@@ -212,19 +212,12 @@ def _enclose(element: Element, opening: str, closing: str) -> None:
     element.insert_after(Text(closing))
 
 
-def _node(tag: str, children: list[Element]) -> Element:
-    node = Element(tag)
-    node.extend(children)
-    return node
-
-
 def _from_mathjax(drawn: Element, depth: int) -> Element:
     """Rebuild the MathML of what MathJax drew, in its own elements or as SVG, and kept no copy of."""
     tag = drawn.attr("data-mml-node") or drawn.tag.removeprefix("mjx-")
     if tag in (*_TOKENS, "mtext") or depth > _MAX_DEPTH:
-        token = Element(tag if depth <= _MAX_DEPTH else "mtext")
-        token.text = _STYLED_LETTERS.sub(lambda letter: normalize("NFKC", letter[0]), _glyphs(drawn))
-        return token
+        text = _STYLED_LETTERS.sub(lambda letter: normalize("NFKC", letter[0]), _glyphs(drawn))
+        return with_text(tag if depth <= _MAX_DEPTH else "mtext", text)
     parts = _children(drawn)
     if drawn.tag in _MATHJAX_PARTS and drawn.attr("limits") != "false":
         parts = [part for name in _MATHJAX_PARTS[drawn.tag] if (part := _own_part(drawn, name))]
@@ -240,7 +233,8 @@ def _from_mathjax(drawn: Element, depth: int) -> Element:
         _from_mathjax(part, depth + 1) for part in parts if part.tag not in ("defs", "rect", "mjx-spacer")
     ]
     is_known = tag in (*_OPERATORS, "msqrt", "mtable", "mtr") and (depth or tag != "container")
-    node = _node(tag if is_known else "mrow", [each for each in inner if len(each) or tag in _OPERATORS])
+    operands = [each for each in inner if len(each) or tag in _OPERATORS]
+    node = Element(tag if is_known else "mrow", children=operands)
     if tag == "mfrac" and not drawn.select_one(":scope > :is(rect, mjx-frac:not([atop]))"):
         node.attrs["linethickness"] = "0"
     return node
@@ -284,6 +278,4 @@ def _from_katex(drawn: Element) -> Element:
             stack.text = f"root({boxes[0].text})" if stack.closest("[class$=root]") else f"√({boxes[0].text})"
         elif role.has_class("mtable"):  # drawn column by column
             stack.text = f"[{'; '.join(box.text for box in boxes)}]"
-    formula = _node("mrow", [words := Element("mtext")])
-    words.text = drawn.text.strip()
-    return formula
+    return Element("mrow", children=[with_text("mtext", drawn.text.strip())])

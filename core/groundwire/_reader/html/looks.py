@@ -89,8 +89,7 @@ def _label_cell(cell: Element) -> None:
                 return
             # It keeps its class and style, by which it may yet prove hidden.
             looks = () if icon.matches(_FOR_SCREEN_READERS) else ("class", "style")
-            icon.replace_with(written := Element("span", {name: icon.attr(name) or "" for name in looks}))
-            written.text = label
+            icon.replace_with(Element("span", {name: icon.attr(name) or "" for name in looks}, [Text(label)]))
             return
 
 

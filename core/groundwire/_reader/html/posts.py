@@ -9,7 +9,7 @@ import numpy as np
 from groundwire._reader.html.blocks import Flags, Outline
 from groundwire._reader.html.features import Features, Floats
 from groundwire._reader.html.threads import PROFILE_LINE, Thread
-from groundwire._reader.html.tree import Element
+from groundwire._reader.html.tree import Element, with_text
 from groundwire._reader.html.visibility import has_text
 
 _NAMES = (
@@ -152,9 +152,7 @@ def set_apart(body: Element, thread: Thread) -> None:
     """Draw a rule above each post that is not an item of a list, and say what its bare number is."""
     for post in thread.posts:
         if has_text(post.element) and post.element.closest("li, body") == body:
-            rule = Element("p")
-            rule.text = "---"
-            post.element.insert_before(rule)
+            post.element.insert_before(with_text("p", "---"))
             post.element.attrs["role"] = "comment"
     for score in reversed(body.select(_SCORES)):
         if _NUMBER.fullmatch(number := score.text.strip()):

@@ -11,7 +11,7 @@ import numpy as np
 from groundwire._reader.html.blocks import Flags, Outline
 from groundwire._reader.html.features import Features
 from groundwire._reader.html.metadata import Metadata
-from groundwire._reader.html.tree import Element
+from groundwire._reader.html.tree import Element, with_text
 from groundwire._reader.html.visibility import has_text
 
 _CURRENCY = r"(?:[$€£¥￥₹₩₽]|\b(?:USD|EUR|GBP|CHF|kr|zł|Rs)\b|[円元])"
@@ -75,8 +75,7 @@ def add_stated_offer(root: Element, metadata: Metadata) -> None:
     span = amounts[0] if len(amounts) == 1 else f"{amounts[0]} to {amounts[-1]}"
     states = {_AVAILABILITY.get(str(offer.get("availability")).rpartition("/")[2]) for offer, _ in priced}
     stock = f", {state}" if len(states) == 1 and (state := states.pop()) else ""
-    line = Element("p")
-    line.text = f"Price in the page's structured data: {span} {currency}{stock}."
+    line = with_text("p", f"Price in the page's structured data: {span} {currency}{stock}.")
     if heading := root.find("h1"):
         heading.insert_after(line)
     else:

@@ -1,6 +1,6 @@
 """Tell tables of data from tables that lay out a page, and make the first fit Markdown's grid."""
 
-from groundwire._reader.html.tree import Element, elements_in
+from groundwire._reader.html.tree import Element, elements_in, with_text
 
 _PARTS = ("thead", "tbody", "tfoot", "tr", "td", "th", "caption")
 _NOT_IN_DATA = ("table", "pre", "h1", "h2", "blockquote", "article")
@@ -59,7 +59,7 @@ def square_up(table: Element) -> None:
         return
     for row, width in widths:
         for _ in range(widest - width):
-            row.append(_cell(""))
+            row.append(with_text("td", ""))
 
 
 def _fill_spans(table: Element) -> None:
@@ -70,7 +70,7 @@ def _fill_spans(table: Element) -> None:
         column = 0
         for cell in cells:
             while spare > 0 and carried.get(column, (-1, ""))[0] >= number:
-                cell.insert_before(_cell(carried[column][1]))
+                cell.insert_before(with_text("td", carried[column][1]))
                 column, spare = column + 1, spare - 1
             across, down = _take_span(cell, "colspan"), _take_span(cell, "rowspan")
             across = max(1, min(across, _MAX_SPAN, spare))
@@ -78,14 +78,8 @@ def _fill_spans(table: Element) -> None:
                 carried.update(dict.fromkeys(range(column, column + across), (number + down - 1, "")))
                 carried[column] = (number + down - 1, text if len(text := cell.text) < 100 else "")
             if across > 1:
-                cell.insert_after(*(_cell("") for _ in range(across - 1)))
+                cell.insert_after(*(with_text("td", "") for _ in range(across - 1)))
             column, spare = column + across, spare - across + 1
-
-
-def _cell(text: str) -> Element:
-    cell = Element("td")
-    cell.text = text
-    return cell
 
 
 def _take_span(cell: Element, name: str) -> int:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from itertools import islice
 
-from groundwire._reader.html.tree import Element, elements_in
+from groundwire._reader.html.tree import Element, elements_in, with_text
 
 _TABS = (
     "[role=tab], .tabbed-labels > label, .vp-code-group label, "
@@ -79,5 +79,4 @@ def _label(panel: Element, label: str) -> None:
         words = "\xa0".join(label.replace("`", "").replace('"', "").split())
         listings[0].attrs["class"] = f'{language}\xa0tab="{words}"'
     else:
-        panel.insert(0, caption := Element("p"))
-        caption.text = f"{label.rstrip(':')}:"
+        panel.insert(0, with_text("p", f"{label.rstrip(':')}:"))

@@ -124,7 +124,7 @@ def _stamps(page: Outline) -> Flags:
 
 def _dated_boxes(page: Outline, features: Features, stamps: Flags, *, named_only: bool) -> list[Post]:
     """The elements with a date and some words that are named as posts are, or that come in a series."""
-    first, last = page.spans(slice(None))
+    first, last = page.first, page.last
     words = features.unlinked * (~stamps | (features.sizes > _TAIL))
     likely = (totals(stamps, first, last) > 0) & (totals(words, first, last) > 0) & page.is_whole_blocks()
     likely &= (last > (features.headline or 0)) & ~page.having(*_NOT_POSTS)

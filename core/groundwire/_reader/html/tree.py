@@ -101,6 +101,11 @@ def _rehearse(markup: str | bytes, charset: str | None) -> Tree | None:
         return parser.close() if isinstance(markup, str) and not has_shadow_tree else None
 
 
+def with_text(tag: str, text: str) -> Element:
+    """Make an element that holds this text."""
+    return Element(tag, children=[Text(text)] if text else None)
+
+
 def elements_in(nodes: Iterable[object]) -> Iterator[Element]:
     """Yield the elements among some nodes, such as an element's children."""
     return (node for node in nodes if isinstance(node, Element))

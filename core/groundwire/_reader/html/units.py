@@ -67,7 +67,8 @@ def _holes(features: Features, chances: Floats, amid: Flags, *, is_sure: bool) -
 
 def _wholes(page: Outline, features: Features, keep: Flags) -> Flags:
     """The rest of a list, a term's definition, a figure or a quotation that is mostly kept."""
-    first, last = page.spans(page.having(*_WHOLES))
+    wholes = page.having(*_WHOLES)
+    first, last = page.first[wholes], page.last[wholes]
     begun = totals(features.sizes * (keep - 0.5), first, last) > 0
     return page.covered(first[begun], last[begun])
 
