@@ -24,7 +24,9 @@ _ENDINGS = {
 
 @click.command()
 @click.argument("question", nargs=-1, required=True)
-@click.option("-m", "--model", metavar="NAME", help="A [models.NAME] table; needless if there is only one.")
+@click.option(
+    "-m", "--model", metavar="NAME", help="A preset, or a [models.NAME] table. A lone table is the default."
+)
 @options.mode_option
 @click.option("--max-rounds", type=int, help="How often the model may call tools.")
 @click.option("--max-usd", type=float, help="The most to spend on the model and searches.")
@@ -68,10 +70,8 @@ def _only_model(web: "Web") -> str:
     names = list(web.settings.models)
     if len(names) == 1:
         return names[0]
-    choice = (
-        f"one of {', '.join(names)}" if names else "the name of a [models.NAME] table in the settings file"
-    )
-    raise click.UsageError(f"Give --model, with {choice}.")
+    tables = f"one of {', '.join(names)}" if names else "a [models.NAME] table of the settings file"
+    raise click.UsageError(f"Give --model, with {tables}, or a preset such as openai, anthropic or deepseek.")
 
 
 class _AnswerPrinter:

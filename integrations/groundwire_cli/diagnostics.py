@@ -48,7 +48,7 @@ def doctor(probe: bool, models: tuple[str, ...], everything: bool, as_json: bool
         output.show_json(attrs.asdict(report, recurse=False) | {"models": models_as_json})
     else:
         _show_setup(report, everything)
-        _show_findings(report)
+        _show_findings(report, is_offline=web.settings.cache.offline)
     if not report.ok:
         raise click.exceptions.Exit(Exit.CHECK_FAILED)
 
@@ -125,7 +125,7 @@ def _show_setup(report: _Diagnosis, everything: bool) -> None:
         )
 
 
-def _show_findings(report: _Diagnosis) -> None:
+def _show_findings(report: _Diagnosis, *, is_offline: bool) -> None:
     findings = [(False, problem) for problem in report.problems]
     for attempt in report.probes:
         worked = attempt.outcome == "ok"
@@ -135,7 +135,12 @@ def _show_findings(report: _Diagnosis) -> None:
         where = "" if check.ok else f", at the {check.layer} layer"
         findings.append((check.ok, f"{check.model}{where}: {check.message}"))
     output.show()
-    for fine, finding in findings or [(True, "No problem found. --probe also tries each provider.")]:
+    more = (
+        "Offline mode is on, so no web provider is asked."
+        if is_offline
+        else "--probe also tries each provider."
+    )
+    for fine, finding in findings or [(True, f"No problem found. {more}")]:
         output.show(("ok    ", "green") if fine else ("FAIL  ", "bold red"), finding)
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
@@ -122,7 +123,7 @@ def working(message: str) -> AbstractContextManager[object]:
 
 def _write(stream: TextIO, spans: Sequence[Span], indent: int, *, wrap: bool = True) -> None:
     if not stream.isatty():
-        print(" " * indent + _plain(spans), file=stream)
+        print(textwrap.indent(_plain(spans), " " * indent), file=stream)
         return
     from rich.padding import Padding
 

@@ -1,6 +1,8 @@
 """`groundwire search` and `groundwire fetch`."""
 
+import os
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -93,8 +95,15 @@ def _summary(results: "SearchResults") -> str:
 def fetch(url: str, conversation: str | None, as_json: bool, **part: Any) -> None:
     """Read a page or a PDF as Markdown.
 
-    With --folder, URL is the file:// address of one of that folder's hits.
+    With --folder, URL is the path or the file:// address of one of that folder's files.
     """
+    # Without a scheme, a path's first part would be looked up as a host.
+    if os.path.isfile(url):  # noqa: PTH113 (`Path.is_file` raises for a long URL)
+        if options.given("folder") is None:
+            raise click.UsageError(
+                f"{url} is a file. To read it, name its folder with --folder. For a site, begin with https://."
+            )
+        url = Path(url).resolve().as_uri()
     access = options.open_access(conversation)
     # The note that says what was cut goes to standard error, so a file would not show that it is a part.
     if not (as_json or sys.stdout.isatty() or part["query"] or part["find"]) and part["max_chars"] is None:

@@ -133,7 +133,8 @@ def requires(extra: str, distribution: str | None = None) -> Iterator[None]:
             frame for frame, _ in walk_tb(error.__traceback__) if frame.f_globals is not globals()
         )
         name = distribution or _distribution_of(importer.f_globals["__name__"].partition(".")[0])
-        is_checkout = any(each.read_text("direct_url.json") for each in metadata.distributions(name=name))
+        origins = (each.read_text("direct_url.json") or "" for each in metadata.distributions(name=name))
+        is_checkout = any('"dir_info"' in origin for origin in origins)  # A wheel's has "archive_info".
         command = f'".[{extra}]" in a checkout' if is_checkout else f'"{name}[{extra}]"'
         raise MissingExtra(
             f"{error.name} is not installed. Install {name} with its '{extra}' extra: pip install {command}."

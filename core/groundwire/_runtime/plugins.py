@@ -143,7 +143,8 @@ class Plugins:
             return [spec.name for spec in chosen]
         fallbacks = [spec.name for spec in specs if spec.fallback]
         variables = [spec.env["api_key"][0] for spec in specs if spec.automatic and spec.env.get("api_key")]
-        _announce(" and ".join(fallbacks), " or ".join(variables[:2]))
+        if not settings.cache.offline:
+            _announce(" and ".join(fallbacks), " or ".join(variables[:2]))
         return fallbacks
 
     def all_of(self, kind: Kind, names: Iterable[str], tables: dict[str, Table]) -> list[Any]:

@@ -20,7 +20,7 @@ from groundwire._text.pool import PagePool, SplitPage
 from groundwire._text.reading import Reading
 from groundwire._types.options import FetchOptions, SearchOptions, WebRequest
 from groundwire._types.results import Document, Passage, Retrieved, SearchResults, Source
-from groundwire.errors import DeadlineExceeded, GroundwireError
+from groundwire.errors import AddressRefused, DeadlineExceeded, GroundwireError
 
 log = logging.getLogger("groundwire")
 
@@ -177,6 +177,8 @@ def _cause(error: BaseException) -> str:
     """An error's message may quote the page, so only its kind is named."""
     if isinstance(error, TimeoutError | DeadlineExceeded):
         return "too slow"
+    if isinstance(error, AddressRefused):
+        return "not a public address"
     if not isinstance(error, GroundwireError):
         log.error("Reading a hit failed unexpectedly: %s", type(error).__name__)
         return "error"

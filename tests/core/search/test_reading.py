@@ -96,6 +96,11 @@ def test_only_a_conversation_keeps_the_passages(make):
     assert FACT not in repr(list(web.records()))
 
 
+def test_the_note_says_why_a_private_hit_was_not_read(make):
+    results = make(fetch={"allow_private": []}).search(QUESTION, read=True)
+    assert results.notes[-1].endswith("could not be read: 127.0.0.1 (not a public address).")
+
+
 def test_slow_blocked_and_unreadable_hits_keep_their_snippets(make, provider, site):
     async def never(_):
         await asyncio.sleep(30)

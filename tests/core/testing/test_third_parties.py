@@ -200,14 +200,25 @@ print(json.dumps([message("declared"), message("guarded")]))
 """
 
 
-def test_a_missing_extra_names_the_plugins_own_distribution(tmp_path):
+@pytest.mark.parametrize(
+    ("origin", "command"),
+    [
+        (None, '"acme-search[fast]"'),
+        ("archive_info", '"acme-search[fast]"'),
+        ("dir_info", '".[fast]" in a checkout'),
+    ],
+)
+def test_a_missing_extra_names_the_plugins_own_distribution(tmp_path, origin, command):
     for name, text in ACME.items():
         (tmp_path / name).write_text(text)
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel"], cwd=tmp_path, check=True)
     with zipfile.ZipFile(next((tmp_path / "dist").iterdir())) as wheel:
         wheel.extractall(tmp_path / "site")
+    if origin:
+        [installed] = tmp_path.glob("site/*.dist-info")
+        (installed / "direct_url.json").write_text(json.dumps({"url": tmp_path.as_uri(), origin: {}}))
     output = subprocess.check_output([sys.executable, "-c", TRY_ACME], cwd=tmp_path / "site")
-    expected = "Install acme-search with its 'fast' extra: pip install \"acme-search[fast]\"."
+    expected = f"Install acme-search with its 'fast' extra: pip install {command}."
     assert json.loads(output) == [f"acme_missing_sdk is not installed. {expected}"] * 2
 
 

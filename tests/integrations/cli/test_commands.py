@@ -5,7 +5,7 @@ import pytest
 from groundwire import Web
 from tests.integrations.cli.conftest import FACT
 from tests.support.models import MockModel
-from tests.support.providers import KEY
+from tests.support.providers import KEY, Hit
 
 FIELDS = {"title", "url", "source", "published_at", "retrieved_at", "snippet", "search_provider"}
 
@@ -21,6 +21,15 @@ def test_search_prints_hits_and_keeps_the_summary_apart(run, page):
     result = run("search", "harbour", "bridge", "-n", 1)
     assert result.stdout == f" 1. Bridge\n    {page}\n    {FACT}\n\n"
     assert result.stderr == "1 hit from brave, $0.0050.\n"
+
+
+def test_every_line_of_a_hit_is_indented_in_a_pipe(run, brave, page):
+    brave.hits = [Hit(url=page, title="Bridge", snippet="Old.")]
+    title, *lines = filter(None, run("search", "--read", "harbour bridge words").stdout.split("\n"))
+    assert title == " 1. Bridge"
+    assert f"      {FACT}" in lines
+    assert any(line.startswith("      More words") for line in lines)
+    assert all(line.startswith("    ") for line in lines)
 
 
 def test_search_as_json_and_the_cache(data, brave):
@@ -59,6 +68,16 @@ def test_a_folder_is_searched_and_its_hit_opened(run, data, tmp_path, brave):
     assert FACT in run("fetch", hit["url"], "--folder", tmp_path).stdout
     run("fetch", hit["url"], code=4)
     assert not brave.requests
+
+
+def test_a_files_path_is_not_taken_for_a_host(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (notes := tmp_path / "127.0.0.1").mkdir()
+    for folder in (notes, tmp_path):
+        (folder / "old bridge.md").write_text(FACT)
+    assert FACT in run("fetch", "127.0.0.1/old bridge.md", "--folder", notes).stdout
+    assert "--folder" in run("fetch", "127.0.0.1/old bridge.md", code=2).stderr
+    run("fetch", "old bridge.md", "--folder", notes, code=4)
 
 
 def test_fetch_pages_through_and_finds(run, data, page):
@@ -158,7 +177,9 @@ def test_a_model_cannot_write_to_the_terminal(run, model):
 
 
 def test_ask_needs_a_model(run):
-    assert "[models.NAME]" in run("ask", "anything", code=2).stderr
+    message = run("ask", "anything", code=2).stderr
+    assert "[models.NAME]" in message
+    assert "preset such as openai" in message
 
 
 def test_a_pipe_gets_the_whole_page_unless_a_part_is_asked_for(run, data, site):

@@ -1,6 +1,7 @@
 """What `doctor` passes must start."""
 
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -103,3 +104,14 @@ def test_a_browser_that_starts_passes(data, monkeypatch):
         pytest.skip("Chromium is not installed")
     monkeypatch.setenv("GROUNDWIRE_FETCH__FETCHERS", "http,browser")
     assert data("doctor")["ok"]
+
+
+def test_a_replay_is_not_said_to_send_queries(tmp_path, configure, make_web):
+    pinned = {"backend": "pinned", "path": str(tmp_path / "evidence.sqlite")}
+    make_web(cache=pinned).check()
+    configure("cache", pinned | {"offline": True})
+    # A process of its own, because the fallback is announced once in each.
+    command = [sys.executable, "-m", "groundwire_cli", "doctor"]
+    report = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert report.stderr == ""
+    assert "Offline mode is on" in report.stdout
