@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from email.message import Message
+from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
@@ -65,9 +66,7 @@ def identify(body: bytes, url: str, content_type: str, suffixes: Mapping[str, st
     """Find the media types and the declared charset. `suffixes` gives the types for the endings of names."""
     label, recoded, charset = content_type.partition(";")[0].strip().lower(), body, None
     if not (found := by_signature(body)):
-        header = Message()
-        header["content-type"] = content_type
-        recoded, charset = for_browser(body, stated := header.get_content_charset())
+        recoded, charset = for_browser(body, stated := _charset_in(content_type))
         found = _format(recoded, _head(recoded, charset), label, url)
         if recoded is not body:
             charset = stated
@@ -78,6 +77,13 @@ def identify(body: bytes, url: str, content_type: str, suffixes: Mapping[str, st
     path = url.partition("#")[0].partition("?")[0].lower()
     named = (kind for suffix, kind in suffixes.items() if path.endswith(suffix))
     return Format((*(kind for kind in (label, *named) if kind not in _RECOGNISED), found), charset, recoded)
+
+
+@lru_cache(maxsize=32)
+def _charset_in(content_type: str) -> str | None:
+    header = Message()
+    header["content-type"] = content_type
+    return header.get_content_charset()
 
 
 def unsupported(body: bytes, found: Format) -> UnsupportedContent:

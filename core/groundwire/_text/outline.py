@@ -12,7 +12,8 @@ from groundwire._text.reading import Searched
 _TITLE_CHARS = 60
 _MOST_PLACES = 12
 _PDF_PAGE = re.compile(r"## Page \d+\n")
-_MARKUP = re.compile(r"^(?:[#=>-]*+\s)++|\\(?=\W|_)|(?<![\w*])\*{1,2}(?=\w)([^*\n]+)\*{1,2}")
+_OPENING_MARKS = re.compile(r"\A(?:[#=>-]*+\s)++")
+_INLINE_MARKS = re.compile(r"\\(?=\W|_)|(?<![\w*])\*{1,2}(?=\w)([^*\n]+)\*{1,2}")
 _WORDED = re.compile(r"[^\W_]")
 _OPERATOR = re.compile(r"`[^`\s]+`")
 _PARAMETERS = re.compile(r"(?<=[\w>\]])\([^)].*")
@@ -113,6 +114,10 @@ def _names(titles: Iterable[str]) -> list[str]:
 
 
 def _name(title: str) -> str:
-    line = _MARKUP.sub(r"\1", without_links(title).replace("`", "")).partition("\n")[0]
-    name = " ".join(line.split())
-    return shorten(_PARAMETERS.sub("(…)", name) if len(name) > _TITLE_CHARS // 2 else name, _TITLE_CHARS)
+    title = _OPENING_MARKS.sub("", without_links(title).replace("`", ""), count=1)
+    if "*" in title or "\\" in title:
+        title = _INLINE_MARKS.sub(r"\1", title)
+    name = " ".join(title.partition("\n")[0].split())
+    if len(name) > _TITLE_CHARS // 2 and "(" in name:
+        name = _PARAMETERS.sub("(…)", name)
+    return shorten(name, _TITLE_CHARS)
