@@ -101,6 +101,7 @@ class World:
 
     def __init__(self, scale, stack):
         self.scale, self.enter, self.pages = scale, stack.enter_context, manual_pages(scale)
+        self.snippet_chars = 300 * scale
         self.folder = Path(self.enter(tempfile.TemporaryDirectory()))
         self.site = self.enter(Server({"/page": self._page}))
         self.provider = self.enter(MockProvider("tavily", lambda _: [*map(self._hit, range(10))]))
@@ -171,7 +172,7 @@ class World:
         return Response(body=page, content_type="text/html", charset="utf-8")
 
     def _hit(self, n):
-        return Hit(url=self.url(n), title=f"Page {n}", snippet=prose(300 * self.scale, n))
+        return Hit(url=self.url(n), title=f"Page {n}", snippet=prose(self.snippet_chars, n))
 
     def _say(self, asked):
         if asked.question == "Ramble." and not asked.results:
@@ -215,7 +216,7 @@ def searches(world):
         with Comparison(expected, [], folder, search=["tavily"], settings=world.settings) as comparison:
             return comparison.run().providers
 
-    world.pages = manual_pages(1)  # Here it is the questions that grow.
+    world.pages, world.snippet_chars = manual_pages(1), 300  # Here it is the questions that grow.
     yield "Compare without a model", compare
 
 
@@ -248,6 +249,7 @@ def pages(world):
 
 
 def histories(world):
+    world.snippet_chars = 300  # Here it is the turns that grow.
     web, turns, history, claims = world.web, 10 * world.scale, [], []
     talk = web.conversation("talk")
     for n in range(turns):
