@@ -46,8 +46,6 @@ class _Shelf:
 class MemoryCache(CacheBackend[MemoryCacheSettings]):
     """Small values have a share of their own, so that results never push them out."""
 
-    Settings = MemoryCacheSettings
-
     def __init__(self, context: Context[MemoryCacheSettings]) -> None:
         super().__init__(context)
         capacity = self.settings.max_mb * 1e6

@@ -52,8 +52,6 @@ class PinnedCache(PinningBackend[PinnedSettings]):
     Pacing, leases and the rests of failing providers stay in the machine's usual cache.
     """
 
-    Settings = PinnedSettings
-
     def __init__(self, context: Context[PinnedSettings]) -> None:
         super().__init__(context)
         self._path = self.settings.path.expanduser().absolute()

@@ -48,8 +48,6 @@ class RedisCache(CacheBackend[RedisSettings]):
     Commands that arrive together go down one connection together, so no call ever waits for a pool.
     """
 
-    Settings = RedisSettings
-
     def __init__(self, context: Context[RedisSettings]) -> None:
         super().__init__(context)
         try:

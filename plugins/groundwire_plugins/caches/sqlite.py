@@ -51,7 +51,6 @@ class SqliteSettings:
 class SqliteCache(CacheBackend[SqliteSettings]):
     """SQLite itself refuses to grow past the size, and the oldest results then make room."""
 
-    Settings = SqliteSettings
     needs_home = True
 
     def __init__(self, context: Context[SqliteSettings]) -> None:

@@ -35,7 +35,6 @@ class HttpRankerSettings(ServiceSettings):
 class HttpRanker(Ranker[HttpRankerSettings]):
     """Sends only the fields that all these servers take, since some refuse any that they do not know."""
 
-    Settings = HttpRankerSettings
     key_header = "Authorization"
     errors: ClassVar[Mapping[str | int, type[ProviderError]]] = {
         "AUTHZ_INSUFFICIENT_BALANCE": NoCredit,  # Jina, with a 403

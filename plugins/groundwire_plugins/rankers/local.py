@@ -42,7 +42,6 @@ class LocalRankerSettings(ServiceSettings):
 class LocalRanker(Ranker[LocalRankerSettings]):
     """Gives no score for text in a script or a language that its model cannot read."""
 
-    Settings = LocalRankerSettings
     local = True
     _encoder: "CrossEncoder"
 

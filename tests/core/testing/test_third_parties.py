@@ -54,6 +54,7 @@ MAY_NAME = {
     "_settings/schema.py": {"http", "sqlite"},  # Defaults of settings.
     "_models/endpoints.py": {"anthropic", "azure", "chat", "openai", "responses"},  # Defaults of models.
     "_base/wording.py": {"brave", "tavily"},  # Examples in the advice on other libraries' options.
+    "_web/web.py": {"chat"},  # The default protocol of `compact`.
 }
 
 
@@ -61,6 +62,7 @@ def test_the_core_names_no_built_in_plugin_outside_the_defaults_of_settings():
     with Web() as web:
         built_in = {info.name for info in web.plugins() if info.distribution == "groundwire"}
         built_in -= {"html", "text", "json", "markdown", "feed"}  # Readers are named for their formats.
+        built_in -= {"local"}  # A ranker's name, and also who applied a filter.
     assert {"tavily-keyless", "browser", "memory"} <= built_in
     core, named = Path(groundwire.__file__).parent, {}
     for path in core.rglob("*.py"):
