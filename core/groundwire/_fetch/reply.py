@@ -21,6 +21,7 @@ from groundwire.errors import FetchError, HttpError, NeedsBrowser, UnreadablePag
 
 _LONGEST_TITLE = 300
 _BYTES_PER_TAG = 50
+_STRIDE = 31  # A prime, so that a sample does not fall into step with repeated markup.
 _MAY_BE_CHALLENGES = (403, 429, 503)
 _CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action")
 _ADVICE = {
@@ -76,7 +77,8 @@ def _is_for_worker(download: Download, readers: Readers) -> bool:
 
 def _effort(download: Download) -> int:
     """Return the size of a page of prose that would be as much work to read."""
-    return download.size + _BYTES_PER_TAG * download.body.count(b"<", 0, 1_000_000)
+    tags = download.body[:1_000_000:_STRIDE].count(b"<") * _STRIDE
+    return download.size + _BYTES_PER_TAG * tags
 
 
 def _read(

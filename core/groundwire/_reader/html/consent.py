@@ -56,7 +56,7 @@ _FEW = 10
 
 def has_choice_form(tree: Tree) -> bool:
     """Say quickly whether a closer look is worth its cost."""
-    return any(map(_is_choice, islice(tree.iter_elements("form"), 3)))
+    return any(map(_is_choice, tree.select("form")[:3]))
 
 
 def may_be_notice(kept: Element) -> bool:

@@ -1,6 +1,7 @@
 """Make the most of a page with little text: say what it is, and where its content may be."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 
 import attrs
 
@@ -99,7 +100,7 @@ class ThinPage:
     def _refuse_walls(self) -> None:
         refuse_walls(self.main, self.whole.content, self.signs, self.body, 200)
 
-    @property
+    @cached_property
     def _said(self) -> int:
         return prose_size(self.main.content)
 

@@ -24,10 +24,12 @@ _POST_NAME = re.compile(
 _MONTH = rf"(?:{'|'.join(sorted(MONTHS))}|mär|okt|dez)\b\.?"
 _MOMENT = re.compile(
     rf"\d(?:\d{{3}}[-/.年] ?\d\d?[-/.月] ?\d|[-/.]\d\d?[-/.]\d\d|:\d\d|(?:\w\w|\.)? {_MONTH}\b"
-    rf"| ?(?:\w++\.? ago\b|[^\W\d]{{1,3}}前))|\b(?:{_MONTH} '?\d|(?:an?|last) (?:hour|day|week|month|year)\b"
-    r"|yesterday|\d\d?(?:y|mo|[wdh])$)",
+    rf"| ?(?:\w++\.? ago\b|[^\W\d]{{1,3}}前))|\b(?:(?=\w++\.? '?\d){_MONTH} '?\d"
+    r"|(?:an?|last) (?:hour|day|week|month|year)\b|yesterday|\d\d?(?:y|mo|[wdh])$)",
     re.IGNORECASE,
 )
+_MAY_BE_MOMENT = re.compile(r"\d|hour|day|week|month|year")
+"""Many times as quick, and most blocks fail it."""
 PROFILE_LINE = re.compile(
     r"(?:join(?:ed| date)|registered|member since|posts|messages|registriert|beiträge)\b"
     rf"[\s:]*+(?:$|(?:\w{{2,3}},? )?(?:{_MONTH} )?\d(?!.*[.?!]$))",
@@ -111,7 +113,9 @@ def _is_teaser(page: Outline, features: Features, post: Post) -> bool:
 def _stamps(page: Outline) -> Flags:
     stamps = np.array(
         [
-            not text.endswith((".", "?", "。")) and _MOMENT.search(text[-_TAIL:]) is not None
+            not text.endswith((".", "?", "。"))
+            and _MAY_BE_MOMENT.search((tail := text[-_TAIL:]).lower()) is not None
+            and _MOMENT.search(tail) is not None
             for text in page.texts
         ]
     )

@@ -46,7 +46,7 @@ def keep_visible(tree: Tree, body: Element, classes: Classes) -> Labels:
     sheet = Stylesheet(tree, classes)
     for struck in sheet.struck(body):
         classes.add(struck, "line-through")
-    scripts = list(tree.iter_elements("script"))
+    scripts = tree.select("script")
     styled = [(element, element.attr("style") or "") for element in body.select("[style]")]
     hidden = [
         *_hidden_by_class(body, sheet, classes),

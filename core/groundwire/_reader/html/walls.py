@@ -186,7 +186,10 @@ def _bars_the_way(password: Element) -> bool:
 
 def may_be_wall(markdown: str, prose: float = 0) -> bool:
     """Whether a page has too little text, in this part or counted elsewhere as `prose`, to rule one out."""
-    return prose < _SHORT and prose_size(WRITTEN_LABELS.sub("", markdown[:_SAMPLE])) < _SHORT
+    if prose >= _SHORT:
+        return False
+    opening = markdown[: markdown.find("\n\n", 2 * _SHORT, _SAMPLE) + 1]  # That is usually enough to tell.
+    return all(prose_size(WRITTEN_LABELS.sub("", each)) < _SHORT for each in (opening, markdown[:_SAMPLE]))
 
 
 def refuse_walls(document: Document, whole: str, signs: Signs, body: bytes, status: int) -> None:
