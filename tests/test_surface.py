@@ -37,6 +37,7 @@ PUBLIC = {
         copy_records dig during_fork find_rows hookimpl html_to_text model_error parse_date read_hits
         requires service_client split_spans strip_invisible terms
         Body Reader ReaderSpec Readers html_to_markdown parse_html read_pdf read_web_page without_links
+        fenced
         Ranker without_targets AccountTotal COUNTRY_NAMES UsageTally Pin PinningBackend
     """,
     "groundwire.history": """

@@ -56,6 +56,7 @@ from ._reader.html import (
 )
 from ._reader.pdf.text import read_pdf as read_pdf
 from ._runtime.forking import during_fork as during_fork
+from ._text.blocks import fenced as fenced
 from ._text.links import (
     MARKDOWN_LINK as MARKDOWN_LINK,
     without_links as without_links,

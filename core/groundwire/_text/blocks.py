@@ -102,3 +102,9 @@ def _with_terms(text: str, blocks: Iterator[Block], terms: Sequence[Term]) -> It
                     at = max(text.rfind(" ", cut, cut + _LONGEST_TERM), cut + 1)
                 yield Block("heading", cut, at, until=until)
         yield Block("prose", at, block.end)
+
+
+def fenced(code: str, language: str = "") -> str:
+    """Return a block of code that nothing in it can end."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", code))])
+    return f"{fence}{language}\n{code}\n{fence}"

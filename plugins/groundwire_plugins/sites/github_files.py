@@ -8,8 +8,17 @@ import attrs
 from turbohtml import Document as Tree, Element
 
 from groundwire import Document, UnreadablePage, decode_text
-from groundwire.plugin import Body, Download, Fetcher, PageRequest, ServiceSettings, dig, html_to_markdown
-from groundwire_plugins.sites.markup import fenced, field, rows, words
+from groundwire.plugin import (
+    Body,
+    Download,
+    Fetcher,
+    PageRequest,
+    ServiceSettings,
+    dig,
+    fenced,
+    html_to_markdown,
+)
+from groundwire_plugins.sites.markup import field, rows, words
 from groundwire_plugins.sites.posts import as_shown, markdown_of
 
 _BLOB = re.compile(r"(https?://[^/]+/[^/?]+/[^/?]+)/blob/([^?#]+)")

@@ -7,9 +7,9 @@ import attrs
 from turbohtml import Element
 
 from groundwire import DeadlineExceeded, Document
-from groundwire.plugin import Body, parse_html
+from groundwire.plugin import Body, fenced, parse_html
 from groundwire_plugins.sites.github_issues import READ, state_and_labels
-from groundwire_plugins.sites.markup import attribute, count, fenced, on_site, words
+from groundwire_plugins.sites.markup import attribute, count, on_site, words
 from groundwire_plugins.sites.posts import ThreadPost, code_in, markdown_of, thread
 
 _TIMELINE = '.js-discussion, [data-testid="issue-body"], #discussion_bucket'

@@ -51,9 +51,3 @@ def on_site(page_url: str, link: str) -> str:
     """Return a link's path and query on the page's own host, so that no page sends a request elsewhere."""
     page, path = urlsplit(page_url), re.sub(r"^(?:https?:)?//[^/?]*", "", link)
     return f"{page.scheme}://{page.netloc}/{path.lstrip('/')}"
-
-
-def fenced(code: str, language: str = "") -> str:
-    """Return a block of code that nothing in it can end."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", code))])
-    return f"{fence}{language}\n{code}\n{fence}"

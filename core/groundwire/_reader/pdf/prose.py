@@ -8,6 +8,7 @@ from statistics import median
 import attrs
 
 from groundwire._reader.pdf.words import SPLIT, Run
+from groundwire._text.blocks import fenced
 
 LEADER = re.compile(r" ?\.(?: ?\.){5,}+ ?")
 
@@ -130,9 +131,7 @@ def _listing(lines: list[Run]) -> str:
             text += " " * max(spaces, word is not row[0] and word.left - end > 0.3 * pitch) + word.text
             end = word.right
         written.append(text.replace(SPLIT, "-"))
-    source = "\n".join(written)
-    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`{3,}", source))])
-    return f"{fence}\n{source}\n{fence}"
+    return fenced("\n".join(written))
 
 
 def _is_bold(line: Run) -> bool:

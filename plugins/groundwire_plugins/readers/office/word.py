@@ -9,7 +9,7 @@ from typing import Any
 from docx.package import Package
 
 from groundwire import Document
-from groundwire.plugin import without_links
+from groundwire.plugin import fenced, without_links
 from groundwire_plugins.readers.office import writing
 from groundwire_plugins.readers.office.drawings import graphic_blocks
 from groundwire_plugins.readers.office.package import (
@@ -129,8 +129,7 @@ class _Story:
     def _listing(self, paragraphs: Iterator[Element]) -> TextBlock:
         lines = ("".join(run.text for run in self._reader.runs(each, None)) for each in paragraphs)
         code = "\n".join(lines).strip("\n")
-        fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", code))])
-        return TextBlock(code.strip() and f"{fence}\n{code}\n{fence}")
+        return TextBlock(code.strip() and fenced(code))
 
     def _paragraph(
         self, element: Element, runs: list[StyledRun], items: ListWriter, inner: bool
