@@ -21,6 +21,7 @@ from ._settings.schema import (
 from ._text.passages import select_passages as select_passages
 from ._tools.runner import Tools as Tools, Turn as Turn
 from ._tools.toolbox import Toolbox as Toolbox
+from ._types.documents import Document as Document
 from ._types.messages import Citation as Citation
 from ._types.options import (
     FetchOptions as FetchOptions,
@@ -36,7 +37,6 @@ from ._types.records import (
     Usage as Usage,
 )
 from ._types.results import (
-    Document as Document,
     Enforcement as Enforcement,
     Page as Page,
     Passage as Passage,

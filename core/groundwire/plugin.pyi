@@ -64,6 +64,6 @@ from ._text.links import (
 )
 from ._text.units import SENTENCE_END as SENTENCE_END, split_spans as split_spans
 from ._text.words import terms as terms
+from ._types.documents import Download as Download, Lead as Lead
 from ._types.options import Location as Location
 from ._types.records import Attempt as Attempt, CallRecord as CallRecord, Usage as Usage
-from ._types.results import Download as Download, Lead as Lead

@@ -7,7 +7,7 @@ from typing import ClassVar, Protocol, TypeVar
 import attrs
 
 from groundwire._contracts.service import HttpService, ServiceSettings
-from groundwire._types.results import Download
+from groundwire._types.documents import Download
 
 
 class Gate(Protocol):

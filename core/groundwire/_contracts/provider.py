@@ -11,8 +11,8 @@ import attrs
 from groundwire._base.clean import html_to_text
 from groundwire._base.dates import parse_date
 from groundwire._contracts.service import HttpService, ServiceSettings, dig, error_text
+from groundwire._types.documents import Download
 from groundwire._types.options import Location
-from groundwire._types.results import Download
 from groundwire.errors import BadRequest, Outage, ProviderError
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Protocol
 import attrs
 
 from groundwire._contracts.plugin import NoSettings, Plugin, Spec
-from groundwire._types.results import Document
+from groundwire._types.documents import Document
 
 if TYPE_CHECKING:
     import turbohtml

@@ -17,7 +17,7 @@ from groundwire._base.domains import DomainRules
 from groundwire._base.urls import mask_credentials, unmasked
 from groundwire._base.zstd import zstd
 from groundwire._net.target import Target
-from groundwire._types.results import Document, Download
+from groundwire._types.documents import Document, Download
 from groundwire.errors import AddressRefused
 
 PAGING_SECONDS = 900

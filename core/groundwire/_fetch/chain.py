@@ -37,7 +37,7 @@ from groundwire._runtime.call import Call
 from groundwire._runtime.readers import ReaderChain
 from groundwire._runtime.upstream import RateLimiter
 from groundwire._settings.schema import Settings
-from groundwire._types.results import Download
+from groundwire._types.documents import Download
 from groundwire.errors import (
     DeadlineExceeded,
     FetchError,

@@ -12,7 +12,7 @@ from groundwire._fetch.cached_page import PackedBody
 from groundwire._fetch.gate import CallGate
 from groundwire._fetch.twins import is_negotiated, is_same_page, linked_twins
 from groundwire._text.links import without_links
-from groundwire._types.results import Document, Download, Lead
+from groundwire._types.documents import Document, Download, Lead
 from groundwire.errors import (
     BudgetExceeded,
     ConsentRequired,

@@ -16,7 +16,7 @@ from groundwire._net.target import USER_AGENT, Target
 from groundwire._runtime.call import Call
 from groundwire._runtime.upstream import RateLimiter
 from groundwire._settings.schema import FetchSettings
-from groundwire._types.results import Download
+from groundwire._types.documents import Download
 from groundwire.errors import (
     AddressRefused,
     DeadlineExceeded,

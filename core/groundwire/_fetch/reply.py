@@ -16,7 +16,7 @@ from groundwire._fetch.parts import Parts
 from groundwire._fetch.quotas import ThreadQuotas
 from groundwire._reader.signatures import CONTAINERS
 from groundwire._reader.tidy import tidy
-from groundwire._types.results import Document, Download
+from groundwire._types.documents import Document, Download
 from groundwire.errors import FetchError, HttpError, NeedsBrowser, UnreadablePage
 
 _LONGEST_TITLE = 300

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import unquote, urlsplit
 
-from groundwire._types.results import Download
+from groundwire._types.documents import Download
 
 _LINK = re.compile(r"<([^<>]*+)>([^<]*+)")
 _ALTERNATE = re.compile(r"""\brel\s*=\s*["']?[\w ]{0,40}\balternate\b""", re.I)

@@ -20,8 +20,8 @@ from groundwire._runtime.reranking import Reranker
 from groundwire._text.excerpt import Excerpt, Excerpts
 from groundwire._text.fragments import locate, same_line
 from groundwire._text.reading import Reading
+from groundwire._types.documents import Document
 from groundwire._types.options import FetchOptions
-from groundwire._types.results import Document
 from groundwire.errors import FetchError
 
 T = TypeVar("T")

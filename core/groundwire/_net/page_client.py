@@ -21,7 +21,7 @@ from groundwire._net.memory import PageQuota
 from groundwire._net.target import Target
 from groundwire._net.tls import tls_context
 from groundwire._net.wire import Proxies, describe, may_pass, open_session, read_body
-from groundwire._types.results import Download
+from groundwire._types.documents import Download
 from groundwire.errors import Unreachable
 
 Resolver = Callable[[str], Awaitable[list[str]]]

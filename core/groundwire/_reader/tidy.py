@@ -5,7 +5,7 @@ from itertools import accumulate, pairwise
 import attrs
 
 from groundwire._base.clean import one_line, strip_invisible
-from groundwire._types.results import Document
+from groundwire._types.documents import Document
 
 
 def tidy(document: Document) -> Document:

@@ -19,10 +19,11 @@ from groundwire._contracts.stores import RecordStore
 from groundwire._runtime.budget import Caller, Spending
 from groundwire._settings.policy import LivePolicy
 from groundwire._settings.schema import Settings
+from groundwire._types.documents import Document
 from groundwire._types.messages import with_strings
 from groundwire._types.options import WebRequest
 from groundwire._types.records import Attempt, CallRecord
-from groundwire._types.results import Document, Page, SearchResults, Source
+from groundwire._types.results import Page, SearchResults, Source
 from groundwire.errors import DeadlineExceeded, GroundwireError, PolicyRefused, StoreError
 
 log = logging.getLogger("groundwire")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, cast
 from groundwire._contracts.plugin import Context, NoSettings, no_network
 from groundwire._contracts.reader import Reader, ReaderSpec
 from groundwire._runtime.registry import Registry
-from groundwire._types.results import Document
+from groundwire._types.documents import Document
 from groundwire.errors import (
     DeadlineExceeded,
     FetchError,

@@ -71,7 +71,8 @@ def _merged(hits: Sequence[Source], passages: dict[int, str]) -> list[Source]:
 def _rest(snippet: str, passages: str) -> str:
     """Return the snippet without the broken-off sentences that the passages have whole."""
     said, rest, repeated = letters(passages), "", ""
-    for fragment in _FRAGMENT.findall(snippet) if said else [snippet]:
+    # A table's rows may each be too short to count as a repeat.
+    for fragment in _FRAGMENT.findall(snippet) if said and letters(snippet) not in said else [snippet]:
         own = letters(fragment)
         if repeated and repeated + own in said:
             repeated += own

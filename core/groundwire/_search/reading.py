@@ -18,8 +18,9 @@ from groundwire._settings.schema import SearchSettings
 from groundwire._text.links import without_targets
 from groundwire._text.pool import PagePool, SplitPage
 from groundwire._text.reading import Reading
+from groundwire._types.documents import Document
 from groundwire._types.options import FetchOptions, SearchOptions, WebRequest
-from groundwire._types.results import Document, Passage, Retrieved, SearchResults, Source
+from groundwire._types.results import Passage, Retrieved, SearchResults, Source
 from groundwire.errors import AddressRefused, DeadlineExceeded, GroundwireError
 
 log = logging.getLogger("groundwire")

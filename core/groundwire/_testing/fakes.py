@@ -19,7 +19,7 @@ from groundwire._reader.html import read_html
 from groundwire._settings.configuration import Recipe
 from groundwire._testing.models import ScriptedModel
 from groundwire._text.passages import select_passages
-from groundwire._types.results import Document, Download
+from groundwire._types.documents import Document, Download
 from groundwire._web.engine import Engine, EngineHandle
 from groundwire._web.web import Web
 from groundwire.errors import GroundwireError

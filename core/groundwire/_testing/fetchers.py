@@ -16,7 +16,7 @@ from groundwire._contracts.plugin import Spec
 from groundwire._testing.fakes import FakeWeb, PageContent
 from groundwire._testing.plugins import web_with
 from groundwire._testing.services import HttpReply, HttpRequest, LoopbackServer, ServiceContract
-from groundwire._types.results import Download
+from groundwire._types.documents import Download
 from groundwire._web.web import Web
 from groundwire.errors import AddressRefused, GroundwireError, HttpError, TooLarge, Unreachable
 

@@ -18,7 +18,7 @@ from groundwire._reader.workers.pool import read_in_worker
 from groundwire._runtime.registry import Registry
 from groundwire._testing.fakes import FakeWeb
 from groundwire._testing.plugins import make_plugin
-from groundwire._types.results import Document, Download
+from groundwire._types.documents import Document, Download
 from groundwire.errors import FetchError
 
 _ORDINARY_PAGE = "<html><title>Tides</title><p>The tide comes in twice a day.</p><!-- {} --></html>"

@@ -23,9 +23,10 @@ from groundwire._search.provider_client import ProviderClient
 from groundwire._search.service import SearchService
 from groundwire._settings.configuration import read_client_keys
 from groundwire._settings.schema import ModelSettings
+from groundwire._types.documents import Download
 from groundwire._types.options import WebRequest
 from groundwire._types.records import Attempt
-from groundwire._types.results import Download, SearchResults
+from groundwire._types.results import SearchResults
 from groundwire._web.access import Access
 from groundwire._web.engine import Engine
 from groundwire.errors import ConfigError, GroundwireError, StoreError

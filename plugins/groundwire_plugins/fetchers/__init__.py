@@ -1,8 +1,6 @@
-"""The built-in fetchers, and the readers of what they fetch."""
+"""The built-in fetchers."""
 
 from groundwire.plugin import Spec, hookimpl
-from groundwire_plugins.rankers import groundwire_rankers as groundwire_rankers
-from groundwire_plugins.readers import groundwire_readers as groundwire_readers
 
 
 def _on_search_key(name: str, target: str, variable: str) -> Spec:

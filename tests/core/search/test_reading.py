@@ -327,3 +327,9 @@ def test_any_pages_fit_the_room_and_stay_under_their_own_hits(bodies, max_chars)
     assert len(text) <= max_chars
     assert "\f" not in text
     assert all(set(re.findall(r"page(\d)", hit.passages or "")) <= {str(n)} for n, hit in enumerate(shown))
+
+
+def test_a_small_table_is_not_shown_as_the_snippet_too(make, provider, site):
+    table = "| Ferry | At |\n|---|---|\n| Ada | 9 |\n| Bea | 11 |"
+    provider.hits = [Hit(url=site.page("/table", table, "text/markdown"), title="Times", snippet=table)]
+    assert make().search(QUESTION, read=True).text.count("Bea") == 1

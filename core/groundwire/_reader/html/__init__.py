@@ -10,7 +10,7 @@ from groundwire._reader.html.reader import read_all, read_main
 from groundwire._reader.html.thin import ThinPage, may_be_thin, may_lead_on
 from groundwire._reader.html.tree import Tree, parse
 from groundwire._reader.html.walls import may_be_wall, note_signs, refuse_walls
-from groundwire._types.results import Document
+from groundwire._types.documents import Document
 
 __all__ = ["html_to_markdown", "parse_html", "read_html", "read_web_page"]
 

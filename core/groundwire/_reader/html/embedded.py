@@ -17,7 +17,7 @@ from groundwire._reader.html.reader import read_all, read_main
 from groundwire._reader.html.rich_text import MARKUP, HtmlWriter, is_element
 from groundwire._reader.html.tree import Tree, parse
 from groundwire._text.links import without_links
-from groundwire._types.results import Document
+from groundwire._types.documents import Document
 
 _FROM_DATA = "This was read from the page's data. What its JavaScript shows may be more."
 _DESCRIPTION = (

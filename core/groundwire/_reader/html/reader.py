@@ -19,7 +19,7 @@ from groundwire._reader.html.products import add_stated_offer
 from groundwire._reader.html.selection import LANDMARKS, choose
 from groundwire._reader.html.title import find_title
 from groundwire._reader.html.tree import Element, Tree
-from groundwire._types.results import Document
+from groundwire._types.documents import Document
 
 _MAX_JUDGED_ELEMENTS = 30_000
 _MAX_JUDGED_CHARACTERS = 2_000_000

@@ -23,7 +23,7 @@ from groundwire._reader.html.walls import (
     why_empty,
 )
 from groundwire._text.links import without_links
-from groundwire._types.results import Document, Lead
+from groundwire._types.documents import Document, Lead
 from groundwire.errors import ConsentRequired, NeedsBrowser, UnreadablePage
 
 _LOADS_LATER = "Part of the page is loaded later by its JavaScript, and is missing here."

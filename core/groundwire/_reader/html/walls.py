@@ -13,7 +13,7 @@ from groundwire._reader.html.labels import WRITTEN_LABELS
 from groundwire._reader.html.tree import Element, Tree
 from groundwire._reader.html.visibility import has_text
 from groundwire._text.links import MARKDOWN_LINK, without_links
-from groundwire._types.results import Document
+from groundwire._types.documents import Document
 from groundwire.errors import LoginRequired, NeedsBrowser, UnreadablePage
 
 SHELL = "The page has no content until its JavaScript runs. Try another source."

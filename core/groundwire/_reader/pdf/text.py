@@ -20,7 +20,7 @@ from groundwire._reader.pdf.prose import PdfBlock, blocks_of
 from groundwire._reader.pdf.tables import Tables
 from groundwire._reader.pdf.underscores import Underscores
 from groundwire._reader.pdf.words import Run, character_spans, read_runs
-from groundwire._types.results import Document
+from groundwire._types.documents import Document
 from groundwire.errors import TooLarge, UnreadablePage, UnsupportedContent
 
 _MOST_CHARS = 20_000_000

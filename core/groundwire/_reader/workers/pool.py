@@ -20,7 +20,7 @@ from groundwire import errors
 from groundwire._contracts.reader import ReaderSpec
 from groundwire._reader.body import SharedBody
 from groundwire._reader.workers.process import Job, Outcome, receive, send
-from groundwire._types.results import Document
+from groundwire._types.documents import Document
 from groundwire.errors import DeadlineExceeded, TooLarge, UnreadablePage
 
 _MOST_WORKERS = 3

@@ -17,7 +17,7 @@ from groundwire import errors
 from groundwire._contracts.plugin import Context, NoSettings, no_network, requires
 from groundwire._contracts.reader import Reader
 from groundwire._reader.body import SharedBody
-from groundwire._types.results import Document
+from groundwire._types.documents import Document
 
 T = TypeVar("T")
 
