@@ -4,9 +4,7 @@ import json
 from contextlib import ExitStack
 from functools import cached_property
 
-import anthropic
 import httpx
-import openai
 import pytest
 
 from groundwire_gateway import create_app
@@ -52,10 +50,14 @@ class Rig:
 
     @cached_property
     def openai(self):
+        import openai  # The SDKs are slow to import, and the quick tests need neither.
+
         return openai.OpenAI(base_url=f"{self.url}/v1", api_key="any", max_retries=0)
 
     @cached_property
     def anthropic(self):
+        import anthropic
+
         return anthropic.Anthropic(base_url=self.url, api_key="any", max_retries=0)
 
     def post(self, path, body, key="any"):
