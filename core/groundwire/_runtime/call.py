@@ -41,6 +41,7 @@ class Opened:
     usd: float
 
 
+T = TypeVar("T")
 Result = TypeVar("Result", bound=SearchResults | Page | Opened, covariant=True)
 
 
@@ -142,13 +143,7 @@ class Ledger:
                 attempts=attempts,
                 ledger=self,
             )
-            try:
-                async with asyncio.timeout_at(call.deadline) as timer:
-                    result, usd_saved = await service.answer(call, request)
-            except TimeoutError as error:
-                if isinstance(error, DeadlineExceeded) and not timer.expired():
-                    raise
-                raise overrun(request.tool, service.timeout) from None
+            result, usd_saved = await in_time(service.answer, call, request, service.timeout)
             ending = _shown(result, keeps_text=caller.conversation is not None) | {"usd_saved": usd_saved}
             return result
         except BaseException as error:
@@ -229,9 +224,21 @@ class Ledger:
         )
 
 
-def overrun(tool: str, timeout: float) -> DeadlineExceeded:
-    """Return the error of a call that took too long."""
-    return DeadlineExceeded(f"The {tool} did not finish within {timeout:g} s ({tool}.timeout).")
+async def in_time(
+    work: Callable[[Call, WebRequest[Any]], Awaitable[T]],
+    call: Call,
+    request: WebRequest[Any],
+    timeout: float,
+) -> T:
+    """Do the work by the call's deadline, or else raise an error that names the `timeout` that set it."""
+    try:
+        async with asyncio.timeout_at(call.deadline) as timer:
+            return await work(call, request)
+    except TimeoutError as error:
+        if isinstance(error, DeadlineExceeded) and not timer.expired():
+            raise
+        limit = f"{timeout:g} s ({request.tool}.timeout)"
+        raise DeadlineExceeded(f"The {request.tool} did not finish within {limit}.") from None
 
 
 def cost_of(attempts: list[Attempt]) -> float:

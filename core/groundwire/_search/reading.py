@@ -10,7 +10,7 @@ from typing import Any, cast
 import attrs
 
 from groundwire._base.wording import counted
-from groundwire._runtime.call import Call, Opened, overrun
+from groundwire._runtime.call import Call, Opened, in_time
 from groundwire._runtime.reranking import Reranker
 from groundwire._search.fitting import best_passages, with_passages
 from groundwire._search.service import Searching, SearchService
@@ -61,12 +61,8 @@ class ReadingSearch:
 
     async def answer(self, call: Call, request: WebRequest[SearchOptions]) -> tuple[SearchResults, float]:
         """Return the hits with the passages that fit, or for a retriever the `k` best passages."""
-        searching = call.within(self._search.timeout)
-        try:
-            async with asyncio.timeout_at(searching.deadline):
-                found = await self._search.find(searching, request)
-        except TimeoutError:
-            raise overrun("search", self._search.timeout) from None
+        timeout = self._search.timeout
+        found = await in_time(self._search.find, call.within(timeout), request, timeout)
         most = cast("int | None", request.options.get("k"))
         read = await self._read(
             call.within(self._settings.read_timeout), request, found, is_beside_snippets=not most

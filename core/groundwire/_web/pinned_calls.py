@@ -3,7 +3,6 @@
 A replay computes nothing, so neither the clock nor a later release's readers and rankers can change it.
 """
 
-import asyncio
 import json
 import re
 from collections.abc import Callable
@@ -18,7 +17,7 @@ from groundwire._base.urls import MASKED, host_of, mask_credentials, unmasked
 from groundwire._base.values import flatten
 from groundwire._contracts.stores import Pin, PinningBackend
 from groundwire._runtime.cache import digest
-from groundwire._runtime.call import Call, Service, cost_of, overrun
+from groundwire._runtime.call import Call, Service, cost_of, in_time
 from groundwire._runtime.plugins import Plugins
 from groundwire._runtime.records import Records
 from groundwire._settings.configuration import Configuration
@@ -108,7 +107,9 @@ class PinnedCalls:
         await self._backend.pin(None)
         result, saved = None, 0.0
         try:
-            result, saved = await _in_time(service, call, request)
+            result, saved = await in_time(
+                service.answer, call.within(service.timeout), request, service.timeout
+            )
         except (errors.ConfigError, errors.StoreError, NotCached):
             raise
         except GroundwireError as error:
@@ -183,7 +184,8 @@ class PinnedCalls:
         """Cut another part from a page that the run downloaded, or else say what is lacking."""
         if request.tool == "fetch" and request.subject[:5].lower() != "file:":
             try:
-                return await _in_time(self._service_for(request), call, request)
+                service = self._service_for(request)
+                return await in_time(service.answer, call.within(service.timeout), request, service.timeout)
             except (NotCached, errors.AddressRefused):
                 pass
         why = f"Offline mode is on, and {self._backend.place} does not hold this {request.tool}"
@@ -208,17 +210,6 @@ class PinnedCalls:
         public = next(kind for kind in type(error).__mro__ if kind.__module__ == errors.__name__)
         details = {name: value for name, value in vars(error).items() if isinstance(value, int | float)}
         return _PinnedError(type=public.__name__, message=self._secrets.redact(str(error)), details=details)
-
-
-async def _in_time(service: Service[Any], call: Call, request: WebRequest[Any]) -> tuple[Any, float]:
-    call = call.within(service.timeout)
-    try:
-        async with asyncio.timeout_at(call.deadline) as timer:
-            return await service.answer(call, request)
-    except TimeoutError as error:
-        if isinstance(error, errors.DeadlineExceeded) and not timer.expired():
-            raise
-        raise overrun(request.tool, service.timeout) from None
 
 
 def _outcome(result: SearchResults | Page, spent: float, saved: float) -> tuple[_PinnedOutcome, bool]:
