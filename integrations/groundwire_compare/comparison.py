@@ -15,7 +15,6 @@ from typing import Any, Literal, NamedTuple, Self, TypeVar
 import attrs
 
 from groundwire import (
-    CallRecord,
     ConfigError,
     GroundwireError,
     InvalidRequest,
@@ -29,11 +28,10 @@ from groundwire.plugin import service_client
 from groundwire_compare.answers import (
     NO_SEARCH,
     AnswerLog,
-    CallSummary,
     ModelAnswer,
     answerer_name,
-    opened_by,
 )
+from groundwire_compare.calls import search_outage, summaries
 from groundwire_compare.folder import EVIDENCE, holding, private
 from groundwire_compare.page import page_of
 from groundwire_compare.report import ComparisonReport, report_on
@@ -44,7 +42,6 @@ from groundwire_compare.trials import ProviderTrials, SearchTrial, trial_name
 FAILURES_IN_A_ROW = 5
 """After so many, a model or a provider is asked no more in this run."""
 
-_MODELS_OWN_FAULTS = ("invalid_request", "policy")
 _UNAIDED = "Answer the question from what you know. You cannot search the web. Say so if you do not know."
 
 OnAnswer = Callable[[ModelAnswer], object]
@@ -278,7 +275,7 @@ class Comparison:
         records = await asyncio.to_thread(list, web.records(conversation=conversation.id, newest=False))
         if unkept := next((record for record in records if record.outcome == StoreError.code), None):
             raise StoreError(unkept.error)  # The model was only told of it, and so would every other be.
-        if "error" not in found and (outage := _search_outage(records)):
+        if "error" not in found and (outage := search_outage(records)):
             found = {"error": f"Every search failed, so the answer does not count. {outage}"}
         result = ModelAnswer(
             question=question,
@@ -287,7 +284,7 @@ class Comparison:
             setup=setups[0],
             conversation=conversation.id,
             finished_at=datetime.now(UTC),
-            calls=_calls(records),
+            calls=summaries(records),
             **found,
         )
         self._log.add(result := self._keep(result))
@@ -373,29 +370,3 @@ def _clients(web: Web, models: list[str], *, needs_prices: bool) -> dict[str, Mo
                 f"[models.{name}], or limit the work with --max-rounds."
             )
     return clients
-
-
-def _search_outage(records: list[CallRecord]) -> str | None:
-    searches = [r for r in records if r.tool == "search" and r.outcome not in _MODELS_OWN_FAULTS]
-    if searches and all(record.outcome != "ok" for record in searches):
-        return searches[-1].error or searches[-1].outcome
-    return None
-
-
-def _calls(records: list[CallRecord]) -> tuple[CallSummary, ...]:
-    """The pages that a search reads are part of that call, and are opened only for the first to make it."""
-    opened = {record.id: opened_by(record, records) for record in records}
-    within = {page.id for pages in opened.values() for page in pages}
-    return tuple(_call(record, opened[record.id]) for record in records if record.id not in within)
-
-
-def _call(record: CallRecord, opened: list[CallRecord]) -> CallSummary:
-    sources = [(s.url, s.title, s.snippet, *filter(None, [s.passages])) for s in record.sources]
-    return CallSummary(
-        tool=record.tool,
-        request=record.request,
-        error=None if record.outcome == "ok" else record.error or record.outcome,
-        usd=sum(each.usd + each.usd_saved for each in (record, *opened)),
-        asked=digest(record.tool, record.request, dict(record.options)),
-        shown=digest(record.outcome, sources, record.text if record.tool == "fetch" else None),
-    )
